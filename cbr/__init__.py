@@ -1,0 +1,4 @@
+"""What a case base is: cases, files, distances, neighbours, competence and the k-NN classifier.
+
+Internal. The public names are those of ``metacbr``.
+"""

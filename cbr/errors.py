@@ -1,0 +1,25 @@
+"""The error that a user can put right, and the checks that raise it most often."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """A fault in a file, a table or an option. The message names the cause and the remedy."""
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
+    """Return the error for a name that is not among the known ones."""
+    names = [str(each) for each in known]
+    close = get_close_matches(str(name), names, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    shown = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
+    return InputError(f"There is no {what} {name!r}. {hint}Choose from: {shown}.")
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """Return the value as an int, or say that the option needs a whole number."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)

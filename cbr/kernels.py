@@ -1,0 +1,373 @@
+"""The distance kernels. They call each other, so numba's cache needs them in one file.
+
+A search never holds more than a tile of distances. Points are packed into tiles of ``TILE``
+neighbours in space. A tile is skipped when its bounding box is out of reach; otherwise it is
+*screened* in float32, which gives a lower bound on each distance. Only the points that pass the
+screen are measured in float64, and only those measurements decide an answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cbr.arrays import Array, Floats, Ints, Mask, Singles
+from cbr.threads import approximate_kernel, kernel
+
+TILE = 256
+UNROLL = 4
+
+# How the differences of the columns make a distance. For MATRIX, ``points`` is the distances.
+ROOT_OF_SQUARES, SQUARES, SUM, MEAN_OF_PRESENT, MATRIX = range(5)
+
+# The rows of a rule: a column's difference is min(|a - b| / SPAN, CAP), or GAP if one is missing.
+SPAN, CAP, GAP, WEIGHT = range(4)
+
+
+class Screen(NamedTuple):
+    """How float32 coordinates bound the distance."""
+
+    form: int
+    caps: Singles  # The most that each column adds.
+    uncapped: int  # This many leading columns need no cap.
+    scale: float  # Turns a distance into the units of the screen.
+    shift: float  # Bounds the error from rounding the coordinates.
+    stretch: float  # Bounds the relative error from summing.
+    tight: bool  # The screen is an upper bound too.
+
+
+class Tiles(NamedTuple):
+    """Points packed for screening."""
+
+    rows: Ints
+    values: Singles  # tile, column, point
+    low: Singles  # tile, column
+    high: Singles
+
+
+@kernel
+def _difference(a: float, b: float, span: float, cap: float, gap: float) -> float:
+    delta = abs(a - b) / span
+    delta = cap if delta > cap else delta
+    return gap if np.isnan(delta) else delta
+
+
+@kernel
+def _finish(form: int, total: float, present: float) -> float:
+    if form == ROOT_OF_SQUARES:
+        return np.sqrt(total)
+    if form == MEAN_OF_PRESENT:
+        return total / present if present > 0 else 1.0
+    return total
+
+
+@kernel
+def _distance(points: Floats, rule: Floats, form: int, query: int, stored: int) -> float:
+    if form == MATRIX:
+        return points[query, stored]
+    total = present = 0.0
+    for column in range(points.shape[1]):
+        a, b = points[query, column], points[stored, column]
+        delta = _difference(a, b, rule[SPAN, column], rule[CAP, column], rule[GAP, column])
+        if form <= SQUARES:
+            total += rule[WEIGHT, column] * (delta * delta)
+        else:
+            total += rule[WEIGHT, column] * delta
+            present += 0.0 if np.isnan(a - b) else rule[WEIGHT, column]
+    return _finish(form, total, present)
+
+
+@kernel
+def measure_pairs(
+    points: Floats, rule: Floats, form: int, queries: Ints, stored: Ints, out: Floats
+) -> None:
+    """Fill ``out[i]`` with the distance from ``queries[i]`` to ``stored[i]``."""
+    for i in range(len(queries)):
+        same = queries[i] == stored[i]
+        out[i] = 0.0 if same else _distance(points, rule, form, queries[i], stored[i])
+
+
+@kernel
+def measure_block(
+    points: Floats, rule: Floats, form: int, queries: Ints, stored: Ints, out: Floats
+) -> None:
+    """Fill ``out[i, j]``: the same steps as ``_distance``, for a strip of j at a time."""
+    strip = np.empty((points.shape[1], 64))
+    total, present = np.empty(64), np.empty(64)
+    for first in range(0, len(stored), 64):
+        count = min(64, len(stored) - first)
+        for j in range(count):
+            for column in range(points.shape[1]):
+                strip[column, j] = points[stored[first + j], column]
+        for i in range(len(queries)):
+            for j in range(count):
+                total[j] = present[j] = 0.0
+            for column in range(points.shape[1]):
+                a, weight = points[queries[i], column], rule[WEIGHT, column]
+                span, cap, gap = rule[SPAN, column], rule[CAP, column], rule[GAP, column]
+                if form <= SQUARES:
+                    for j in range(count):
+                        delta = _difference(a, strip[column, j], span, cap, gap)
+                        total[j] += weight * (delta * delta)
+                else:
+                    for j in range(count):
+                        total[j] += weight * _difference(a, strip[column, j], span, cap, gap)
+                        present[j] += 0.0 if np.isnan(a - strip[column, j]) else weight
+            for j in range(count):
+                same = queries[i] == stored[first + j]
+                out[i, first + j] = 0.0 if same else _finish(form, total[j], present[j])
+
+
+@kernel
+def pack(coarse: Singles, rows: Ints, values: Singles, low: Singles, high: Singles) -> None:
+    """Copy the rows into tiles, and box the values that are present."""
+    for tile in range(len(values)):
+        for column in range(coarse.shape[1]):
+            low[tile, column], high[tile, column] = np.inf, -np.inf
+        for slot in range(min(TILE, len(rows) - tile * TILE)):
+            for column in range(coarse.shape[1]):
+                value = coarse[rows[tile * TILE + slot], column]
+                values[tile, column, slot] = value
+                low[tile, column] = value if value < low[tile, column] else low[tile, column]
+                high[tile, column] = value if value > high[tile, column] else high[tile, column]
+
+
+@kernel
+def _capped(term: np.float32, cap: np.float32) -> np.float32:
+    return term if term < cap else cap  # A missing value is NaN, and takes the cap.
+
+
+@kernel
+def _bound(screen: Screen, distance: float, side: float) -> np.float32:
+    """Return the most (side 1) or least (side -1) that the screen can show for a distance."""
+    if side < 0 and not screen.tight:
+        return np.float32(-1)
+    length = np.sqrt(distance * screen.scale) if screen.form == SQUARES else distance * screen.scale
+    length = max(length + side * screen.shift, 0.0)
+    value = length * length if screen.form <= SQUARES else length
+    return np.float32(value * (1 + side * screen.stretch))
+
+
+@approximate_kernel
+def _screen(
+    points: Floats, screen: Screen, asked: Tiles, at: int, held: Tiles, tile: int, out: Singles
+) -> None:
+    """Fill ``out`` with the screen from the query at position ``at`` to each point of a tile."""
+    if screen.form == MATRIX:
+        for j in range(min(TILE, len(held.rows) - tile * TILE)):
+            out[j] = points[asked.rows[at], held.rows[tile * TILE + j]]
+        return
+    for j in range(TILE):
+        out[j] = 0
+    block, slot, v = at // TILE, at % TILE, held.values
+    for step in range(len(screen.caps) // UNROLL):
+        c = step * UNROLL
+        q0, q1 = asked.values[block, c, slot], asked.values[block, c + 1, slot]
+        q2, q3 = asked.values[block, c + 2, slot], asked.values[block, c + 3, slot]
+        m0, m1, m2, m3 = screen.caps[c], screen.caps[c + 1], screen.caps[c + 2], screen.caps[c + 3]
+        if screen.form > SQUARES:
+            for j in range(TILE):
+                out[j] += (
+                    _capped(abs(v[tile, c, j] - q0), m0)
+                    + _capped(abs(v[tile, c + 1, j] - q1), m1)
+                    + _capped(abs(v[tile, c + 2, j] - q2), m2)
+                    + _capped(abs(v[tile, c + 3, j] - q3), m3)
+                )
+        elif c < screen.uncapped:
+            for j in range(TILE):
+                d0, d1 = v[tile, c, j] - q0, v[tile, c + 1, j] - q1
+                d2, d3 = v[tile, c + 2, j] - q2, v[tile, c + 3, j] - q3
+                out[j] = out[j] + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
+        else:
+            for j in range(TILE):
+                d0, d1 = v[tile, c, j] - q0, v[tile, c + 1, j] - q1
+                d2, d3 = v[tile, c + 2, j] - q2, v[tile, c + 3, j] - q3
+                out[j] += (
+                    _capped(d0 * d0, m0)
+                    + _capped(d1 * d1, m1)
+                    + _capped(d2 * d2, m2)
+                    + _capped(d3 * d3, m3)
+                )
+
+
+@kernel
+def _box_term(form: int, below: np.float32, above: np.float32, cap: np.float32) -> np.float32:
+    gap = below if below > above else above
+    gap = gap if gap > 0 else np.float32(0)
+    return _capped(gap * gap if form <= SQUARES else gap, cap)
+
+
+@kernel
+def _between_boxes(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: int) -> float:
+    total = 0.0
+    for c in range(len(screen.caps)):
+        below = held.low[tile, c] - asked.high[block, c]
+        above = asked.low[block, c] - held.high[tile, c]
+        total += _box_term(screen.form, below, above, screen.caps[c])
+    return total
+
+
+@kernel
+def _to_box(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: int, out: Singles) -> None:
+    """Fill ``out`` with the least screen that each query of a block can have in a tile."""
+    count = min(TILE, len(asked.rows) - block * TILE)
+    for i in range(count):
+        out[i] = 0
+    for c in range(len(screen.caps)):
+        low, high, cap = held.low[tile, c], held.high[tile, c], screen.caps[c]
+        for i in range(count):
+            value = asked.values[block, c, i]
+            out[i] += _box_term(screen.form, low - value, value - high, cap)
+
+
+@kernel
+def _between_centres(asked: Tiles, block: int, held: Tiles, tile: int) -> float:
+    total = 0.0
+    for c in range(held.low.shape[1]):
+        apart = held.low[tile, c] + held.high[tile, c] - asked.low[block, c] - asked.high[block, c]
+        total += _capped(apart * apart, np.float32(1e30))
+    return total
+
+
+@kernel
+def _next_tile(waiting: Ints, left: int, gaps: Floats, priority: Floats, reach: float) -> int:
+    """Drop the tiles out of reach, move the most promising to the end, and count what is left."""
+    kept = best = 0
+    for place in range(left):
+        if not gaps[waiting[place]] > reach:
+            waiting[kept] = waiting[place]
+            best = kept if priority[waiting[kept]] < priority[waiting[best]] else best
+            kept += 1
+    if kept:
+        waiting[best], waiting[kept - 1] = waiting[kept - 1], waiting[best]
+    return kept
+
+
+@kernel
+def _insert(found: Ints, lengths: Floats, at: int, row: int, length: float) -> bool:
+    """Put a point in a sorted list if it belongs there. The lower row wins a tie."""
+    place = last = found.shape[1] - 1
+    if length > lengths[at, last] or (length == lengths[at, last] and 0 <= found[at, last] < row):
+        return False
+    while place > 0 and (
+        length < lengths[at, place - 1]
+        or (length == lengths[at, place - 1] and not 0 <= found[at, place - 1] < row)
+    ):
+        found[at, place], lengths[at, place] = found[at, place - 1], lengths[at, place - 1]
+        place -= 1
+    found[at, place], lengths[at, place] = row, length
+    return True
+
+
+@kernel
+def find_nearest(
+    points: Floats,
+    rule: Floats,
+    screen: Screen,
+    asked: Tiles,
+    held: Tiles,
+    keys: Floats,
+    tolerance: float,
+    summary: Floats,
+    start: int,
+    stop: int,
+    found: Ints,
+    lengths: Floats,
+) -> None:
+    """Fill the lists of the query blocks ``start:stop`` with their nearest held points.
+
+    A point whose key is within ``tolerance`` of the query's is passed over. ``summary`` holds
+    each tile's least key, greatest key and lowest row.
+    """
+    tiles, last = len(held.values), found.shape[1] - 1
+    rough, floor = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
+    limit = np.empty(TILE, np.float32)
+    waiting, gaps, priority = np.empty(tiles, np.int64), np.empty(tiles), np.empty(tiles)
+    words = np.empty(TILE // 8, np.uint64)
+    passed: Array = words.view(np.uint8)
+    for block in range(start, stop):
+        count = min(TILE, len(asked.rows) - block * TILE)
+        for i in range(count):
+            limit[i] = np.inf
+        for tile in range(tiles):
+            waiting[tile], gaps[tile] = tile, _between_boxes(screen, asked, block, held, tile)
+            priority[tile] = _between_centres(asked, block, held, tile)
+        left = _next_tile(waiting, tiles, gaps, priority, np.inf)
+        while left:
+            tile = waiting[left - 1]
+            _to_box(screen, asked, block, held, tile, floor)
+            size = min(TILE, len(held.rows) - tile * TILE)
+            for i in range(count):
+                at = block * TILE + i
+                query = asked.rows[at]
+                key, reach = keys[query], limit[i]
+                if (
+                    floor[i] > reach
+                    or max(key - summary[tile, 0], summary[tile, 1] - key) <= tolerance
+                    or (lengths[at, last] == 0 and summary[tile, 2] > found[at, last])
+                ):
+                    continue
+                _screen(points, screen, asked, at, held, tile, rough)
+                for j in range(TILE):
+                    passed[j] = not rough[j] > reach
+                for word in range(TILE // 8):
+                    if words[word] == 0:
+                        continue
+                    for j in range(word * 8, min(word * 8 + 8, size)):
+                        if rough[j] > reach:
+                            continue
+                        row = held.rows[tile * TILE + j]
+                        if abs(keys[row] - key) <= tolerance:
+                            continue
+                        length = _distance(points, rule, screen.form, query, row)
+                        if _insert(found, lengths, at, row, length):
+                            reach = _bound(screen, lengths[at, last], 1.0)
+                limit[i] = reach
+            widest = 0.0
+            for i in range(count):
+                widest = max(widest, limit[i])
+            left = _next_tile(waiting, left - 1, gaps, priority, widest)
+
+
+@kernel
+def tiles_in_reach(screen: Screen, asked: Tiles, block: int, held: Tiles, radius: float) -> Mask:
+    """Return which tiles can hold a point within ``radius`` of a query of the block."""
+    reach = _bound(screen, radius, 1.0)
+    near = np.empty(len(held.values), np.bool_)
+    for tile in range(len(near)):
+        near[tile] = not _between_boxes(screen, asked, block, held, tile) > reach
+    return near
+
+
+@kernel
+def mark_within(
+    points: Floats,
+    rule: Floats,
+    screen: Screen,
+    asked: Tiles,
+    block: int,
+    radii: Floats,
+    held: Tiles,
+    tiles: Ints,
+    inside: Mask,
+) -> None:
+    """Mark, for a block of queries, the points of ``tiles`` strictly within each one's radius."""
+    rough, floor = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
+    for place in range(len(tiles)):
+        tile = tiles[place]
+        size = min(TILE, len(held.rows) - tile * TILE)
+        _to_box(screen, asked, block, held, tile, floor)
+        for i in range(len(inside)):
+            at = block * TILE + i
+            surely, perhaps = _bound(screen, radii[at], -1.0), _bound(screen, radii[at], 1.0)
+            if floor[i] > perhaps or radii[at] == 0:
+                continue
+            _screen(points, screen, asked, at, held, tile, rough)
+            doubtful = False
+            for j in range(size):
+                inside[i, np.uint64(place * TILE + j)] = rough[j] < surely
+                doubtful |= (not rough[j] < surely) & (not rough[j] > perhaps)
+            for j in range(size if doubtful else 0):
+                if not rough[j] < surely and not rough[j] > perhaps:
+                    row = held.rows[tile * TILE + j]
+                    length = _distance(points, rule, screen.form, asked.rows[at], row)
+                    inside[i, place * TILE + j] = length < radii[at]

@@ -1,0 +1,22 @@
+"""The sizes past which input is refused at once, rather than by running out of memory."""
+
+from cbr.errors import InputError
+
+MOST_CASES = 2_000_000
+MOST_CELLS = 200_000_000
+MOST_CASES_FOR_A_FUNCTION = 10_000
+MOST_NEIGHBOURS = 200_000_000
+
+
+def check_size(cases: int, columns: int) -> None:
+    """Refuse a table that is too large to hold densely."""
+    if cases > MOST_CASES:
+        raise InputError(
+            f"There are {cases:,} cases, and the limit is {MOST_CASES:,}. "
+            "Maintain a sample, or one part at a time."
+        )
+    if cases * columns > MOST_CELLS:
+        raise InputError(
+            f"{cases:,} cases by {columns:,} columns is more than the limit of "
+            f"{MOST_CELLS:,} cells (zeros count too). Use fewer attributes or fewer cases."
+        )

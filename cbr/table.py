@@ -1,0 +1,204 @@
+"""The attributes of a case base, from whatever kind of table the user holds them in."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from cbr.arrays import Floats, Ints, Mask
+from cbr.errors import InputError, unknown
+from cbr.limits import check_size
+
+_LARGEST = 1e150  # Squares of anything larger overflow.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Attribute values as floats: a category is its code, and a missing value is NaN."""
+
+    values: Floats
+    names: tuple[str, ...]
+    categories: tuple[pd.Index | None, ...]  # None for a numeric attribute.
+
+    @property
+    def nominal(self) -> Mask:
+        """Which attributes are nominal."""
+        return np.array([each is not None for each in self.categories], dtype=bool)
+
+    def take(self, rows: Ints) -> "Table":
+        """Return the table of those rows."""
+        return replace(self, values=self.values[rows])
+
+    def position(self, attribute: object) -> int:
+        """Return the column of an attribute given by name or by number."""
+        return _position(self.names, attribute)
+
+    def encode(self, X: Any) -> Floats:
+        """Return other cases in this table's coding. An unseen category gets a code of its own."""
+        frame = as_frame(X)
+        if frame.shape[1] != len(self.names):
+            raise InputError(
+                f"X has {frame.shape[1]} features, but the case base has {len(self.names)}."
+            )
+        given = [str(name) for name in frame.columns]
+        if sorted(given) == sorted(self.names) and given != list(self.names):
+            frame = frame.iloc[:, [given.index(name) for name in self.names]]
+        values = np.empty(frame.shape)
+        for at, (name, known) in enumerate(zip(self.names, self.categories, strict=True)):
+            column = frame.iloc[:, at]
+            if known is None:
+                values[:, at] = _as_numbers(column, name)
+            else:
+                codes = known.get_indexer(pd.Index(column.astype(object)))
+                values[:, at] = np.where(column.isna(), np.nan, codes)
+        _check_finite(values, self.names)
+        return values
+
+    def indicators(self, values: Floats | None = None) -> Floats:
+        """Return the values with a 0/1 column for each category; a missing one is all zeros."""
+        values = self.values if values is None else values
+        nominal = self.nominal
+        if not nominal.any():
+            return np.array(values)
+        seen = [
+            np.unique(column[~np.isnan(column)]) if is_nominal else None
+            for column, is_nominal in zip(self.values.T, nominal, strict=True)
+        ]
+        check_size(len(values), sum(1 if codes is None else len(codes) for codes in seen))
+        parts = [
+            column[:, None] if codes is None else column[:, None] == codes
+            for column, codes in zip(values.T, seen, strict=True)
+        ]
+        return np.hstack(parts, dtype=np.float64)
+
+
+def is_polars(X: Any) -> bool:
+    """Say whether this is a polars object, without importing polars."""
+    return type(X).__module__.partition(".")[0] == "polars"
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """Return an array, a sparse matrix, a polars frame or a mapping of cases as a DataFrame."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if is_polars(X):
+        return pd.DataFrame(
+            {
+                column.name: column.to_numpy() if column.dtype.is_numeric() else column.to_list()
+                for column in X.get_columns()
+            }
+        )
+    if isinstance(X, Mapping):
+        if not all(isinstance(case, Mapping) for case in X.values()):
+            raise InputError(
+                "A mapping must hold one case per key, each a mapping of attributes. "
+                "For other objects, pass similarity=; for columns, pass a DataFrame."
+            )
+        return pd.DataFrame(list(X.values()))
+    if isinstance(X, list | tuple) and X and all(isinstance(case, Mapping) for case in X):
+        return pd.DataFrame(X)
+    if hasattr(X, "toarray") and len(X.shape) == 2:
+        check_size(*X.shape)
+        X = X.toarray()
+    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if array.ndim != 2:
+        raise InputError(
+            f"X must be a table with one row per case and rows of equal length, but its shape is "
+            f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it has one attribute."
+        )
+    check_size(*array.shape)
+    return pd.DataFrame(array, copy=False)
+
+
+def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
+    """Code a DataFrame. Categories, text and booleans are nominal; dates are numbers."""
+    check_size(*frame.shape)
+    names = tuple(str(name) for name in frame.columns)
+    nominal = [nominal] if isinstance(nominal, str) else nominal
+    forced = {_position(names, attribute) for attribute in nominal}
+    plain = [
+        at
+        for at, dtype in enumerate(frame.dtypes)
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and at not in forced
+    ]
+    categories: list[pd.Index | None] = [None] * len(names)
+    if len(plain) == len(names):
+        values = np.array(frame.to_numpy(), dtype=np.float64, order="C")
+    else:
+        values = np.empty(frame.shape)
+        values[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
+    for at in sorted(set(range(len(names))) - set(plain)):
+        column = frame.iloc[:, at]
+        if at in forced or _is_nominal(column, names[at]):
+            try:
+                codes, known = pd.factorize(column.to_numpy(object))
+            except TypeError as error:
+                raise InputError(
+                    f"Attribute {names[at]!r} holds values that are neither numbers nor "
+                    f"categories ({error}). Leave it out, or pass similarity=."
+                ) from error
+            values[:, at] = np.where(codes < 0, np.nan, codes)
+            categories[at] = pd.Index(known, dtype=object, tupleize_cols=False)
+        else:
+            values[:, at] = _as_numbers(column, names[at])
+    _check_finite(values, names)
+    return Table(values, names, tuple(categories))
+
+
+def _position(names: tuple[str, ...], attribute: object) -> int:
+    if str(attribute) in names:
+        return names.index(str(attribute))
+    if isinstance(attribute, int | np.integer) and 0 <= attribute < len(names):
+        return int(attribute)
+    raise unknown("attribute", attribute, names)
+
+
+def _is_nominal(column: pd.Series, name: str) -> bool:
+    kind = types.infer_dtype(column.dropna() if column.dtype == object else column, skipna=True)
+    if kind == "complex":
+        raise InputError(f"Complex data not supported: attribute {name!r}. Split it in two.")
+    if kind in ("mixed", "mixed-integer"):
+        present = column.notna().to_numpy()
+        numbers = np.array([isinstance(value, Real) for value in column]) & present
+        if 2 * numbers.sum() > present.sum() > numbers.sum():
+            row = int(np.argmax(present & ~numbers))
+            raise InputError(
+                f"Attribute {name!r} holds numbers, but row {row} has {column.iloc[row]!r}. "
+                "Correct it, or name the attribute in nominal=."
+            )
+    return kind not in _NUMBERS | _TIMES | _DURATIONS
+
+
+_NUMBERS = {"floating", "integer", "mixed-integer-float", "integer-na", "decimal", "empty"}
+_TIMES = {"datetime64", "datetime", "date", "period"}
+_DURATIONS = {"timedelta64", "timedelta", "time"}
+
+
+def _as_numbers(column: pd.Series, name: str) -> Floats:
+    kind = types.infer_dtype(column.dropna(), skipna=True)
+    if kind == "period":
+        column = column.dt.to_timestamp()
+    if kind == "time":
+        column = column.map(str, na_action="ignore")
+    if kind in _TIMES:
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if kind in _TIMES | _DURATIONS:
+        column = pd.to_timedelta(column).dt.total_seconds()
+    try:
+        return np.where(column.isna(), np.nan, column.to_numpy(object)).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Attribute {name!r} must hold numbers: {error}.") from error
+
+
+def _check_finite(values: Floats, names: tuple[str, ...]) -> None:
+    wrong = (values > _LARGEST) | (values < -_LARGEST)
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0]
+        raise InputError(
+            f"Attribute {names[column]!r} is infinite or too large ({values[row, column]}) in row "
+            f"{row}. Replace it with a finite number, or with a missing value."
+        )

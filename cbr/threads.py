@@ -1,0 +1,96 @@
+"""Compiled kernels, and the threads that run them.
+
+Kernels are serial and release the GIL. numba's own ``parallel=True`` does not survive a fork, so
+work is cut into blocks here, on threads that live no longer than one call.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import joblib
+import numba
+from threadpoolctl import threadpool_limits
+
+from cbr.errors import whole_number
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Below about this many arithmetic steps, starting threads costs more than it saves.
+_WORTH_THREADS = 20_000_000
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def _compiled(function: _Function, fastmath: bool | set[str]) -> _Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the package nor the user's cache folder is writable.
+        return cast(_Function, numba.njit(**options)(function))
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with strict floating point. Kernels that call each other must share a file."""
+    return _compiled(function, False)
+
+
+def approximate_kernel(function: _Function) -> _Function:
+    """Compile with fused and reordered arithmetic, for results that are only a screen."""
+    return _compiled(function, {"contract", "reassoc"})
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def thread_count() -> int:
+    """Return how many threads the engine may use here."""
+    return _limit.get() or _cores()
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Use at most ``count`` threads inside the block, in BLAS too. None sets no limit."""
+    if count is None:
+        yield
+        return
+    token = _limit.set(whole_number("The number of threads", count))
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        _limit.reset(token)
+
+
+def in_threads(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], work: float
+) -> Iterator[_Result]:
+    """Yield ``function(item)`` in order, working only a few items ahead of the consumer."""
+    threads = thread_count()
+    if threads == 1 or work < _WORTH_THREADS:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[_Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def over_blocks(function: Callable[[int, int], object], size: int, work: float) -> None:
+    """Call ``function(start, stop)`` on blocks that cover ``range(size)``."""
+    # Many blocks even out the load, and let Ctrl-C through between kernels.
+    blocks = int(min(max(work / _WORTH_THREADS, 1), max(16 * thread_count(), work / 2e10)))
+    step = max(1, -(-size // blocks))
+    spans = [(start, min(start + step, size)) for start in range(0, size, step)]
+    deque(in_threads(lambda span: function(*span), spans, work if len(spans) > 1 else 0), 0)
