@@ -77,6 +77,13 @@ class Neighbourhood:
         """Return the block of distances from each query to each stored case."""
         return self.space.distances(self.members[queries], self.members[stored])
 
+    def distances_to(self, stored: int) -> Floats:
+        """Return the distance from every case to one stored case."""
+        row = self.members[stored : stored + 1]
+        if self.space.form == MATRIX:
+            return self.space.points[self.members, row[0]]
+        return self.space.distances(row, self.members)[0]  # Built-in metrics are symmetric.
+
     def pair_distances(self, queries: Ints, stored: Ints) -> Floats:
         """Return the distance from each query to the stored case in the same position."""
         return self.space.pair_distances(self.members[queries], self.members[stored])

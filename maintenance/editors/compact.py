@@ -1,0 +1,5 @@
+from maintenance.editor import Voting
+
+
+class Compact(Voting):
+    """Draft."""

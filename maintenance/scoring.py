@@ -1,0 +1,56 @@
+"""How good an edit is: the share deleted, the accuracy on held-out cases, and their mean."""
+
+from typing import Any
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints, Mask
+from cbr.casebase import Split
+from cbr.targets import REGRESSION
+
+
+def harmonic_mean(deleted: Any, accuracy: Any) -> Any:
+    """Return 2DA / (D + A), or 0 when both are 0. Average these; never average D and A first."""
+    return 2 * deleted * accuracy / np.maximum(deleted + accuracy, 1e-300)
+
+
+def percent_deleted(kept: Mask) -> float:
+    """Return the share of cases that a mask leaves out."""
+    return 100 * (1 - float(kept.mean()))
+
+
+def losses(split: Split, kept: Mask, k: int) -> Floats:
+    """Return each held-out case's loss: 1 for a wrong class, or the squared error."""
+    predicted = split.predict(kept, min(k, len(kept)))
+    if split.base.task == REGRESSION:
+        return (predicted - split.truth) ** 2
+    return (predicted != split.truth).astype(np.float64)
+
+
+def case_weights(task: str, truth: Floats, classes: Ints, balanced: bool = False) -> Floats:
+    """Return the weights for which ``100 - weights @ losses`` is the accuracy.
+
+    For balanced accuracy each class weighs the same. For regression the accuracy is R squared.
+    """
+    if task == REGRESSION:
+        return np.full(len(truth), 100 / max(float(((truth - truth.mean()) ** 2).sum()), 1e-200))
+    if balanced:
+        sizes = np.bincount(classes)
+        return 100 / (sizes[classes] * np.count_nonzero(sizes))
+    return np.full(len(truth), 100 / len(truth))
+
+
+def accuracy(weights: Floats, case_losses: Floats) -> float:
+    """Return the accuracy in percent. R squared is floored at 0."""
+    return max(0.0, 100 - float(weights @ case_losses))
+
+
+def score(split: Split, kept: Mask, k: int) -> dict[str, float]:
+    """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
+    lost = losses(split, kept, k)
+    about = (split.base.task, split.truth, split.classes)
+    return {
+        "deleted": percent_deleted(kept),
+        "accuracy": accuracy(case_weights(*about), lost),
+        "balanced_accuracy": accuracy(case_weights(*about, balanced=True), lost),
+    }

@@ -1,0 +1,1 @@
+"""The experiments and benchmarks that the scripts run."""
