@@ -1,0 +1,167 @@
+"""Why each deleted case went. Reasons come from the result alone, so they hold for any editor."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array, Ints, Mask
+from cbr.casebase import CaseBase
+from cbr.errors import InputError, whole_number
+from cbr.targets import REGRESSION
+
+NOISE, REDUNDANT, SACRIFICED = "noise", "redundant", "sacrificed"
+
+
+class _Verdict(NamedTuple):
+    """What some neighbours make of one case."""
+
+    voters: list[Any]  # Ids, nearest first.
+    backers: list[Any]  # The voters for the answer; for regression, all of them.
+    answer: Any
+    right: bool
+    tied: bool  # The case's own label had as many votes as the answer.
+    identical: bool  # Every backer is at distance 0.
+
+
+def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> pd.DataFrame:
+    """Return one row for each deleted case, in the order of the input.
+
+    ``steps`` names, for each of ``cases``, the step that deleted it. The cost is one search of
+    the kept cases for each deleted one, given the neighbour graph.
+
+    Returns
+    -------
+    row, id, label, step
+        The case's position in the input, its id and label, and its step or "".
+    reason
+        ``"noise"`` if its k nearest cases in the whole case base get it wrong. Otherwise
+        ``"redundant"`` if the kept cases get it right, and ``"sacrificed"`` if they do not.
+    outvoted_by, outvoted_for
+        For noise, the neighbours that vote for the winning label, and that label. For regression,
+        all k neighbours and their mean.
+    decided_by, decided_as, solved
+        The k nearest kept cases, their answer, and whether it is right.
+    explanation
+        All this in a sentence.
+    """
+    k, kept = whole_number("k", k), np.asarray(kept_mask)
+    if kept.dtype != bool or kept.shape != (len(cases),):
+        raise InputError(f"Give the kept cases as a boolean mask of length {len(cases)}.")
+    steps = np.full(len(cases), "") if steps is None else np.asarray(steps)
+    if steps.shape != kept.shape:
+        raise InputError(f"Give one step name for each of the {len(cases)} cases.")
+    gone = np.flatnonzero(~kept)
+    gone = gone[np.argsort(cases.rows[gone])]
+    near, lengths = cases.neighbourhood.graph(k)
+    before = list(_verdicts(cases, gone, near[gone], lengths[gone] == 0))
+    near, lengths = cases.neighbourhood.search(gone, np.flatnonzero(kept), min(k, int(kept.sum())))
+    after = list(_verdicts(cases, gone, near, lengths == 0))
+    reasons = [_reason(*both) for both in zip(before, after, strict=True)]
+    objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
+    sentence = _about_number if cases.task == REGRESSION else _about_class
+    answers = np.float64 if cases.task == REGRESSION else object
+    return pd.DataFrame(
+        {
+            "row": cases.rows[gone],
+            "id": cases.ids[gone],
+            "label": cases.labels[gone],
+            "reason": pd.Series(reasons, dtype=str),
+            "step": pd.Series(steps[gone], dtype=str),
+            "outvoted_by": pd.Series([x.backers if x else [] for x in objections], dtype=object),
+            "outvoted_for": pd.Series([x.answer if x else None for x in objections], dtype=answers),
+            "decided_by": pd.Series([each.voters for each in after], dtype=object),
+            "decided_as": pd.Series([each.answer for each in after], dtype=answers),
+            "solved": np.array([each.right for each in after], dtype=bool),
+            "explanation": pd.Series(
+                map(sentence, as_objects(cases.labels[gone]), objections, after), dtype=str
+            ),
+        }
+    )
+
+
+def as_objects(values: Array) -> Array:
+    """Return ids or labels as Python objects. Numpy alone would turn dates into integers."""
+    return pd.Series(values, dtype=values.dtype if values.dtype == object else None).to_numpy(
+        object
+    )
+
+
+def _verdicts(cases: CaseBase, judged: Ints, near: Ints, touching: Mask) -> Iterator[_Verdict]:
+    if near.shape[1] == 0:
+        return iter([_Verdict([], [], None, False, False, False) for _ in judged])
+    predicted = cases.predictions(near)
+    if cases.task == REGRESSION:
+        answers, backing = predicted.tolist(), np.ones(near.shape, dtype=bool)
+        tied = np.zeros(len(judged), dtype=bool)
+    else:
+        answers = as_objects(cases.classes)[predicted.astype(np.int64)].tolist()
+        backing = cases.codes[near] == predicted[:, None]
+        tied = backing.sum(axis=1) == (cases.codes[near] == cases.codes[judged, None]).sum(axis=1)
+    voters = as_objects(cases.ids)[near]
+    return map(
+        _Verdict,
+        voters.tolist(),
+        (ids[backs].tolist() for ids, backs in zip(voters, backing, strict=True)),
+        answers,
+        cases.agree(predicted, cases.targets[judged]).tolist(),
+        tied.tolist(),
+        (touching | ~backing).all(axis=1).tolist(),
+    )
+
+
+def _reason(before: _Verdict, after: _Verdict) -> str:
+    if before.voters and not before.right:
+        return NOISE
+    return REDUNDANT if after.right else SACRIFICED
+
+
+def _about_class(label: Any, objection: _Verdict | None, after: _Verdict) -> str:
+    outcome = _outcome(after, f"'{after.answer}'", f"'{label}'")
+    if objection is None:
+        return _without_objection(after, outcome)
+    how = "loses a tied vote to" if objection.tied else "is outvoted by"
+    return (
+        f"Noise: its label '{label}' {how} {_neighbours(objection)}, labelled "
+        f"'{objection.answer}'; {outcome}."
+    )
+
+
+def _about_number(target: float, objection: _Verdict | None, after: _Verdict) -> str:
+    outcome = _outcome(after, f"{after.answer or 0:.6g}", f"{target:.6g}")
+    if objection is None:
+        return _without_objection(after, outcome)
+    return (
+        f"Noise: its target {target:.6g} is too far from the {objection.answer:.6g} predicted by "
+        f"{_neighbours(objection)}; {outcome}."
+    )
+
+
+def _without_objection(after: _Verdict, outcome: str) -> str:
+    return (
+        f"Redundant: {outcome}." if after.right else f"Sacrificed: it was not noise, but {outcome}."
+    )
+
+
+def _outcome(after: _Verdict, answer: str, truth: str) -> str:
+    if not after.voters:
+        return "no case is kept to decide it"
+    verb = "gets" if len(after.voters) == 1 else "get"
+    subject = f"kept {_listed('case', after.voters)} {verb} it"
+    if not after.right:
+        return f"{subject} wrong ({answer} for {truth})"
+    return (
+        f"{subject} right ({answer})"
+        if answer == truth
+        else f"{subject} right ({answer} for {truth})"
+    )
+
+
+def _neighbours(objection: _Verdict) -> str:
+    return _listed("identical case" if objection.identical else "neighbour", objection.backers)
+
+
+def _listed(noun: str, ids: list[Any]) -> str:
+    *others, last = map(str, ids)
+    return f"{noun}s {', '.join(others)} and {last}" if others else f"{noun} {last}"
