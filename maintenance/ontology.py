@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from cbr.errors import InputError, unknown
 
@@ -16,6 +17,10 @@ class Operator:
     forbids: frozenset[str]
     adds: frozenset[str]
 
+    def applies(self, facts: frozenset[str]) -> bool:
+        """Say whether this step can be taken when these facts hold."""
+        return self.requires <= facts and not self.forbids & facts
+
 
 @dataclass(frozen=True)
 class Ontology:
@@ -24,6 +29,12 @@ class Ontology:
     parents: Mapping[str, str | None]
     facts: frozenset[str]
     initial: frozenset[str]  # The facts that hold before the first step.
+    goal: frozenset[str] = frozenset()  # The facts that must hold after the last.
+
+    def lineage(self, concept: str) -> list[str]:
+        """Return a concept and its ancestors."""
+        parent = self.parents[concept]
+        return [concept] if parent is None else [concept, *self.lineage(parent)]
 
     def operator(
         self,
@@ -34,16 +45,10 @@ class Ontology:
         adds: Collection[str] = (),
     ) -> Operator:
         """Check a declaration and return its operator."""
-        if any(isinstance(part, str) for part in (concepts, requires, forbids, adds)):
-            raise InputError(f"{name!r} must declare sets of names, such as {{'noise'}}.")
-        closed: set[str] = set()
+        _check_names(name, concepts=concepts, requires=requires, forbids=forbids, adds=adds)
         for concept in concepts:
             if concept not in self.parents:
                 raise InputError(f"In {name!r}: {unknown('concept', concept, self.parents)}")
-            ancestor: str | None = concept
-            while ancestor is not None:
-                closed.add(ancestor)
-                ancestor = self.parents[ancestor]
         for fact in (*requires, *forbids, *adds):
             if fact not in self.facts:
                 raise InputError(f"In {name!r}: {unknown('fact', fact, sorted(self.facts))}")
@@ -52,7 +57,18 @@ class Ontology:
                 f"{name!r} could never run: it forbids {clash[0]!r}, which it requires or which "
                 "always holds. Remove it from forbids."
             )
+        closed = [ancestor for concept in concepts for ancestor in self.lineage(concept)]
         return Operator(name, *map(frozenset, (closed, requires, forbids, adds)))
+
+
+def _check_names(operator: str, **declared: Any) -> None:
+    for field, names in declared.items():
+        is_set = isinstance(names, Collection) and not isinstance(names, str)
+        if not (is_set and all(isinstance(name, str) for name in names)):
+            raise InputError(
+                f"In {operator!r}: {field} must be a set of names, not {names!r}. Put each name "
+                "in quotes, and all of them in braces."
+            )
 
 
 MAINTENANCE = Ontology(
@@ -84,13 +100,15 @@ MAINTENANCE = Ontology(
 
 def editor_operator(name: str, editor: type) -> Operator:
     """Return an editor's operator. Conditions that it leaves out follow from what it removes."""
-    concepts = getattr(editor, "concepts", ())
+    declared = {
+        field: names
+        for field in ("concepts", "requires", "forbids", "adds")
+        if (names := getattr(editor, field, None)) is not None
+    }
+    _check_names(name, **declared)
+    concepts, requires = declared.get("concepts", ()), declared.get("requires", {"labels"})
     only_noise = "noise" in concepts and "redundancy" not in concepts
-    requires = getattr(editor, "requires", None)
-    forbids, adds = getattr(editor, "forbids", None), getattr(editor, "adds", None)
-    requires = {"labels"} if requires is None else requires
-    if adds is None:
-        adds = {"denoised"} if only_noise else {"condensed"}
-    if forbids is None:
-        forbids = ({"denoised", "condensed"} if "noise" in concepts else {"condensed"}) - {*requires}
+    too_late = {"denoised", "condensed"} if "noise" in concepts else {"condensed"}
+    forbids = declared.get("forbids", too_late - set(requires))
+    adds = declared.get("adds", {"denoised"} if only_noise else {"condensed"})
     return MAINTENANCE.operator(name, concepts, requires, forbids, adds)
