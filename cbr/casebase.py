@@ -82,6 +82,7 @@ class CaseBase:
         if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
             raise InputError(f"The tolerance must be a number of at least 0, not {tolerance!r}.")
         self.task = task
+        self.origin: dict[str, str] = {}  # The file that the cases came from, if any.
         self._given_tolerance = tolerance
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
         labels = targets.as_labels(y, keys)
@@ -222,7 +223,7 @@ class CaseBase:
         if self._user is not None and (is_matrix or not is_table):
             return Table(np.empty((size, 0)), (), ())
         try:
-            table = make_table(as_frame(X), nominal)
+            table = X if isinstance(X, Table) else make_table(as_frame(X), nominal)
         except InputError:
             if self._user is None:
                 raise
