@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints
+from cbr.arrays import Floats, Ints, Mask
 from cbr.threads import kernel
 
 
@@ -78,6 +78,18 @@ def root(parent: Ints, case: int) -> int:
         parent[case] = parent[parent[case]]
         case = parent[case]
     return case
+
+
+@kernel
+def join_marked(parent: Ints, rows: Ints, columns: Ints, marked: Mask) -> None:
+    """Merge the components of each marked row and column. ``join`` then flattens ``parent``."""
+    for i in range(len(rows)):
+        a = root(parent, rows[i])
+        for j in range(len(columns)):
+            if marked[i, j] and parent[columns[j]] != a:
+                b = root(parent, columns[j])
+                parent[max(a, b)] = min(a, b)
+                a = min(a, b)
 
 
 @kernel

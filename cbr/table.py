@@ -58,8 +58,8 @@ class Table:
         _check_finite(values, self.names)
         return values
 
-    def indicators(self, values: Floats | None = None) -> Floats:
-        """Return the values with a 0/1 column for each category; a missing one is all zeros."""
+    def indicators(self, values: Floats | None = None, missing: float = 0) -> Floats:
+        """Return the values with a 0/1 column for each category, or ``missing`` in all of them."""
         values = self.values if values is None else values
         nominal = self.nominal
         if not nominal.any():
@@ -70,8 +70,8 @@ class Table:
         ]
         check_size(len(values), sum(1 if codes is None else len(codes) for codes in seen))
         parts = [
-            column[:, None] if codes is None else column[:, None] == codes
-            for column, codes in zip(values.T, seen, strict=True)
+            column if codes is None else np.where(np.isnan(column), missing, column == codes)
+            for column, codes in zip(values.T[:, :, None], seen, strict=True)
         ]
         return np.hstack(parts, dtype=np.float64)
 

@@ -1,0 +1,14 @@
+"""How hard a case base is: one registry of measures, for classification and regression.
+
+Internal. The public names are those of ``metacbr``.
+"""
+
+from complexity import alignment, dimensions, linear, neighbours, overlap, regression
+from complexity.description import describe, list_measures
+from complexity.neighbours import complexity_profile
+from complexity.registry import DEFAULTS, register_measure
+
+# Importing these modules registers their measures.
+_MODULES = (alignment, dimensions, linear, neighbours, overlap, regression)
+
+__all__ = ["DEFAULTS", "complexity_profile", "describe", "list_measures", "register_measure"]

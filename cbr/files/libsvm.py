@@ -25,7 +25,7 @@ def is_libsvm(text: Text) -> bool:
 
 
 def read_libsvm(text: Text) -> Grid:
-    """Read the attributes, named by their indices, and the label as the last column."""
+    """Read the label, and the attributes, which are named by their indices."""
     records, entries = _records(text), []
     for record, (at, fields) in enumerate(records):
         for field in fields[1:]:
@@ -42,6 +42,6 @@ def read_libsvm(text: Text) -> Grid:
     cells[indices, rows] = values
     columns = [Column(str(at), cells[at], NUMERIC, plain_numbers=True) for at in range(first, width)]
     labels = np.array([fields[0] for _, fields in records], dtype=object)
-    columns.append(Column("label", labels, plain_numbers=True))
+    columns.insert(0, Column("label", labels, plain_numbers=True))
     lines = [at for at, _ in records]
-    return Grid("libsvm", columns, lines, text.cutter(lines, lines), len(columns) - 1)
+    return Grid("libsvm", columns, lines, text.cutter(lines, lines), target=0)

@@ -91,6 +91,9 @@ def converted(grid: Grid, roles: Roles, kept: Mask, path: Path) -> bytes:
             values = [int(x) if x.is_integer() and abs(x) < 1e15 else x for x in values.tolist()]
         columns.append(pd.Series(values, dtype=object, name=column.name))
         kinds.append(use)
+    if grid.target is not None:  # These formats can only declare a target by putting it last.
+        columns.append(columns.pop(grid.target))
+        kinds.append(kinds.pop(grid.target))
     frame = pd.concat(columns, axis=1)
     if suffix_of(path) == ".arff":
         return _arff(frame, kinds, kept, path.name.partition(".")[0])

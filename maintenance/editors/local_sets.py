@@ -4,12 +4,10 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.casebase import CaseBase
+from cbr.clusters import BLOCK, cluster_centres, first_come
 from maintenance.composition import Classic
 from maintenance.editor import BuiltIn, Editor, edit
 from maintenance.editors.noise import ENN, LSSm, SequentialRENN
-
-# Walks take this many cases at a time, and settle them among themselves on a small dense block.
-_BLOCK = 128
 
 
 class ICFRedundancy(BuiltIn):
@@ -52,16 +50,7 @@ class ICFWithENN(Classic):
 
 
 def _blocks(order: Ints) -> list[Ints]:
-    return [order[start : start + _BLOCK] for start in range(0, len(order), _BLOCK)]
-
-
-def _first_come(block: Ints, excludes: Mask) -> Ints:
-    """Return the cases of the block that no earlier chosen case excludes."""
-    free = np.ones(len(block), dtype=bool)
-    for at in range(len(block)):
-        if free[at]:
-            free[at + 1 :] &= ~excludes[at, at + 1 :]
-    return block[free]
+    return [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
 
 
 class LSBo(BuiltIn):
@@ -81,7 +70,7 @@ class LSBo(BuiltIn):
         for block in _blocks(np.argsort(sizes, kind="stable")):
             _, to_kept = near.search(block, np.flatnonzero(kept), 1)
             block = block[to_kept[:, 0] >= radius[block]]
-            kept[_first_come(block, near.distances(block, block).T < radius[block])] = True
+            kept[first_come(block, near.distances(block, block).T < radius[block])] = True
         return mask_of(np.flatnonzero(smooth)[kept], len(cases))
 
 
@@ -98,17 +87,7 @@ class LSCo(BuiltIn):
 
     def select(self, cases: CaseBase) -> Mask:
         smooth = edit(LSSm(), cases)
-        near = cases.subset(smooth).neighbourhood
-        (sizes, _), (_, radius) = near.local_set_counts(), near.enemies()
-        kept, covered = np.zeros((2, len(near)), dtype=bool)
-        waiting = np.argsort(-sizes, kind="stable")
-        while len(waiting):
-            block, waiting = waiting[:_BLOCK], waiting[_BLOCK:]
-            centres = _first_come(block, near.distances(block, block) < radius[block, None])
-            kept[centres] = True
-            for _, others, inside in near.local_sets(centres, waiting):
-                covered[others] |= inside.any(axis=0)
-            waiting = waiting[~covered[waiting]]
+        kept = cluster_centres(cases.subset(smooth).neighbourhood)
         return mask_of(np.flatnonzero(smooth)[kept], len(cases))
 
 

@@ -1,0 +1,65 @@
+"""Whether similar problems have similar solutions. These serve both tasks.
+
+The papers' own formulas could not be confirmed, so each is our reading of the idea.
+"""
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION, TASKS
+from complexity.neighbours import PROFILE_DEPTH
+from complexity.registry import LOWER, measure
+from complexity.subject import Subject, Undefined, shared
+
+_MOST_CASES = 2000
+
+
+def _solution_similarity(cases: CaseBase, first: Ints, second: Ints) -> Floats:
+    apart = np.abs(cases.targets[first] - cases.targets[second])
+    if cases.task == REGRESSION:
+        return 1 - apart / (np.ptp(cases.targets) or 1)
+    return (apart == 0).astype(np.float64)
+
+
+@measure("alignment", "Local case alignment", "[0, 1]", LOWER, TASKS)
+def local_alignment(subject: Subject) -> float:
+    """The similarity-weighted agreement of three neighbours (Massie et al. 2007)."""
+    cases = subject.cases
+    near, lengths = cases.neighbourhood.graph(PROFILE_DEPTH)
+    weights = cases.similarity(lengths)
+    weights[weights.sum(axis=1) == 0] = 1
+    agreement = _solution_similarity(cases, near, np.arange(len(cases))[:, None])
+    return float(np.average(agreement, axis=1, weights=weights).mean())
+
+
+@shared
+def _all_pairs(subject: Subject) -> tuple[Floats, Floats]:
+    """Return, for each case, the problem and solution similarity of every other."""
+    cases = subject.cases
+    rows = subject.sample(np.arange(len(cases)), _MOST_CASES)
+    problems = cases.similarity(cases.neighbourhood.distances(rows, rows))
+    solutions = _solution_similarity(cases, rows[:, None], rows)
+    others = ~np.eye(len(rows), dtype=bool)
+    return problems[others].reshape(len(rows), -1), solutions[others].reshape(len(rows), -1)
+
+
+@measure("cohesion", "Case cohesion", "[0, 1]", LOWER, TASKS)
+def cohesion(subject: Subject) -> float:
+    """The mean overlap of similar problems and similar solutions (Lamontagne 2006). O(n² d)."""
+    (problems, solutions), thresholds = _all_pairs(subject), subject.thresholds
+    subject.notes.append(f"with thresholds {thresholds[0]:g} and {thresholds[1]:g}")
+    like_problem, like_solution = problems >= thresholds[0], solutions >= thresholds[1]
+    both, either = (like_problem & like_solution).sum(1), (like_problem | like_solution).sum(1)
+    if not either.any():
+        raise Undefined("no two cases are similar at these thresholds")
+    return float(np.mean(both[either > 0] / either[either > 0]))
+
+
+@measure("correlation_alignment", "Correlation alignment", "[-1, 1]", LOWER, TASKS)
+def correlation_alignment(subject: Subject) -> float:
+    """The correlation of problem and solution similarity over all pairs. O(n² d)."""
+    problems, solutions = _all_pairs(subject)
+    if np.ptp(problems) == 0 or np.ptp(solutions) == 0:
+        raise Undefined("all problems, or all solutions, are equally similar")
+    return float(np.corrcoef(problems.ravel(), solutions.ravel())[0, 1])

@@ -1,0 +1,89 @@
+"""Measures of a case base, as a table."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from cbr.casebase import CaseBase
+from cbr.errors import InputError, unknown, whole_number
+from cbr.targets import CLASSIFICATION
+from complexity.registry import DEFAULTS, Measure, measure_named, measures_for
+from complexity.subject import Subject, Undefined
+
+OVERLAPS = ("interval", "shared")
+
+
+def describe(
+    cases: CaseBase,
+    measures: Iterable[str] | str | None = None,
+    random_state: int = 0,
+    *,
+    overlap: str = "interval",
+    thresholds: tuple[float, float] = (0.8, 0.9),
+) -> pd.DataFrame:
+    """Return complexity measures: ``value``, ``name``, ``task``, ``harder``, ``note``, ``range``.
+
+    Parameters
+    ----------
+    measures
+        Keys, or ``"all"``. The default is the 17 of Bridge's talk, or the 12 for regression.
+    overlap
+        For F2', F3' and F4': a class claims the ``"interval"`` between its extremes, or only
+        the values that it has (``"shared"``).
+    thresholds
+        For cohesion: the least similarity of similar problems, and of similar solutions.
+
+    An undefined value is NaN, and its note says why. ``attrs["metric"]`` names the metric.
+    """
+    check_cases(cases)
+    if overlap not in OVERLAPS:
+        raise unknown("overlap mode", overlap, OVERLAPS)
+    if measures is None:
+        measures = DEFAULTS[cases.task]
+    elif isinstance(measures, str):
+        measures = measures_for(cases.task) if measures == "all" else [measures]
+    wanted = {each.key: each for each in (measure_named(key, cases.task) for key in measures)}
+    subject = Subject(cases, whole_number("random_state", random_state, 0), overlap, thresholds)
+    rows = []
+    for each in wanted.values():
+        value, note = _evaluate(each, subject)
+        rows.append((each.key, value, each.name, each.task, each.harder, note, each.range))
+    columns = ["measure", "value", "name", "task", "harder", "note", "range"]
+    table = pd.DataFrame(rows, columns=columns).set_index("measure")
+    table.attrs["metric"] = cases.metric
+    return table
+
+
+def list_measures(task: str = CLASSIFICATION) -> pd.DataFrame:
+    """Return every measure for a task: its name, range, which way is harder, and if a default."""
+    rows = [
+        (each.key, each.name, each.range, each.harder, each.key in DEFAULTS[task])
+        for each in measures_for(task).values()
+    ]
+    columns = ["measure", "name", "range", "harder", "default"]
+    return pd.DataFrame(rows, columns=columns).set_index("measure")
+
+
+def check_cases(cases: CaseBase) -> None:
+    """Refuse what is not a case base of at least two cases."""
+    if not isinstance(cases, CaseBase):
+        raise InputError(
+            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
+            "metacbr.CaseBase(X, y) or metacbr.read(path)."
+        )
+    if len(cases) < 2:
+        raise InputError("There is only 1 sample with a label, and at least two are needed.")
+
+
+def _evaluate(measure: Measure, subject: Subject) -> tuple[float, str]:
+    subject.notes = [measure.convention] if measure.convention else []
+    try:
+        value = float(measure.function(subject))
+    except Undefined as reason:
+        return math.nan, f"undefined: {reason}"
+    if math.isnan(value):
+        return value, "undefined: the measure has no value for these cases"
+    if math.isinf(value) and not any(note.startswith("infinite") for note in subject.notes):
+        subject.notes.append("infinite")
+    return value, "; ".join(dict.fromkeys(subject.notes))
