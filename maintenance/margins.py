@@ -4,7 +4,8 @@
 which it wins its vote, squashed into (-1, 1). It wins when its ``depth``-th friend is nearer than
 its ``depth``-th enemy, ``depth`` being half of k rounded up; or one level sooner, if those
 enemies are not all of one class. That is the exact vote for k up to 3, and close to it beyond.
-For numeric targets a witness scores minus its squared error.
+The margin one level sooner also earns partial credit. For numeric targets a witness scores minus
+its squared error.
 
 Each witness keeps its nearest kept cases in a column of ``near``, so that one candidate is
 scored against all of them in a loop without branches.
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbr.arrays import Ints, Mask, Singles
+from cbr.arrays import Ints, Singles
 from cbr.threads import approximate_kernel, kernel
 
 # Stand-ins for the distance of a missing neighbour. A vote with no friends is lost.
@@ -30,11 +31,10 @@ class Board(NamedTuple):
     distances: Singles  # candidate, witness; in units of margin, and NO_FRIEND to itself
     labels: Singles  # Of the candidates.
     bonus: Singles  # What a candidate is worth before any witness speaks.
-    kept: Mask
     truth: Singles  # Of the witnesses.
     weights: Singles
-    near: Singles  # list, place, witness; numeric targets use ENEMIES and LABELS alone
-    summary: Singles  # Three rows, which ``_summarise`` fills.
+    background: Singles  # As ``near``, for the kept cases that are not on this board.
+    credit: np.float32
     numeric: bool
 
 
@@ -44,155 +44,142 @@ def _squash(margin: np.float32) -> np.float32:
 
 
 @approximate_kernel
-def _class_gain(board: Board, candidate: int) -> float:
-    near, label, last = board.near, board.labels[candidate], board.near.shape[1] - 1
+def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
+    label, last = board.labels[candidate], near.shape[1] - 1
+    distances, truth, weights, credit = board.distances, board.truth, board.weights, board.credit
     total = _ZERO
-    for i in range(len(board.truth)):
-        d = board.distances[candidate, i]
-        friend = label == board.truth[i]
+    for i in range(len(truth)):
+        d = distances[candidate, i]
+        friend = label == truth[i]
         as_friend, as_enemy = (d if friend else NO_FRIEND), (NO_FRIEND if friend else d)
         f0, f1, f2 = near[0, last - 2, i], near[0, last - 1, i], near[0, last, i]
         e0, e1, e2 = near[1, last - 2, i], near[1, last - 1, i], near[1, last, i]
         majority = max(min(as_enemy, e2), e1) - max(min(as_friend, f2), f1)
         plurality = max(min(as_enemy, e1), e0) - max(min(as_friend, f1), f0)
-        bloc = board.summary[1, i]
-        rival = label if as_enemy < e2 else near[2, last, i]
-        divided = (rival != bloc) & (last > PADDING)
+        held = near[2, last, i]
+        rival = label if as_enemy < e2 else held
+        divided = (rival != summary[1, i]) & (last > PADDING)
         margin = max(majority, plurality) if divided else majority
-        total += board.weights[i] * (_squash(margin) - board.summary[0, i])
+        total += weights[i] * (_squash(margin) + credit * _squash(plurality) - summary[0, i])
     return total
 
 
 @approximate_kernel
-def _numeric_gain(board: Board, candidate: int) -> float:
-    label, last = board.labels[candidate], board.near.shape[1] - 1
+def _numeric_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
+    label, last, distances = board.labels[candidate], near.shape[1] - 1, board.distances
     total = _ZERO
     for i in range(len(board.truth)):
-        ahead = board.near[1, last, i] - board.distances[candidate, i]
-        share = min(max(_HALF + _HALF * ahead, _ZERO), _ONE)
-        error = board.summary[1, i] + board.summary[2, i] * label
-        total += board.weights[i] * share * (-error * error - board.summary[0, i])
+        share = min(max(_HALF + _HALF * (near[1, last, i] - distances[candidate, i]), _ZERO), _ONE)
+        error = summary[1, i] + summary[2, i] * label
+        total += share * (-error * error - summary[0, i])
     return total
 
 
 @kernel
-def _gain(board: Board, candidate: int) -> float:
-    gain = _numeric_gain(board, candidate) if board.numeric else _class_gain(board, candidate)
-    return gain + board.bonus[candidate]
-
-
-@kernel
-def _summarise(board: Board, i: int) -> None:
-    """Note the witness's score, and what the gain of a candidate needs to know of its lists."""
-    near, last = board.near, board.near.shape[1] - 1
+def _gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
     if board.numeric:
-        total, count = 0.0, 0
+        return _numeric_gain(board, near, summary, candidate) + board.bonus[candidate]
+    return _class_gain(board, near, summary, candidate) + board.bonus[candidate]
+
+
+@kernel
+def _summarise(board: Board, near: Singles, summary: Singles, witnesses: Ints) -> None:
+    """Note each witness's score, and what the gain of a candidate needs to know of its lists."""
+    last = near.shape[1] - 1
+    for i in witnesses:
+        if board.numeric:
+            total, count = 0.0, 0
+            for place in range(PADDING, last):
+                total += near[LABELS, place, i]
+                count += near[ENEMIES, place, i] < NO_ENEMY
+            full = near[ENEMIES, last, i] < NO_ENEMY
+            error = (total + near[LABELS, last, i]) / max(count + full, 1) - board.truth[i]
+            summary[0, i] = -error * error
+            summary[1, i], summary[2, i] = total / (count + 1) - board.truth[i], 1 / (count + 1)
+            continue
+        bloc = near[LABELS, PADDING, i]  # The class of the enemies but the last, if they share one.
         for place in range(PADDING, last):
-            total += near[LABELS, place, i]
-            count += near[ENEMIES, place, i] < NO_ENEMY
-        full = near[ENEMIES, last, i] < NO_ENEMY
-        error = (total + near[LABELS, last, i]) / max(count + full, 1) - board.truth[i]
-        board.summary[0, i] = -error * error
-        board.summary[1, i] = total / (count + 1) - board.truth[i]
-        board.summary[2, i] = 1 / (count + 1)
-        return
-    bloc = near[LABELS, PADDING, i]  # The class of all the enemies but the last, if they share one.
-    for place in range(PADDING, last):
-        if near[LABELS, place, i] != bloc or near[ENEMIES, place, i] >= NO_ENEMY:
-            bloc = np.float32(-1)
-    margin = near[ENEMIES, last, i] - near[FRIENDS, last, i]
-    if last > PADDING and near[LABELS, last, i] != bloc:
-        margin = max(margin, near[ENEMIES, last - 1, i] - near[FRIENDS, last - 1, i])
-    board.summary[0, i], board.summary[1, i] = _squash(margin), bloc
+            if near[LABELS, place, i] != bloc or near[ENEMIES, place, i] >= NO_ENEMY:
+                bloc = np.float32(-1)
+        margin = near[ENEMIES, last, i] - near[FRIENDS, last, i]
+        plurality = near[ENEMIES, last - 1, i] - near[FRIENDS, last - 1, i]
+        if last > PADDING and near[LABELS, last, i] != bloc:
+            margin = max(margin, plurality)
+        summary[0, i], summary[1, i] = _squash(margin) + board.credit * _squash(plurality), bloc
 
 
 @kernel
-def _side(board: Board, candidate: int, i: int) -> int:
-    return int(board.numeric or board.labels[candidate] != board.truth[i])
+def _within_reach(board: Board, near: Singles, candidate: int, found: Ints) -> Ints:
+    """Return the witnesses in whose lists a candidate is, or would be."""
+    count, last, label = 0, near.shape[1] - 1, board.labels[candidate]
+    for i in range(len(board.truth)):
+        side = int(board.numeric | (label != board.truth[i]))
+        found[count] = i
+        count += board.distances[candidate, i] <= near[side, last, i]
+    return found[:count]
 
 
 @kernel
-def _enter(board: Board, candidate: int, i: int) -> bool:
-    """Put a kept case into the witness's lists, and say whether it is near enough to stay."""
-    near, side, d = board.near, _side(board, candidate, i), board.distances[candidate, i]
-    place = near.shape[1] - 1
-    if d >= near[side, place, i]:
-        return False
-    while d < near[side, place - 1, i]:
-        near[side, place, i] = near[side, place - 1, i]
-        if side == ENEMIES:
-            near[LABELS, place, i] = near[LABELS, place - 1, i]
-        place -= 1
-    near[side, place, i] = d
-    if side == ENEMIES:
-        near[LABELS, place, i] = board.labels[candidate]
-    return True
-
-
-@kernel
-def _relist(board: Board, members: Ints, without: int, i: int) -> None:
-    for place in range(board.near.shape[1]):
-        board.near[FRIENDS, place, i] = NO_FRIEND if place >= PADDING else -NO_FRIEND
-        board.near[ENEMIES, place, i] = NO_ENEMY if place >= PADDING else -NO_FRIEND
-        board.near[LABELS, place, i] = 0 if board.numeric else -2
+def _enter(board: Board, near: Singles, members: Ints, witnesses: Ints) -> None:
+    """Put kept cases into the witnesses' lists. A member of -1 is an empty slot."""
+    last = near.shape[1] - 1
     for member in members:
-        if member != without and member >= 0:
-            _enter(board, member, i)
-    _summarise(board, i)
+        for at in range(len(witnesses) if member >= 0 else 0):
+            i = witnesses[at]
+            side = int(board.numeric | (board.labels[member] != board.truth[i]))
+            d, place = board.distances[member, i], last
+            if d >= near[side, last, i]:
+                continue
+            while place > PADDING and d < near[side, place - 1, i]:
+                near[side, place, i] = near[side, place - 1, i]
+                if side == ENEMIES:
+                    near[LABELS, place, i] = near[LABELS, place - 1, i]
+                place -= 1
+            near[side, place, i] = d
+            if side == ENEMIES:
+                near[LABELS, place, i] = board.labels[member]
 
 
 @kernel
-def _add(board: Board, candidate: int) -> None:
-    board.kept[candidate] = True
-    for i in range(len(board.truth)):
-        if _enter(board, candidate, i):
-            _summarise(board, i)
+def _relist(board: Board, near: Singles, summary: Singles, members: Ints, witnesses: Ints) -> None:
+    for side in range(3):
+        for place in range(near.shape[1]):
+            for i in witnesses:
+                near[side, place, i] = board.background[side, place, i]
+    _enter(board, near, members, witnesses)
+    _summarise(board, near, summary, witnesses)
 
 
 @kernel
-def _remove(board: Board, members: Ints, member: int) -> None:
-    board.kept[member] = False
-    last = board.near.shape[1] - 1
-    for i in range(len(board.truth)):
-        if board.distances[member, i] <= board.near[_side(board, member, i), last, i]:
-            _relist(board, members, member, i)
+def improve(board: Board, members: Ints, slots: Ints, pool: Ints, tries: int) -> None:
+    """Give each slot of ``members`` in turn the best of its holder and ``tries`` of the pool.
 
-
-@kernel
-def set_up(board: Board, members: Ints) -> None:
-    """Fill the witnesses' lists from the kept cases."""
-    for i in range(len(board.truth)):
-        _relist(board, members, len(board.kept), i)
-
-
-@kernel
-def improve(
-    board: Board, members: Ints, slots: Ints, pool: Ints, tries: int, worth: Singles
-) -> int:
-    """Give each slot of ``members`` the best of its holder and ``tries`` of the pool.
-
-    An empty slot holds -1. The pool is taken in turn, round and round. Notes what each slot's
-    case is worth, and returns how many slots changed hands.
+    An empty slot holds -1. The pool is taken in order, round and round.
     """
-    cursor = changes = 0
+    near, summary = board.background.copy(), np.zeros((3, len(board.truth)), np.float32)
+    scratch, kept = np.arange(len(board.truth)), np.zeros(len(board.labels), np.bool_)
+    for member in members:
+        kept[member] |= member >= 0
+    _relist(board, near, summary, members, scratch)
+    cursor = 0
     for slot in slots:
-        holder = best = members[slot]
-        most = -np.inf
-        if holder >= 0:
-            _remove(board, members, holder)
-            most = _gain(board, holder) + 1e-4  # Rounding must not unseat it.
+        best, most = members[slot], -np.inf
+        if best >= 0:
+            members[slot], kept[best] = -1, False
+            _relist(board, near, summary, members, _within_reach(board, near, best, scratch))
+            most = _gain(board, near, summary, best) + 1e-4  # Rounding must not unseat it.
         left = tries
         for _ in range(len(pool)):
             if left == 0:
                 break
             candidate, cursor = pool[cursor], (cursor + 1) % len(pool)
-            if not board.kept[candidate]:
+            if not kept[candidate]:
                 left -= 1
-                gain = _gain(board, candidate)
+                gain = _gain(board, near, summary, candidate)
                 if gain > most:
                     best, most = candidate, gain
         if best >= 0:
-            _add(board, best)
-        members[slot], worth[slot] = best, most
-        changes += best != holder
-    return changes
+            members[slot], kept[best] = best, True
+            reached = _within_reach(board, near, best, scratch)
+            _enter(board, near, members[slot : slot + 1], reached)
+            _summarise(board, near, summary, reached)

@@ -33,7 +33,7 @@ def each(entries):
 
 @cache
 def frame_of(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path, dtype=str).astype(float)
 
 
 def cases_of(entry, request):
