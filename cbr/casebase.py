@@ -133,6 +133,11 @@ class CaseBase:
         """The engine that answers every question about distance."""
         return Neighbourhood(self._space, np.arange(len(self)), self.targets, self.tolerance)
 
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """Where an editor may keep work that its next run on these same cases can reuse."""
+        return {}
+
     def neighbours(self, k: int) -> Ints:
         """Return the positions of each case's k nearest others, nearest first.
 
@@ -233,7 +238,7 @@ class CaseBase:
 
     def _copy(self) -> "CaseBase":
         twin = copy.copy(self)
-        for cached in ("neighbourhood", "_space", "_bound"):
+        for cached in ("neighbourhood", "memo", "_space", "_bound"):
             twin.__dict__.pop(cached, None)
         return twin
 

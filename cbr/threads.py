@@ -77,7 +77,7 @@ def in_threads(
     if threads == 1 or work < _WORTH_THREADS:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,)) as pool:
         pending: deque[Future[_Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

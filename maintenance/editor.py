@@ -17,7 +17,7 @@ from cbr.table import is_polars
 from cbr.targets import CLASSIFICATION, TASKS
 
 # The parameters that a run gives to every step that has them.
-SHARED_PARAMETERS = ("k", "metric", "random_state")
+SHARED_PARAMETERS = ("k", "metric", "random_state", "balanced")
 
 
 class EditorError(InputError):

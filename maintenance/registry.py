@@ -75,8 +75,8 @@ def editor_classes() -> dict[str, type[Editor]]:
 def get_editor(name: str, **parameters: Any) -> Editor:
     """Return the editor with this name, such as ``"icf"``, ``"bbnr+crr"`` or ``"any(enn,tomek)"``.
 
-    ``k``, ``metric`` and ``random_state`` go to the steps that use them. Any other parameter must
-    be one that some step has. A name can carry its own: ``"compact(keep=10%)"``.
+    ``k``, ``metric``, ``random_state`` and ``balanced`` go to the steps that use them. Any other
+    parameter must be one that some step has. A name can carry its own: ``"compact(keep=10%)"``.
     """
     if "k" in parameters:
         whole_number("k", parameters["k"])

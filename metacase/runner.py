@@ -49,11 +49,13 @@ def run_each(
     settings: Any = None,
     folder: str | os.PathLike[str] | None = None,
     workers: Workers | None = None,
+    finished: Callable[[str, Any], None] | None = None,
 ) -> Run:
     """Call ``job`` on each data set. It must be seeded, and return what JSON can hold.
 
     Each result is saved in ``folder`` as it arrives, and is reused by a later run with the same
-    label, settings and data. A job that raises is reported in ``failures``.
+    label, settings and data; ``finished`` hears of each new one. A job that raises is reported in
+    ``failures``.
     """
     workers = workers or Workers()
     saved = {each.name: _checkpoint(folder, label, settings, each) for each in datasets}
@@ -61,14 +63,16 @@ def run_each(
     waiting = [each for each in datasets if each.name not in done]
     failures = {}
     with _parallel(workers) as parallel:
-        finished = parallel(joblib.delayed(_attempt)(job, each) for each in waiting)
-        for name, text, failure in progress(finished, label, len(waiting)):
+        attempts = parallel(joblib.delayed(_attempt)(job, each) for each in waiting)
+        for name, text, failure in progress(attempts, label, len(waiting)):
             if text is None:
                 failures[name] = failure
                 continue
             done[name] = text
             if path := saved[name]:
                 write_atomically(path, text.encode())
+            if finished:
+                finished(name, json.loads(text))
     return Run(
         {name: json.loads(done[name]) for name in saved if name in done},
         {name: failures[name] for name in saved if name in failures},

@@ -148,7 +148,9 @@ def add_to_file(path: FilePath, new: Iterable[MetaCase], **settings: Any) -> Met
     try:
         with FileLock(target.with_name(f".{target.name}.lock")):
             base = MetaCaseBase.load(path) if target.exists() else MetaCaseBase()
-            base = replace(base.merged(new), settings={**base.settings, **settings})
+            # Sorted, so that the file does not depend on which job finished first.
+            cases = sorted(base.merged(new).cases, key=lambda case: (case.dataset, case.split))
+            base = MetaCaseBase(tuple(cases), {**base.settings, **settings})
             base.save(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error

@@ -1,0 +1,77 @@
+"""Seeded orders, folds and samples that do not depend on how a file happens to be sorted."""
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array, Ints
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION
+
+
+def canonical_order(cases: CaseBase, seed: int) -> Ints:
+    """Return a shuffle that follows from the cases' values and the seed alone.
+
+    Values enter by their rank, so units and number formats do not matter. A class enters by its
+    members, never by its name. Identical cases go by id.
+    """
+    content, tiebreak = _content(cases)
+    if cases.task == REGRESSION:
+        solutions = _mixed(_ranks(cases.targets))
+    else:
+        signatures = np.zeros(len(cases.classes), dtype=np.uint64)
+        np.add.at(signatures, cases.codes, content + tiebreak)
+        solutions = _mixed(signatures)[cases.codes]
+    key = _mixed(content + solutions + _mixed(np.array([seed % 2**63])))
+    order = np.lexsort((_ranks(cases.ids.astype(str)), tiebreak, key))
+    # Copies of a case get keys of their own, or they would all sit together.
+    copies = pd.Series(key[order]).groupby(key[order]).cumcount().to_numpy()
+    return order[np.argsort(_mixed(key[order] + _mixed(copies)), kind="stable")]
+
+
+def _content(cases: CaseBase) -> tuple[Array, Array]:
+    """Return a hash of each case that ignores the order of the columns, and one that does not."""
+    content, tiebreak = np.zeros((2, len(cases)), dtype=np.uint64)
+    if not cases.table.names:
+        everyone = np.arange(len(cases))
+        for case in everyone:
+            distances = cases.neighbourhood.distances(everyone[case, None], everyone)[0]
+            content[case] = _mixed(distances.astype(np.float32).view(np.uint32)).sum()
+    for column, known in zip(cases.values.T, cases.table.categories, strict=True):
+        if known is not None:
+            by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=str))
+            column = np.append(by_text, -1)[np.nan_to_num(column, nan=-1).astype(np.int64)]
+        ranks = _ranks(column)
+        if ranks.any():
+            hashes = _mixed(ranks)
+            content += _mixed(hashes + hashes.sum(keepdims=True))
+            tiebreak = _mixed(tiebreak + hashes)
+    return content, tiebreak
+
+
+def _ranks(values: Array) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _mixed(numbers: Array) -> Array:
+    """Scramble integers by SplitMix64's finaliser, which is the same on every platform."""
+    x = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+def stratified_folds(cases: CaseBase, count: int) -> Ints:
+    """Deal cases that are already shuffled into folds, class by class or along the target."""
+    order = np.argsort(cases.targets, kind="stable")
+    folds = np.empty(len(cases), dtype=np.int64)
+    if cases.task == REGRESSION:  # Within each hand, the deal follows the shuffle.
+        order = order[np.lexsort((order, np.arange(len(cases)) // count))]
+    folds[order] = np.arange(len(cases)) % count
+    return folds
+
+
+def stratified_sample(cases: CaseBase, size: int) -> Ints:
+    """Return the ascending positions of the first cases of each class, in proportion."""
+    turns = pd.Series(cases.codes).groupby(cases.codes).cumcount().to_numpy()
+    priority = (turns + 0.5) / cases.class_sizes[cases.codes]
+    return np.sort(np.argsort(priority, kind="stable")[:size])

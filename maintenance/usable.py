@@ -1,0 +1,26 @@
+"""Which case bases can be maintained, advised on or audited."""
+
+import numpy as np
+
+from cbr.casebase import CaseBase
+from cbr.errors import InputError
+from cbr.targets import REGRESSION
+
+
+def check_usable(cases: CaseBase, least: int = 2) -> None:
+    """Refuse what has nothing to tell apart: one class, a constant target, or too few cases."""
+    if not isinstance(cases, CaseBase):
+        raise InputError(
+            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
+            "metacbr.CaseBase(X, y) or metacbr.read(path)."
+        )
+    where = f"{cases.origin['file']}: " if cases.origin else ""
+    target = f"The target {cases.origin['target']!r}" if cases.origin else "The target"
+    if np.ptp(cases.targets) == 0:
+        fault = "is constant" if cases.task == REGRESSION else "has only one class"
+        raise InputError(
+            f"{where}{target} {fault} ({cases.labels[0]}), so there is nothing to tell apart. "
+            "Choose another target, or add other cases."
+        )
+    if len(cases) < least:
+        raise InputError(f"{where}There are {len(cases)} cases, and at least {least} are needed.")
