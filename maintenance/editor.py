@@ -119,6 +119,12 @@ def name_of(editor: Editor) -> str:
     return f"{name}({','.join(changed)})" if changed else name
 
 
+def is_built_in(editor: Editor) -> bool:
+    """Say whether the editor and all its parts are ours."""
+    parts = getattr(editor, "_parts", list)()
+    return type(editor).__module__.startswith("maintenance.") and all(map(is_built_in, parts))
+
+
 def check_task(editor: Editor, task: str) -> None:
     """Refuse an editor that has no meaning for the task."""
     if task not in editor.tasks:

@@ -45,6 +45,15 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
     return max(0.0, 100 - float(weights @ case_losses))
 
 
+def paired_error(weights: Floats, differences: Floats) -> float:
+    """Return the standard error of a weighted sum of differences in loss, in points.
+
+    It is never less than one case's share, since seeing no difference does not show there is none.
+    """
+    terms = weights * differences
+    return float(np.sqrt(len(terms) * terms.var() + (100 / len(terms)) ** 2))
+
+
 def score(split: Split, kept: Mask, k: int) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
     lost = losses(split, kept, k)

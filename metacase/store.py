@@ -79,11 +79,17 @@ class MetaCaseBase:
 
     def outcomes(self, figure: str) -> pd.DataFrame:
         """Return one figure for each meta-case and choice; NaN where the choice was not run."""
-        rows = [
-            [case.outcomes.get(name, {}).get(figure, math.nan) for name in self.choices]
-            for case in self.cases
-        ]
-        return pd.DataFrame(rows, columns=self.choices, dtype=float)
+        if figure not in self._tables:
+            rows = [
+                [case.outcomes.get(name, {}).get(figure, math.nan) for name in self.choices]
+                for case in self.cases
+            ]
+            self._tables[figure] = pd.DataFrame(rows, columns=self.choices, dtype=float)
+        return self._tables[figure].copy()
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     def where(self, wanted: Callable[[MetaCase], bool]) -> "MetaCaseBase":
         """Return the meta-cases that pass a test."""
@@ -94,7 +100,9 @@ class MetaCaseBase:
         cases = {case.key: case for case in self.cases}
         for case in new:
             old = cases.get(case.key, case)
-            features, outcomes = {**old.features, **case.features}, {**old.outcomes, **case.outcomes}
+            features, outcomes = {**old.features, **case.features}, dict(old.outcomes)
+            for name, figures in case.outcomes.items():
+                outcomes[name] = {**outcomes.get(name, {}), **figures}
             cases[case.key] = replace(old, features=features, outcomes=outcomes)
         return replace(self, cases=tuple(cases.values()))
 
@@ -138,6 +146,19 @@ class MetaCaseBase:
 def shipped(name: str) -> MetaCaseBase:
     """Return one of the meta-case bases inside the package."""
     return MetaCaseBase.load(SHIPPED / f"{name}.json")
+
+
+def resolve(meta: Any, task: str) -> MetaCaseBase:
+    """Return a task's meta-cases from None or ``"shipped"``, a path, a base, or a list of these."""
+    cases: list[MetaCase] = []
+    for source in meta if isinstance(meta, list | tuple) else [meta]:
+        if source is None or source == "shipped":
+            source = shipped(task)
+        base = source if isinstance(source, MetaCaseBase) else MetaCaseBase.load(source)
+        cases += [case for case in base.cases if case.task == task and case.outcomes]
+    if not cases:
+        raise InputError(f"The meta-case base has nothing on {task}. Add to it with `metacbr learn`.")
+    return MetaCaseBase(tuple(cases))
 
 
 def add_to_file(path: FilePath, new: Iterable[MetaCase], **settings: Any) -> MetaCaseBase:

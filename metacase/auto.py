@@ -1,0 +1,43 @@
+"""The whole cycle as a sampler."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cbr.arrays import Mask
+from cbr.casebase import CaseBase
+from cbr.targets import TASKS
+from maintenance.editor import Editor, parameters
+from maintenance.sizes import Size
+from metacase.maintaining import start_cycle
+
+
+@parameters
+class AutoEditor(Editor):
+    """Choose an editor as ``maintain`` does, and keep the cases that it would.
+
+    The parameters are those of ``maintain``. No evidence is gathered, since a pipeline is
+    validated from outside. After fitting, ``editor_`` names the choice and ``trials_`` shows why.
+    """
+
+    tasks: ClassVar[Collection[str]] = TASKS
+
+    editors: Any = None
+    max_loss: float | None = None
+    keep: Size | None = None
+    k: int = 3
+    balanced: bool = False
+    guards: bool = True
+    tries: int | None = None
+    meta: Any = None
+    metric: Any = "heom"
+    random_state: int = 0
+
+    def select(self, cases: CaseBase) -> Mask:
+        options = self.get_params(deep=False)
+        del options["metric"]
+        cycle, order = start_cycle(cases, **options)
+        self.editor_, edit = cycle.apply()
+        self.trials_ = cycle.table
+        return edit.kept[np.argsort(order)]
