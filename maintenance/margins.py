@@ -30,11 +30,10 @@ class Board(NamedTuple):
 
     distances: Singles  # candidate, witness; in units of margin, and NO_FRIEND to itself
     labels: Singles  # Of the candidates.
-    bonus: Singles  # What a candidate is worth before any witness speaks.
     truth: Singles  # Of the witnesses.
     weights: Singles
     background: Singles  # As ``near``, for the kept cases that are not on this board.
-    credit: np.float32
+    credit: np.float32  # The weight of the margin one level sooner.
     numeric: bool
 
 
@@ -78,8 +77,8 @@ def _numeric_gain(board: Board, near: Singles, summary: Singles, candidate: int)
 @kernel
 def _gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
     if board.numeric:
-        return _numeric_gain(board, near, summary, candidate) + board.bonus[candidate]
-    return _class_gain(board, near, summary, candidate) + board.bonus[candidate]
+        return _numeric_gain(board, near, summary, candidate)
+    return _class_gain(board, near, summary, candidate)
 
 
 @kernel

@@ -20,11 +20,15 @@ def percent_deleted(kept: Mask) -> float:
 
 
 def losses(split: Split, kept: Mask, k: int) -> Floats:
-    """Return each held-out case's loss: 1 for a wrong class, or the squared error."""
-    predicted = split.predict(kept, min(k, len(kept)))
-    if split.base.task == REGRESSION:
-        return (predicted - split.truth) ** 2
-    return (predicted != split.truth).astype(np.float64)
+    """Return each held-out case's loss when the kept cases answer it."""
+    return losses_of(split.base.task, split.predict(kept, min(k, len(kept))), split.truth)
+
+
+def losses_of(task: str, predicted: Floats, truth: Floats) -> Floats:
+    """Return 1 for each wrong class, or each squared error."""
+    if task == REGRESSION:
+        return (predicted - truth) ** 2
+    return (predicted != truth).astype(np.float64)
 
 
 def case_weights(task: str, truth: Floats, classes: Ints, balanced: bool = False) -> Floats:

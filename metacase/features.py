@@ -7,7 +7,6 @@ import numpy as np
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
 from cbr.ordering import canonical_order, stratified_sample
-from cbr.targets import REGRESSION
 from complexity import describe
 from maintenance import scoring
 
@@ -41,8 +40,7 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     def accuracy(kept: np.ndarray, depth: int = k) -> float:
         predicted = cases.predictions(near.search(everyone, np.sort(kept), min(depth, size))[0])
         predicted = np.nan_to_num(predicted, nan=cases.targets.mean())
-        errors = predicted - cases.targets
-        lost = errors**2 if cases.task == REGRESSION else (errors != 0).astype(np.float64)
+        lost = scoring.losses_of(cases.task, predicted, cases.targets)
         return scoring.accuracy(weights, lost) / 100
 
     def of_a_sample(share: float) -> float:

@@ -1,0 +1,79 @@
+"""Case-base maintenance: a smaller, cleaner case base, with evidence that it still works.
+
+>>> import metacbr
+>>> from sklearn.datasets import load_wine
+>>> result = metacbr.maintain(metacbr.CaseBase(*load_wine(return_X_y=True)), keep="10%")
+>>> len(result.kept)
+17
+
+Every public name is here. Each is imported when it is first used, so ``import metacbr`` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from cbr.casebase import CaseBase as CaseBase
+    from cbr.classifier import KNNClassifier as KNNClassifier
+    from cbr.competence import Competence as Competence
+    from cbr.errors import InputError as InputError
+    from cbr.files import load as load
+    from cbr.files import read as read
+    from cbr.threads import limit_threads as limit_threads
+    from complexity import complexity_profile as complexity_profile
+    from complexity import describe as describe
+    from complexity import list_measures as list_measures
+    from complexity import register_measure as register_measure
+    from maintenance.auditing import audit as audit
+    from maintenance.auditing import duplicates as duplicates
+    from maintenance.checks import check_editor as check_editor
+    from maintenance.composition import Committee as Committee
+    from maintenance.composition import Sequence as Sequence
+    from maintenance.editor import Editor as Editor
+    from maintenance.reasons import explain as explain
+    from maintenance.registry import get_editor as get_editor
+    from maintenance.registry import list_editors as list_editors
+    from maintenance.registry import register_editor as register_editor
+    from metacase.auto import AutoEditor as AutoEditor
+    from metacase.costs import fit_cost as fit_cost
+    from metacase.learning import learn as learn
+    from metacase.maintaining import maintain as maintain
+    from metacase.recommendation import recommend as recommend
+    from metacase.svr import recommend_svr as recommend_svr
+    from metacbr.reporting import report as report
+
+_HOMES = {
+    "cbr.casebase": ["CaseBase"],
+    "cbr.classifier": ["KNNClassifier"],
+    "cbr.competence": ["Competence"],
+    "cbr.errors": ["InputError"],
+    "cbr.files": ["load", "read"],
+    "cbr.threads": ["limit_threads"],
+    "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
+    "maintenance.auditing": ["audit", "duplicates"],
+    "maintenance.checks": ["check_editor"],
+    "maintenance.composition": ["Committee", "Sequence"],
+    "maintenance.editor": ["Editor"],
+    "maintenance.reasons": ["explain"],
+    "maintenance.registry": ["get_editor", "list_editors", "register_editor"],
+    "metacase.auto": ["AutoEditor"],
+    "metacase.costs": ["fit_cost"],
+    "metacase.learning": ["learn"],
+    "metacase.maintaining": ["maintain"],
+    "metacase.recommendation": ["recommend"],
+    "metacase.svr": ["recommend_svr"],
+    "metacbr.reporting": ["report"],
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names}
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'metacbr' has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,5 +1,65 @@
-from maintenance.editor import Voting
+"""Our own editor, which optimises the kept set directly."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Mask, mask_of
+from cbr.casebase import CaseBase
+from cbr.errors import whole_number
+from maintenance.editor import Voting, input_positions, parameters
+from maintenance.ladder import Ladder
+from maintenance.sizes import Size, count_of
 
 
+@parameters
 class Compact(Voting):
-    """Draft."""
+    """Search for the few cases whose vote gets the others right, at any size.
+
+    It adds and swaps cases to widen the margin by which each case wins its k-NN vote. ``keep``
+    is a count or a share; with none, it takes the size with the best harmonic mean. ``balanced``
+    weighs every class the same. Each place is offered to 48 candidates at a time and, past 2,500
+    cases, judged only by cases nearby: so it costs one pass, and O(n s) for s kept cases.
+    """
+
+    source = "metacbr"
+    concepts = ("noise", "redundancy", "vote", "optimisation", "iterated", "incremental")
+    forbids = ("condensed",)
+
+    keep: Size | None = None
+    balanced: bool = False
+    random_state: int | None = 0
+
+    def select(self, cases: CaseBase) -> Mask:
+        if self.keep is None:
+            return mask_of(self._ladder(cases).best(), len(cases))
+        size = count_of(self.keep, len(cases))
+        members = np.arange(size) if size == len(cases) else self._ladder(cases).of_size(size)
+        return mask_of(members, len(cases))
+
+    def frontier(self, cases: CaseBase, sizes: Iterable[Size] | None = None) -> pd.DataFrame:
+        """Return the ``kept`` positions at each ``size``, for about the price of the largest.
+
+        The default sizes grow geometrically up to a third of the cases. ``training_accuracy`` is
+        what the search optimised, so it flatters; ``maintain`` gives held-out figures.
+        """
+        ladder, total = self._ladder(cases), len(cases)
+        if sizes is None:
+            sizes = [size for size in ladder.sizes() if size <= max(total / 3, self.k)]
+        rows = []
+        for size in sorted({count_of(size, total) for size in sizes}):
+            members = ladder.of_size(size)
+            kept = input_positions(cases, mask_of(members, total))
+            rows.append((size, 100 - 100 * size / total, ladder.accuracy(members), kept))
+        return pd.DataFrame(rows, columns=["size", "deleted", "training_accuracy", "kept"])
+
+    def _ladder(self, cases: CaseBase) -> Ladder:
+        seed = self.random_state
+        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        settings = (whole_number("k", self.k), self.balanced, whole_number("random_state", seed, 0))
+        known, ladder = cases.memo.get(Ladder, (None, None))
+        if known != settings:
+            ladder = Ladder(cases, *settings)
+            cases.memo[Ladder] = settings, ladder
+        return ladder

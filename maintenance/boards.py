@@ -1,0 +1,135 @@
+"""Setting out the search of ``compact``: one board for a small case base, local ones for a large."""
+
+from functools import partial
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints, Singles, mask_of
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION
+from cbr.threads import in_threads
+from maintenance.margins import (
+    ENEMIES,
+    FRIENDS,
+    LABELS,
+    NO_ENEMY,
+    NO_FRIEND,
+    PADDING,
+    Board,
+    improve,
+)
+
+# Up to this many cases (25 MB of distances), every case is a candidate and a witness at once.
+MOST_FOR_ONE_BOARD = 2500
+_SOFTNESS = 0.15  # A unit of margin, in standard deviations of a witness's distances.
+_CREDIT = np.float32(0.6)
+_TRIES, _PASSES = 48, 2
+_MEMBERS, _CANDIDATES, _WITNESSES, _MOST_NEW = 32, 192, 2000, 1000
+_AT_ONCE = 4  # Boards that see the same kept set. Fixed, so that threads do not change results.
+
+
+class Search:
+    """Improves sets of kept cases. ``weights`` says how much each case counts as a witness."""
+
+    def __init__(self, cases: CaseBase, k: int, weights: Floats) -> None:
+        self._cases, self._k, self._weights = cases, k, weights
+        self._numeric = cases.task == REGRESSION
+        labels = cases.targets
+        if self._numeric:
+            labels = (labels - labels.mean()) / (labels.std() or 1)
+        self._labels: Singles = labels.astype(np.float32)
+        everyone = np.arange(len(cases))
+        self.is_small = len(cases) <= MOST_FOR_ONE_BOARD
+        self._whole = self._board(everyone, everyone, everyone[:0]) if self.is_small else None
+
+    def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
+        """Add the best cases up to ``size``, then offer each member's place to others, twice."""
+        if self._whole is not None:
+            return _played(self._whole, members, size - len(members), _PASSES, random)
+        while len(members) < size:
+            members = self._round(members, size - len(members), random)
+        return self._round(members, 0, random)
+
+    def _round(self, members: Ints, new: int, random: np.random.Generator) -> Ints:
+        """Play one board for each cluster of members, before the cases that they reach."""
+        cases, total = self._cases, len(self._cases)
+        kept, groups = mask_of(members, total), self._clusters(members, random)
+        near = cases.neighbourhood.search(np.arange(total), members, min(self._k + 1, total))[0]
+        group_of = np.full(total + 1, -1)
+        for at, group in enumerate(groups):
+            group_of[group] = at
+        reached, home = group_of[near], np.where(kept, -1, group_of[near[:, 0]])
+        wrong = ~cases.agree(cases.predictions(near[:, : self._k]), cases.targets)
+        # New places go where cases are still wrong: they are drawn by lot, those cases first.
+        lots = random.exponential(size=total) / (self._weights * (wrong + 0.05))
+        drawn = np.flatnonzero(~kept)[np.argsort(lots[~kept])[:new]]
+        places = np.minimum(np.bincount(home[drawn], minlength=len(groups)), _MOST_NEW)
+        seeds = random.integers(2**63, size=len(groups))
+
+        def play(others: Ints, at: int) -> Ints:
+            own = np.random.default_rng(seeds[at])
+            offered = own.permutation(np.flatnonzero(home == at))[: _CANDIDATES + 2 * places[at]]
+            witnesses = np.unique(np.flatnonzero(reached.ravel() == at) // reached.shape[1])
+            candidates = np.concatenate([groups[at], offered])
+            if len(witnesses) == 0:
+                return groups[at]
+            witnesses = own.permutation(witnesses)[:_WITNESSES]
+            board = self._board(candidates, witnesses, np.setdiff1d(others, groups[at], True))
+            return candidates[_played(board, np.arange(len(groups[at])), places[at], 1, own)]
+
+        for first in range(0, len(groups), _AT_ONCE):
+            batch = range(first, min(first + _AT_ONCE, len(groups)))
+            job = partial(play, np.concatenate(groups))
+            groups[first : batch.stop] = list(in_threads(job, batch, np.inf if len(batch) > 1 else 0))
+        return np.concatenate(groups)
+
+    def _clusters(self, members: Ints, random: np.random.Generator) -> list[Ints]:
+        """Halve the members between two far-apart ones, which needs only their distances."""
+        if len(members) <= _MEMBERS:
+            return [members]
+        distances = partial(self._cases.neighbourhood.distances, stored=members)
+        from_one = distances(random.choice(members, 1))[0]
+        from_other = distances(members[from_one.argmax(), None])[0]
+        halves = np.array_split(members[np.argsort(from_one - from_other, kind="stable")], 2)
+        return [cluster for half in halves for cluster in self._clusters(half, random)]
+
+    def _board(self, candidates: Ints, witnesses: Ints, others: Ints) -> Board:
+        distances = self._cases.neighbourhood.distances(witnesses, candidates)
+        centre, spread = distances.mean(axis=1)[:, None], distances.std(axis=1)[:, None]
+        unit = _SOFTNESS * np.maximum(spread, 1e-3 * centre + 1e-100)
+        distances -= centre
+        distances /= unit
+        margins = np.ascontiguousarray(distances.T, dtype=np.float32)
+        _, as_candidate, as_witness = np.intersect1d(candidates, witnesses, return_indices=True)
+        margins[as_candidate, as_witness] = NO_FRIEND
+        near, lengths = self._cases.neighbourhood.search(witnesses, others, 2 * self._k + 4)
+        background = self._lists(witnesses, near, np.minimum((lengths - centre) / unit, NO_FRIEND))
+        labels, truth = self._labels[candidates], self._labels[witnesses]
+        weights = self._weights[witnesses].astype(np.float32)
+        return Board(margins, labels, truth, weights, background, _CREDIT, self._numeric)
+
+    def _lists(self, witnesses: Ints, near: Ints, lengths: Floats) -> Singles:
+        """Return each witness's nearest friends and enemies, in the form that the kernels take."""
+        depth = self._k if self._numeric else (self._k + 1) // 2
+        lists = np.full((3, PADDING + depth, len(witnesses)), -NO_FRIEND, dtype=np.float32)
+        friendly = (self._labels[near] == self._labels[witnesses, None]) & (not self._numeric)
+        rows = np.arange(len(witnesses))[:, None]
+        for side, wanted, absent in ((FRIENDS, friendly, NO_FRIEND), (ENEMIES, ~friendly, NO_ENEMY)):
+            wanted = wanted & (near >= 0)
+            first = np.argsort(~wanted, axis=1, kind="stable")[:, :depth]
+            found = wanted[rows, first]
+            # One that is not listed is at least as far away as the last that is.
+            beyond = np.minimum(lengths[:, -1:], absent)
+            lists[side, PADDING:] = np.where(found, lengths[rows, first], beyond).T
+            if side == ENEMIES:
+                unknown = 0 if self._numeric else -2
+                lists[LABELS, PADDING:] = np.where(found, self._labels[near[rows, first]], unknown).T
+        return lists
+
+
+def _played(board: Board, members: Ints, new: int, passes: int, random: np.random.Generator) -> Ints:
+    slots = np.append(members, np.full(new, -1))
+    turns = [np.arange(len(members), len(slots))]
+    turns += [random.permutation(len(slots)) for _ in range(passes)]
+    improve(board, slots, np.concatenate(turns), random.permutation(len(board.labels)), _TRIES)
+    return slots

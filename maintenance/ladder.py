@@ -1,0 +1,115 @@
+"""Kept sets of every size, each grown from a smaller one: the frontier of ``compact``."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from cbr.arrays import Ints
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION
+from maintenance import scoring
+from maintenance.boards import Search
+
+_GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
+# The search flatters its own accuracy by about this many points for each point that it keeps.
+_OPTIMISM = 0.6
+_HEADROOM = 6  # The points of accuracy that a larger set might still gain.
+_DEPTH = 10
+
+
+class Ladder:
+    """Rungs are computed when they are first needed. A size's result never depends on the others."""
+
+    def __init__(self, cases: CaseBase, k: int, balanced: bool, seed: int) -> None:
+        self._cases, self._k, self._seed = cases, min(k, len(cases)), seed
+        self._weights = scoring.case_weights(cases.task, cases.targets, cases.codes, balanced)
+        self._search = Search(cases, self._k, self._weights / self._weights.mean())
+        self._seeds = _first_members(cases, self._k)
+        self._rungs: list[Ints] = []
+
+    def sizes(self) -> Iterator[int]:
+        """Yield the size of each rung, up to all the cases."""
+        size, total = min(self._k, len(self._cases)), len(self._cases)
+        growth = _GROWTH if self._search.is_small else _GROWTH_WHEN_LARGE
+        while size < total:
+            yield size
+            size = max(size + 1, int(size * growth))
+        yield total
+
+    def rung(self, at: int) -> Ints:
+        """Return the members of a rung."""
+        for height, size in zip(range(at + 1), self.sizes(), strict=False):
+            if height == len(self._rungs):
+                self._rungs.append(self._grown(self._rungs[-1:], size))
+        return self._rungs[at]
+
+    def of_size(self, size: int) -> Ints:
+        """Return the best set found of just this size."""
+        below = [at for at, rung in enumerate(self.sizes()) if rung <= size]
+        start = [self.rung(at) for at in below[-1:]]
+        return start[0] if start and len(start[0]) == size else self._grown(start, size)
+
+    def best(self) -> Ints:
+        """Return the set with the best harmonic mean: climb past it, then come down again."""
+        best, most, total = self.rung(0), -1.0, len(self._cases)
+        for at in count():
+            members = self.rung(at)
+            accuracy = self.accuracy(members)
+            if (merit := self._merit(members, accuracy)) > most:
+                best, most = members, merit
+            deleted, hope = 100 - 100 * len(members) / total, min(100, accuracy + _HEADROOM)
+            in_vain = scoring.harmonic_mean(deleted, hope) < most and len(members) > len(self._seeds)
+            if in_vain or 2 * len(members) > total:
+                break
+        while self._search.is_small and len(members) > max(self._k, len(best) // 3):
+            members = self._shrunk(members)
+            if (merit := self._merit(members, self.accuracy(members))) > most:
+                best, most = members, merit
+        return best
+
+    def accuracy(self, members: Ints) -> float:
+        """Return the accuracy on all the cases, no kept case voting for itself."""
+        return scoring.accuracy(self._weights, self._losses(self._nearest(members, self._k)))
+
+    def _merit(self, members: Ints, accuracy: float) -> float:
+        kept = 100 * len(members) / len(self._cases)
+        return float(scoring.harmonic_mean(100 - kept, max(accuracy - _OPTIMISM * kept, 0.1)))
+
+    def _grown(self, start: list[Ints], size: int) -> Ints:
+        if size == len(self._cases):
+            return np.arange(size)
+        members = start[0] if start and len(start[0]) >= len(self._seeds) else self._seeds[:size]
+        return self._search.improved(members, size, np.random.default_rng([self._seed, size]))
+
+    def _shrunk(self, members: Ints) -> Ints:
+        """Drop the members whose absence costs least, and improve the rest."""
+        size = max(self._k, min(len(members) - 1, int(len(members) / _SHRINKAGE)))
+        while len(members) > size:
+            near, worth = self._nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
+            now = self._losses(near[:, :-1])
+            for place in range(self._k):
+                without = self._losses(np.delete(near, place, axis=1))
+                np.add.at(worth, near[:, place], self._weights * (without - now))
+            going = max(1, (len(members) - size + 1) // 2)
+            members = members[np.argsort(worth[members], kind="stable")[going:]]
+        return self._search.improved(members, size, np.random.default_rng([self._seed, size, 1]))
+
+    def _nearest(self, members: Ints, k: int) -> Ints:
+        return self._cases.neighbourhood.search(np.arange(len(self._cases)), members, k)[0]
+
+    def _losses(self, near: Ints) -> np.ndarray:
+        cases = self._cases
+        predicted = np.nan_to_num(cases.predictions(near), nan=cases.targets.mean())
+        return scoring.losses_of(cases.task, predicted, cases.targets)
+
+
+def _first_members(cases: CaseBase, k: int) -> Ints:
+    """Return the most typical case of each class, largest first, or k cases along the target."""
+    if cases.task == REGRESSION:
+        order = np.argsort(cases.targets, kind="stable")
+        return order[((np.arange(k) + 0.5) * len(order) / k).astype(np.int64)]
+    friends = (cases.codes[cases.neighbours(_DEPTH)] == cases.codes[:, None]).sum(axis=1)
+    order = np.argsort(-friends, kind="stable")
+    firsts = order[np.sort(np.unique(cases.codes[order], return_index=True)[1])]
+    return firsts[np.argsort(-cases.class_sizes[cases.codes[firsts]], kind="stable")]
