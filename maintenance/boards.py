@@ -23,7 +23,9 @@ from maintenance.margins import (
 MOST_FOR_ONE_BOARD = 2500
 _SOFTNESS = 0.15  # A unit of margin, in standard deviations of a witness's distances.
 _CREDIT = np.float32(0.6)
-_TRIES, _PASSES = 48, 2
+_TRIES = 48
+# Soft margins find the right region, and sharp ones the right cases in it.
+_PASSES, _LOCAL_PASSES = (2.0, 0.7, 0.7), (1.0,)
 _MEMBERS, _CANDIDATES, _WITNESSES, _MOST_NEW = 32, 192, 2000, 1000
 _AT_ONCE = 4  # Boards that see the same kept set. Fixed, so that threads do not change results.
 
@@ -43,7 +45,7 @@ class Search:
         self._whole = self._board(everyone, everyone, everyone[:0]) if self.is_small else None
 
     def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
-        """Add the best cases up to ``size``, then offer each member's place to others, twice."""
+        """Add the best cases up to ``size``, then offer each member's place to others."""
         if self._whole is not None:
             return _played(self._whole, members, size - len(members), _PASSES, random)
         while len(members) < size:
@@ -75,7 +77,7 @@ class Search:
                 return groups[at]
             witnesses = own.permutation(witnesses)[:_WITNESSES]
             board = self._board(candidates, witnesses, np.setdiff1d(others, groups[at], True))
-            return candidates[_played(board, np.arange(len(groups[at])), places[at], 1, own)]
+            return candidates[_played(board, np.arange(len(groups[at])), places[at], _LOCAL_PASSES, own)]
 
         for first in range(0, len(groups), _AT_ONCE):
             batch = range(first, min(first + _AT_ONCE, len(groups)))
@@ -127,9 +129,13 @@ class Search:
         return lists
 
 
-def _played(board: Board, members: Ints, new: int, passes: int, random: np.random.Generator) -> Ints:
-    slots = np.append(members, np.full(new, -1))
-    turns = [np.arange(len(members), len(slots))]
-    turns += [random.permutation(len(slots)) for _ in range(passes)]
-    improve(board, slots, np.concatenate(turns), random.permutation(len(board.labels)), _TRIES)
+def _played(
+    board: Board, members: Ints, new: int, passes: tuple[float, ...], random: np.random.Generator
+) -> Ints:
+    slots, empty = np.append(members, np.full(new, -1)), np.arange(new) + len(members)
+    for softness in passes:
+        turns, pool = np.append(empty, random.permutation(len(slots))), len(board.labels)
+        softened = board._replace(softness=np.float32(softness))
+        improve(softened, slots, turns, random.permutation(pool), _TRIES)
+        empty = empty[:0]
     return slots

@@ -14,7 +14,7 @@ from maintenance.boards import Search
 _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
 # The search flatters its own accuracy by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
-_HEADROOM = 6  # The points of accuracy that a larger set might still gain.
+_HEADROOM = 6  # The points of accuracy that a larger set might still gain, in a small case base.
 _DEPTH = 10
 
 
@@ -53,13 +53,15 @@ class Ladder:
     def best(self) -> Ints:
         """Return the set with the best harmonic mean: climb past it, then come down again."""
         best, most, total = self.rung(0), -1.0, len(self._cases)
+        headroom = _HEADROOM if self._search.is_small else 0.5
+        least = len(self._seeds) if self._search.is_small else max(len(self._seeds), total / 200)
         for at in count():
             members = self.rung(at)
             accuracy = self.accuracy(members)
             if (merit := self._merit(members, accuracy)) > most:
                 best, most = members, merit
-            deleted, hope = 100 - 100 * len(members) / total, min(100, accuracy + _HEADROOM)
-            in_vain = scoring.harmonic_mean(deleted, hope) < most and len(members) > len(self._seeds)
+            deleted, hope = 100 - 100 * len(members) / total, min(100, accuracy + headroom)
+            in_vain = scoring.harmonic_mean(deleted, hope) < most and len(members) > least
             if in_vain or 2 * len(members) > total:
                 break
         while self._search.is_small and len(members) > max(self._k, len(best) // 3):

@@ -35,18 +35,19 @@ class Board(NamedTuple):
     background: Singles  # As ``near``, for the kept cases that are not on this board.
     credit: np.float32  # The weight of the margin one level sooner.
     numeric: bool
+    softness: np.float32 = _ONE  # The margin that earns half of the most.
 
 
 @approximate_kernel
-def _squash(margin: np.float32) -> np.float32:
-    return margin / (_ONE + abs(margin))
+def _squash(margin: np.float32, softness: np.float32) -> np.float32:
+    return margin / (softness + abs(margin))
 
 
 @approximate_kernel
 def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
     label, last = board.labels[candidate], near.shape[1] - 1
     distances, truth, weights, credit = board.distances, board.truth, board.weights, board.credit
-    total = _ZERO
+    total, softness = _ZERO, board.softness
     for i in range(len(truth)):
         d = distances[candidate, i]
         friend = label == truth[i]
@@ -59,7 +60,8 @@ def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -
         rival = label if as_enemy < e2 else held
         divided = (rival != summary[1, i]) & (last > PADDING)
         margin = max(majority, plurality) if divided else majority
-        total += weights[i] * (_squash(margin) + credit * _squash(plurality) - summary[0, i])
+        score = _squash(margin, softness) + credit * _squash(plurality, softness)
+        total += weights[i] * (score - summary[0, i])
     return total
 
 
@@ -104,7 +106,8 @@ def _summarise(board: Board, near: Singles, summary: Singles, witnesses: Ints) -
         plurality = near[ENEMIES, last - 1, i] - near[FRIENDS, last - 1, i]
         if last > PADDING and near[LABELS, last, i] != bloc:
             margin = max(margin, plurality)
-        summary[0, i], summary[1, i] = _squash(margin) + board.credit * _squash(plurality), bloc
+        partial = board.credit * _squash(plurality, board.softness)
+        summary[0, i], summary[1, i] = _squash(margin, board.softness) + partial, bloc
 
 
 @kernel

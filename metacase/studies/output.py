@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,13 @@ import pandas as pd
 from cbr.errors import InputError
 from cbr.files import table_bytes
 from cbr.storage import write_atomically
+from metacase import datasets
 from metacase.runner import Run, Workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_LEAST_FAMILIES = 3
 
 
 class Output:
@@ -48,6 +51,11 @@ class Output:
         if not run.results:
             raise InputError("No data set could be used. See the reasons above.")
 
+    def need_families(self, families: Iterable[str]) -> None:
+        """Stop a study that leaves a family out, if too few are left."""
+        if len(set(families)) < _LEAST_FAMILIES:
+            raise InputError(f"This study needs data sets of at least {_LEAST_FAMILIES} families.")
+
 
 def study_parser(description: str | None, results: str) -> argparse.ArgumentParser:
     """Return a parser with the options that every study takes."""
@@ -57,6 +65,18 @@ def study_parser(description: str | None, results: str) -> argparse.ArgumentPars
     parser.add_argument("--jobs", type=int, help="processes to use (default: every core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to work on")
     return parser
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    """Let the user name real data sets, in place of the bundled and generated ones."""
+    parser.add_argument("--data", action="extend", nargs="+", metavar="FOLDER", help="or files")
+    parser.add_argument("--openml", action="extend", nargs="+", metavar="NAME", help="or numbers")
+
+
+def datasets_of(arguments: argparse.Namespace, task: str) -> list[datasets.DataSet]:
+    """Return the data sets that the options name."""
+    named = datasets.from_paths(arguments.data or [], task=task)
+    return named + datasets.from_openml(arguments.openml or [], task) or datasets.bundled(task)
 
 
 def workers_of(arguments: argparse.Namespace) -> Workers:

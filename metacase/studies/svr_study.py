@@ -1,0 +1,147 @@
+"""Section 5 of Lorena et al. (2018): SVR parameters from the nearest meta-example."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from matplotlib.figure import Figure
+from scipy.spatial.distance import cdist
+from sklearn.svm import SVR
+
+from cbr.arrays import Floats
+from cbr.casebase import CaseBase
+from complexity import describe
+from maintenance.usable import check_usable
+from metacase.datasets import DataSet, shuffled_rows
+from metacase.learning import identity
+from metacase.runner import Workers, run_each
+from metacase.store import MetaCase, MetaCaseBase
+from metacase.studies.classical import classical_features
+from metacase.studies.encoding import encoded, folds
+from metacase.studies.output import Output
+from metacase.studies.statistics import compare, friedman_nemenyi
+from metacase.svr import BEST, nearest_problem
+
+_LEAST_CASES = 10
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every ``step``-th power of two in the paper's ranges. Step 1 is its 3,192 configurations."""
+
+    step: int
+    folds: int
+    max_rows: int
+    max_iterations: int
+    seed: int
+
+    def configurations(self) -> list[tuple[float, ...]]:
+        """Return each (gamma, C, epsilon)."""
+        ranges = (range(-15, 4), range(-5, 16), range(-8, 0))
+        return list(product(*([2.0**power for power in each[:: self.step]] for each in ranges)))
+
+
+def sampled(dataset: DataSet, seed: int, max_rows: int) -> CaseBase:
+    """Load a regression data set, shuffled and cut."""
+    cases = dataset.load()
+    check_usable(cases, _LEAST_CASES)
+    return cases.take(shuffled_rows(len(cases), seed, max_rows))
+
+
+def both_descriptions(cases: CaseBase, seed: int) -> dict[str, Any]:
+    """Return the complexity measures, and the classical meta-features."""
+    measures = describe(cases, random_state=seed)["value"].to_dict()
+    return {"complexity": measures, "classical": classical_features(cases)}
+
+
+def _search(grid: Grid, dataset: DataSet) -> dict[str, Any]:
+    cases = sampled(dataset, grid.seed, grid.max_rows)
+    width = cases.table.indicators().shape[1]
+    configurations, y = [*grid.configurations(), (1 / width, 1.0, 0.1)], cases.targets
+    errors = []
+    for training, held_out in folds(len(cases), grid.folds, grid.seed):
+        X, queries = encoded(cases, training, held_out)
+        low, span = y[training].min(), np.ptp(y[training]) or 1
+        apart = cdist(X, X, "sqeuclidean"), cdist(queries, X, "sqeuclidean")
+        predictions = low + span * _predict(configurations, apart, (y[training] - low) / span, grid)
+        errors.append(((predictions - y[held_out]) ** 2).sum(axis=1) / (y.var() * len(y)))
+    about = identity(cases, dataset.name, dataset.family, grid.seed, 1)
+    return {"about": about, "errors": np.round(errors, 7), **both_descriptions(cases, grid.seed)}
+
+
+def _predict(
+    configurations: list[tuple[float, ...]], apart: tuple[Floats, Floats], y: Floats, grid: Grid
+) -> Floats:
+    predictions, kernels = [], {}
+    unchecked = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
+    with warnings.catch_warnings(action="ignore"), unchecked:
+        for gamma, C, epsilon in configurations:
+            if gamma not in kernels:
+                kernels = {gamma: [np.exp(-gamma * each) for each in apart]}
+            among, to_queries = kernels[gamma]
+            svr = SVR(kernel="precomputed", C=C, epsilon=epsilon, max_iter=grid.max_iterations)
+            svr.fit(among, y)
+            predictions.append(to_queries[:, svr.support_] @ svr.dual_coef_[0] + svr.intercept_)
+    return np.array(predictions)
+
+
+def run_svr(output: Output, sets: list[DataSet], grid: Grid, workers: Workers) -> None:
+    """Search the grid on each data set, compare the ways to skip that, and save the meta-cases."""
+    job, folder = partial(_search, grid), output.checkpoints
+    run = run_each(job, sets, label="SVR grid", settings=asdict(grid), folder=folder, workers=workers)
+    output.failures(run)
+    results, configurations = list(run.results.values()), grid.configurations()
+    nmse = np.array([np.sum(each["errors"], axis=0) for each in results])
+    best = nmse[:, :-1].argmin(axis=1)
+    cases = []
+    for result, at, row in zip(results, best, nmse, strict=True):
+        outcome = dict(zip(("gamma", "C", "epsilon"), configurations[at], strict=True))
+        outcomes = {BEST: outcome | {"nmse": round(row[at], 4)}}
+        features = {name: float(f"{value:.5g}") for name, value in result["complexity"].items()}
+        cases.append(MetaCase(**result["about"], features=features, outcomes=outcomes))
+    base = MetaCaseBase(tuple(cases), asdict(grid))
+    base.save(output.folder / "svr.json")
+    output.need_families(base.families)
+    table = _methods(results, nmse, base.families).set_axis(pd.Index(run.results, name="dataset"))
+    output.table("svr_nmse", None, table)
+    overall, ranks, pairs = friedman_nemenyi(table)
+    summary = compare(-table, "complexity measures").assign(mean=table.mean())
+    summary.insert(1, "median", table.median())
+    summary = summary.assign(rank=ranks, nemenyi_p=pairs["complexity measures"])
+    title = (
+        f"NMSE of SVR on {len(table)} data sets, {len(configurations):,} configurations, each "
+        f"family unseen. Wins and p are against the complexity measures; Friedman p = {overall:.2g}"
+    )
+    output.table("svr", title, summary, 3)
+    figure = Figure(figsize=(4.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.loglog(table["default"], table["complexity measures"], "o", ms=4)
+    axes.axline((1, 1), (2, 2), color="grey", lw=1)
+    axes.set(xlabel="NMSE with the default parameters", ylabel="NMSE with the recommended ones")
+    output.plot("svr", figure)
+
+
+def _methods(results: list[dict[str, Any]], nmse: Floats, families: np.ndarray) -> pd.DataFrame:
+    descriptions = {
+        name: pd.DataFrame([each[key] for each in results]).to_numpy(float)
+        for name, key in (("complexity measures", "complexity"), ("classical features", "classical"))
+    }
+    grid, rows = nmse[:, :-1], []
+    for at, result in enumerate(results):
+        others = families != families[at]
+        row = {}
+        for name, features in descriptions.items():
+            nearest, _ = nearest_problem(features[others], features[at])
+            row[name] = grid[at, grid[others][nearest].argmin()]
+        row["best single configuration"] = grid[at, grid[others].mean(axis=0).argmin()]
+        row["default"] = nmse[at, -1]
+        by_fold = np.array(result["errors"])[:, :-1]
+        row["grid, chosen on the other folds"] = sum(e[(grid[at] - e).argmin()] for e in by_fold)
+        row["grid, in hindsight"] = grid[at].min()
+        rows.append(row)
+    return pd.DataFrame(rows)
