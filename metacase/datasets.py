@@ -104,6 +104,17 @@ def bundled(task: str = CLASSIFICATION) -> list[DataSet]:
     return sets
 
 
+def generated_wide() -> list[DataSet]:
+    """Return seeded sets shaped like microarrays: few cases, many attributes, few that matter."""
+    sets = []
+    for seed in range(8):
+        options = {"n_classes": 2 + seed % 3, "n_informative": 5 + seed, "n_redundant": 5 * seed}
+        shape = {"n_samples": 60, "n_features": 300, "n_clusters_per_class": 1, "class_sep": 2}
+        generator = partial(_from_sklearn, "make_classification", CLASSIFICATION, **options, **shape)
+        sets.append(DataSet(f"wide-{seed}", f"wide-{seed}", partial(generator, random_state=seed)))
+    return sets
+
+
 def _from_sklearn(function: str, task: str, **options: Any) -> CaseBase:
     from sklearn import datasets
 

@@ -7,12 +7,15 @@ import numpy as np
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
 from cbr.ordering import canonical_order, stratified_sample
+from cbr.targets import CLASSIFICATION, REGRESSION
 from complexity import describe
 from maintenance import scoring
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.
 MOST_CASES = 1000
 _DRAWS = 3
+# The measures that retrieval uses beside the landmarks. They come free with the graph.
+RETRIEVAL_MEASURES = {CLASSIFICATION: ("N2", "N3", "C1"), REGRESSION: ("S1", "S3")}
 
 
 def sample_of(cases: CaseBase, seed: int) -> CaseBase:

@@ -10,14 +10,13 @@ import pandas as pd
 from cbr.arrays import Floats
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
-from cbr.targets import CLASSIFICATION
 from complexity import DEFAULTS
 from maintenance.editor import name_of
 from maintenance.registry import BUILT_IN, get_editor, plugin_failures
 from maintenance.scoring import harmonic_mean
 from maintenance.usable import check_usable
 from metacase import costs
-from metacase.features import features_of, sample_of
+from metacase.features import RETRIEVAL_MEASURES, features_of, sample_of
 from metacase.learning import BASELINE
 from metacase.objectives import Objective
 from metacase.pool import TALK, Pool, catalogue, pool_of
@@ -26,7 +25,6 @@ from metacase.store import MetaCaseBase, resolve
 from metacase.voting import VOTERS, VoteSelector
 
 SELECTORS = ("outcomes", "talk")
-_MEASURES = {CLASSIFICATION: ["N2", "N3", "C1"], "regression": ["S1", "S3"]}
 _SHOWN = 5
 _PLANS = 10
 
@@ -78,7 +76,7 @@ class Adviser:
 
     def advise(self, cases: CaseBase) -> Recommendation:
         """Rank the pool, or the planner's workflows, for these cases. Times are left out."""
-        measures = list(DEFAULTS[cases.task]) if self.selector == "talk" else _MEASURES[cases.task]
+        measures = list((DEFAULTS if self.selector == "talk" else RETRIEVAL_MEASURES)[cases.task])
         measured = features_of(sample_of(cases, self.seed), self.k, self.seed, measures)
         names = measures if self.selector == "talk" else list(measured) or measures
         features = self.meta.features.reindex(columns=names)

@@ -57,6 +57,17 @@ class Output:
             raise InputError(f"This study needs data sets of at least {_LEAST_FAMILIES} families.")
 
 
+def bars(values: pd.Series, label: str, title: str) -> "Figure":
+    """Return a chart of some methods' scores, the first on top."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 1.2 + 0.3 * len(values)), layout="constrained")
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(values.index[::-1], values[::-1]), fmt="%.1f", padding=3)
+    axes.set(xlabel=label, title=title, xlim=(0, 105))
+    return figure
+
+
 def study_parser(description: str | None, results: str) -> argparse.ArgumentParser:
     """Return a parser with the options that every study takes."""
     parser = argparse.ArgumentParser(description=description)

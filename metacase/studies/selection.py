@@ -1,0 +1,157 @@
+"""How well ``recommend`` and ``maintain`` choose, on families that the meta-case base lacks."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Mask
+from cbr.casebase import Split
+from cbr.ordering import canonical_order
+from cbr.targets import CLASSIFICATION
+from maintenance import scoring
+from maintenance.editor import Editor, edit
+from maintenance.guards import Guards, guarded_edit
+from maintenance.usable import check_usable
+from metacase.cycle import SHORTLIST
+from metacase.datasets import DataSet
+from metacase.maintaining import maintain, start_cycle
+from metacase.objectives import Objective
+from metacase.pool import catalogue, pool_of
+from metacase.recommendation import SELECTORS, adviser_for
+from metacase.runner import Workers, run_each
+from metacase.store import MetaCaseBase
+from metacase.studies.output import Output, bars
+from metacase.studies.splits import yardstick_splits
+from metacase.studies.statistics import compare
+
+_K, _BUDGET, _LARGE, _TOO_MUCH = 3, 1, 500, 2.5
+
+
+def _on_dataset(pool: list[str], meta: MetaCaseBase, seed: int, dataset: DataSet) -> dict[str, Any]:
+    cases = dataset.load()
+    check_usable(cases, 10)
+    unseen = meta.where(lambda case: case.family != dataset.family)
+    splits = [_on_split(pool, unseen, seed, split) for split in yardstick_splits(cases, seed)]
+    return {"rows": len(cases), "splits": splits}
+
+
+def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> dict[str, Any]:
+    """Return (deleted, accuracy) for each editor and each way to choose one."""
+    cases = split.base
+    order = canonical_order(cases, seed)
+    ordered, back = cases.take(order), np.argsort(order)
+    guards = Guards(_K // 2 + 1, np.zeros(len(cases), dtype=bool))
+
+    def figures(kept: Mask) -> list[float]:
+        score = scoring.score(split, kept, _K)
+        return [score["deleted"], score["accuracy"]]
+
+    def chosen(editors: list[str] | None, **options: Any) -> list[float]:
+        cycle, _ = start_cycle(cases, editors, meta=meta, random_state=seed, **options)
+        return figures(cycle.apply()[1].kept[back])
+
+    def editors(names: list[str]) -> Mapping[str, Editor]:
+        return pool_of(names, CLASSIFICATION, _K, seed).editors
+
+    everything = editors([*pool, *catalogue(CLASSIFICATION, _K)])
+    guarded = {n: figures(guarded_edit(e, ordered, guards).kept[back]) for n, e in everything.items()}
+    bare = {name: figures(edit(editor, cases)) for name, editor in editors(pool).items()}
+    adviser = adviser_for(CLASSIFICATION, pool, Objective(), _K, seed, meta, SELECTORS[0], False)
+    result = maintain(cases, meta=meta, random_state=seed)
+    past = scoring.harmonic_mean(meta.outcomes("deleted"), meta.outcomes("accuracy")).mean()
+    return {
+        "guarded": guarded,
+        "bare": bare,
+        "maintain in pool": chosen(pool),
+        "recommend": bare[adviser.advise(cases).best],
+        "maintain": figures(np.isin(cases.rows, result.kept)),
+        "retrieval alone": guarded.get(result.recommendation and result.recommendation.best),
+        "fixed shortlist": chosen(list(past.nlargest(SHORTLIST).index)),
+        "budget": chosen(None, max_loss=_BUDGET),
+        "reported": [result.accuracy_before, result.accuracy_after],
+        "whole": figures(np.ones(len(cases), dtype=bool)),
+    }
+
+
+def run_selection(
+    output: Output,
+    sets: list[DataSet],
+    pool: list[str],
+    meta: MetaCaseBase,
+    seed: int,
+    workers: Workers,
+) -> None:
+    """Write the tables of the selectors, the accuracy budget and the bias of the evidence."""
+    job, folder = partial(_on_dataset, pool, meta, seed), output.checkpoints
+    settings = [pool, seed, [case.key for case in meta.cases], meta.choices]
+    run = run_each(job, sets, label="selection", settings=settings, folder=folder, workers=workers)
+    output.failures(run)
+    splits = [each["splits"] for each in run.results.values()]
+
+    def figures(*keys: str) -> np.ndarray:
+        """Return an array by data set, split and figure."""
+        return np.array([[s[keys[0]][keys[1]] if keys[1:] else s[keys[0]] for s in r] for r in splits])
+
+    def harmonic(*keys: str) -> np.ndarray:
+        return scoring.harmonic_mean(*np.moveaxis(figures(*keys), 2, 0))
+
+    whole = list(splits[0][0]["guarded"])
+    for key, title, kind, names, methods in (
+        ("pool", "maintain among the pool, guards on", "guarded", pool, ["maintain in pool"]),
+        ("recommend", "recommend alone among the pool, no guards", "bare", pool, ["recommend"]),
+        (
+            "catalogue",
+            "The whole catalogue, guards on",
+            "guarded",
+            whole,
+            ["maintain", "fixed shortlist", "retrieval alone"],
+        ),
+    ):
+        singles = {name: harmonic(kind, name) for name in names}
+        table = _beside_the_best(singles, {name: harmonic(name) for name in methods})
+        about = f"harmonic mean on {len(splits)} unseen data sets; wins and p against the best single"
+        output.table(f"choice_{key}", f"{title} ({about})", table, 3)
+        output.plot(f"choice_{key}", bars(table["mean"], "harmonic mean", title))
+    rows = np.array([each["rows"] for each in run.results.values()])
+    before = figures("whole")[..., 1].mean(axis=1)
+    deleted, after = figures("budget").mean(axis=1).T
+    output.table("budget", f"--max-loss {_BUDGET}", _budget(deleted, before - after, rows))
+    true = {"before": before, "after": figures("maintain")[..., 1].mean(axis=1)}
+    bias = {}
+    for (when, truth), reported in zip(true.items(), figures("reported").mean(axis=1).T, strict=True):
+        p = compare(pd.DataFrame({"reported": reported, "true": truth}), "true")["p"].iloc[0]
+        bias[when] = {"reported": reported.mean(), "true": truth.mean(), "p": p}
+    output.table("evidence", "Reported and true accuracy", pd.DataFrame(bias).T.rename_axis("when"))
+
+
+def _beside_the_best(singles: dict[str, np.ndarray], methods: dict[str, np.ndarray]) -> pd.DataFrame:
+    scores = np.array(list(singles.values()))  # editor, data set, split
+    best = int(scores.mean(axis=(1, 2)).argmax())
+    elsewhere = (scores.sum(axis=2, keepdims=True) - scores).argmax(axis=0)
+    single = f"best single: {list(singles)[best]}"
+    columns = {
+        "hindsight": scores.mean(axis=2).max(axis=0),
+        "best on the other splits": np.take_along_axis(scores, elsewhere[None], 0)[0].mean(axis=1),
+        **{name: each.mean(axis=1) for name, each in methods.items()},
+        single: scores[best].mean(axis=1),
+    }
+    table = compare(pd.DataFrame(columns), single)
+    gains = table["mean"] - table["mean"][single]
+    return table.assign(**{"gap closed %": 100 * gains / (gains["hindsight"] or np.nan)})
+
+
+def _budget(deleted: np.ndarray, losses: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
+    from scipy.stats import wilcoxon
+
+    large = losses[rows >= _LARGE]
+    figures = {
+        "mean deleted %": deleted.mean(),
+        "mean true loss": losses.mean(),
+        "p that losses are not below the budget": wilcoxon(losses - _BUDGET, alternative="less").pvalue,
+        f"sets of {_LARGE} rows or more": len(large),
+        f"of those, losing over {_TOO_MUCH} points": (large > _TOO_MUCH).sum(),
+    }
+    return pd.Series(figures).rename_axis("figure").to_frame("value")

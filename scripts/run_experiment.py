@@ -1,0 +1,48 @@
+"""The meta-CBR experiments. With no arguments they run offline, on bundled and generated data.
+
+talk: the three experiments of Bridge's talk. selection: how well recommend and maintain choose.
+editors: every editor's deletion, accuracy and time.
+"""
+
+from cbr.targets import CLASSIFICATION
+from metacase.learning import Protocol, learn_from
+from metacase.pool import TALK, catalogue, pool_of
+from metacase.store import resolve
+from metacase.studies import output as io
+from metacase.studies.catalogue import run_catalogue
+from metacase.studies.selection import run_selection
+from metacase.studies.talk import run_talk
+
+STUDIES = ("talk", "selection", "editors")
+
+
+def main() -> None:
+    parser = io.study_parser(__doc__, "experiment")
+    io.add_data_options(parser)
+    parser.add_argument("--study", action="append", choices=STUDIES, help="default: talk")
+    parser.add_argument(
+        "--editor", "--editors", action="extend", nargs="+", help=f"default: {' '.join(TALK)}"
+    )
+    parser.add_argument("--splits", type=int, default=10, help="for the talk's protocol")
+    parser.add_argument("--max-rows", type=int, default=1000, help="for the talk's protocol")
+    parser.add_argument("--meta", help="a meta-case base, or 'shipped' (default: learn one)")
+    options = parser.parse_args()
+    sets, workers = io.datasets_of(options, CLASSIFICATION), io.workers_of(options)
+    output, studies, seed = io.Output(options.out), options.study or ["talk"], options.seed
+    pool = pool_of(options.editor or TALK, CLASSIFICATION, 3, seed).editors
+    if "talk" in studies:
+        run_talk(output, sets, pool, Protocol(options.splits, options.max_rows, 3, seed), workers)
+    if studies == ["talk"]:
+        return
+    path = options.meta or output.folder / "meta.json"
+    if options.meta is None:
+        names = [*pool, *catalogue(CLASSIFICATION, 3)]
+        learn_from(sets, path, names, CLASSIFICATION, Protocol(seed=seed), workers)
+    if "editors" in studies:
+        run_catalogue(output, resolve(path, CLASSIFICATION))
+    if "selection" in studies:
+        run_selection(output, sets, list(pool), resolve(path, CLASSIFICATION), seed, workers)
+
+
+if __name__ == "__main__":
+    io.run_script(main)
