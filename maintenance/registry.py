@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar, overload
 
+import pandas as pd
 from sklearn.base import clone
 
 from cbr.errors import InputError, unknown, whole_number
@@ -70,6 +71,26 @@ def editor_classes() -> dict[str, type[Editor]]:
     """Return every editor that works, by name."""
     plugin_failures()
     return dict(_editors)
+
+
+def list_editors() -> pd.DataFrame:
+    """Return each editor's ``purpose``, ``source``, ``parameters``, ``only_1nn`` and ``tasks``."""
+    rows = [
+        {
+            "name": name,
+            "purpose": inspect.cleandoc(vars(editor).get("__doc__") or "").partition("\n")[0],
+            "source": editor.source or ("" if name in BUILT_IN else "plug-in"),
+            "parameters": {
+                key: value
+                for key, value in editor().get_params(deep=False).items()
+                if key != "metric"
+            },
+            "only_1nn": bool(editor.only_1nn),
+            "tasks": list(editor.tasks),
+        }
+        for name, editor in editor_classes().items()
+    ]
+    return pd.DataFrame(rows).set_index("name")
 
 
 def get_editor(name: str, **parameters: Any) -> Editor:
