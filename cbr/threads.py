@@ -4,16 +4,18 @@ Kernels are serial and release the GIL. numba's own ``parallel=True`` does not s
 work is cut into blocks here, on threads that live no longer than one call.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import joblib
 import numba
+from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from cbr.errors import whole_number
@@ -43,6 +45,23 @@ def kernel(function: _Function) -> _Function:
 def approximate_kernel(function: _Function) -> _Function:
     """Compile with fused and reordered arithmetic, for results that are only a screen."""
     return _compiled(function, {"contract", "reassoc"})
+
+
+class _CompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            print("metacbr: compiling for this computer, on first use only...", file=sys.stderr)
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def announce_compiling() -> AbstractContextManager[object]:
+    """Inside this block, say once on standard error if a kernel is not in the cache."""
+    return event.install_listener("numba:compile", _CompileNotice())
 
 
 @cache

@@ -116,7 +116,8 @@ def maintain(
     if retain is not None:
         retain_outcome(retain, cycle, name, edit, evidence)
     advice, kept, steps = cycle.shortlist.advice, edit.kept[back], edit.steps[back]
-    return Result(cases, name, evidence, trials, advice, guarded, warnings, options, kept, steps)
+    public = (cases, name, evidence, trials, advice, guarded, warnings, options)
+    return Result(*public, kept, steps, cycle.adviser.meta)
 
 
 def start_cycle(
@@ -152,7 +153,7 @@ def start_cycle(
         # A count is of the output, which the unlabelled cases are in too.
         size = count_of(keep, len(cases) + len(cases.unlabelled)) - len(cases.unlabelled)
         share = max(size, 1) / len(cases)
-    rules = Rules(k, Guards(floor, _pinned(cases, pin)[order]), share, balanced)
+    rules = Rules(k, Guards(floor, pinned_cases(cases, pin)[order]), share, balanced)
     ordered, pool = cases.take(order), adviser.pool.editors
     choosing = ((len(pool) > 1 or plan) and tries != 0) or max_loss is not None
     scheme = scheme_for(ordered, pool, choosing, time_limit)
@@ -170,7 +171,8 @@ def _of_any_size(pool: Pool) -> Pool:
     )
 
 
-def _pinned(cases: CaseBase, pin: Any) -> Mask:
+def pinned_cases(cases: CaseBase, pin: Any) -> Mask:
+    """Return which cases some ids, or a mask of the input, pin."""
     if pin is None:
         return np.zeros(len(cases), dtype=bool)
     wanted = [pin] if isinstance(pin, str) or not isinstance(pin, Iterable) else list(pin)

@@ -12,6 +12,7 @@ from cbr.casebase import CaseBase
 if TYPE_CHECKING:
     from metacase.evidence import Evidence
     from metacase.recommendation import Recommendation
+    from metacase.store import MetaCaseBase
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +50,7 @@ class Result:
     options: dict[str, Any]
     _mask: Mask = field(repr=False)  # Which of ``cases`` stay.
     _steps: Array = field(repr=False)  # The step that deleted each of ``cases``, or "".
+    _meta: "MetaCaseBase" = field(repr=False)
 
     @property
     def kept(self) -> Ints:

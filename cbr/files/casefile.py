@@ -46,17 +46,7 @@ class CaseFile:
     _packed: bytes | None  # The file itself, if it is compressed.
 
     def __repr__(self) -> str:
-        summary, columns = self.summary, self.summary["columns"]
-        lines = [f"{self.path.name}: {summary['cases']:,} cases; target {summary['target']!r}"]
-        if summary["classes"] is not None:
-            lines[0] += f" with {summary['classes']} class{'es' * (summary['classes'] != 1)}"
-        lines[0] += f"; {summary['missing_cells']:,} missing cells"
-        for use in (NUMERIC, NOMINAL, DATE, ID, TEXT, IGNORED):
-            if names := [column["name"] for column in columns if column["use"] == use]:
-                more = f" and {len(names) - 6:,} more" if len(names) > 7 else ""
-                title = "text, not used" if use == TEXT else use
-                lines.append(f"  {title}: {', '.join(names[: 6 if more else 7])}{more}")
-        return "\n".join(lines + [f"  {note}" for note in summary["notes"] + summary["cautions"]])
+        return "\n".join(summary_lines(self.summary))
 
     def write(self, positions: Any, path: FilePath, *, force: bool = False) -> None:
         """Write the records at these positions, such as ``result.kept``, in the file's order.
@@ -147,13 +137,10 @@ def load(
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     summary = _summary(grid, roles, cases, reader.cautions)
-    cases.origin = {
-        "file": path.name,
-        "sha256": hashlib.sha256(stored).hexdigest(),
-        "target": summary["target"],
-    }
+    origin = {"file": path.name, "sha256": hashlib.sha256(stored).hexdigest()}
+    cases.origin = origin | {"target": summary["target"], "path": str(path.absolute())}
     packed = stored if stored.startswith(formats.GZIP) else None
-    return CaseFile(path.absolute(), cases, cases.origin | summary, grid, roles, packed)
+    return CaseFile(path.absolute(), cases, origin | summary, grid, roles, packed)
 
 
 def read(path: FilePath, target: str | int | None = None, **options: Any) -> CaseBase:
@@ -208,3 +195,19 @@ def _summary(grid: Grid, roles: Roles, cases: CaseBase, cautions: list[str]) -> 
         "notes": grid.notes,
         "cautions": cautions,
     }
+
+
+def summary_lines(summary: dict[str, Any]) -> list[str]:
+    """Say in a few lines what was understood of a file."""
+    classes, missing = summary["classes"], summary["missing_cells"]
+    kind = "numeric" if classes is None else f"{classes} class{'es' * (classes != 1)}"
+    lines = [
+        f"{summary['file']}: {summary['cases']:,} cases; target {summary['target']!r} ({kind}); "
+        f"{missing:,} missing cell{'s' * (missing != 1)}"
+    ]
+    for use in (NUMERIC, NOMINAL, DATE, ID, TEXT, IGNORED):
+        if names := [column["name"] for column in summary["columns"] if column["use"] == use]:
+            more = f" and {len(names) - 6:,} more" if len(names) > 7 else ""
+            title = "text, ignored" if use == TEXT else use
+            lines.append(f"  {title}: {', '.join(names[: 6 if more else 7])}{more}")
+    return lines + [f"  {note}" for note in summary["notes"] + summary["cautions"]]

@@ -41,7 +41,7 @@ def assign_roles(
     nominal: Collection[object],
 ) -> Roles:
     """Give every column its use. What the user names overrules what the file or a guess says."""
-    ignored, forced = ({grid.find(each) for each in _listed(names)} for names in (ignore, nominal))
+    ignored, forced = _positions(grid, ignore), _positions(grid, nominal)
     key = None if id is None else grid.find(id)
     aim = _default_target(grid, task, {*ignored, key}) if target is None else grid.find(target)
     if aim in ignored or aim == key:
@@ -79,8 +79,13 @@ def assign_roles(
     return roles
 
 
-def _listed(names: Collection[object] | object) -> Collection[object]:
-    return names if isinstance(names, Collection) and not isinstance(names, str) else [names]
+def _positions(grid: Grid, wanted: Collection[object] | object) -> set[int]:
+    """Find columns. Commas separate several, unless the whole text is one column's name."""
+    names, found = {column.name for column in grid.columns}, set()
+    for each in wanted if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]:
+        several = isinstance(each, str) and each not in names
+        found.update(map(grid.find, str(each).split(",") if several else [each]))
+    return found
 
 
 def _default_target(grid: Grid, task: str, taken: Collection[int | None]) -> int:

@@ -1,0 +1,75 @@
+"""Results as plain data. The JSON output is this, and the terminal and the report render it."""
+
+import math
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from metacbr import __version__
+
+if TYPE_CHECKING:
+    from metacase.recommendation import Recommendation
+    from metacase.result import Result
+
+Document = dict[str, Any]
+
+NULLS = "null stands for a value that is undefined or infinite"
+
+
+def plain(value: Any) -> Any:
+    """Return a value in the types of strict JSON: a table is a list of rows, and NaN is None."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(plain, value))
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def of_recommendation(advice: "Recommendation") -> Document:
+    """Return the ranking, and what it rests on."""
+    parts = ("best", "ranking", "similar", "features", "warnings")
+    return plain({name: getattr(advice, name) for name in parts} | {"note": NULLS})
+
+
+def of_result(result: "Result") -> Document:
+    """Return the outcome of ``maintain``, with all that is needed to repeat the run."""
+    cases, evidence, advice = result.cases, result.evidence, result.recommendation
+    total, kept = len(cases) + len(cases.unlabelled), result.kept
+    figures = {field.name: getattr(evidence, field.name) for field in fields(evidence)}
+    return plain(
+        {
+            "editor": result.editor,
+            "cases_before": total,
+            "cases_after": len(kept),
+            "deleted_percent": 100 - 100 * len(kept) / total,
+            "accuracy_before": evidence.before,
+            "accuracy_after": evidence.after,
+            "evidence": figures | {"loss": evidence.loss, "sufficient": evidence.sufficient},
+            "trials": result.trials,
+            "recommendation": advice and of_recommendation(advice),
+            "guarded": result.guarded,
+            "warnings": result.warnings,
+            "options": {"task": cases.task, "metric": cases.metric, **result.options},
+            "version": __version__,
+            "kept": kept,
+            "note": NULLS,
+        }
+    )
+
+
+def headline(result: Document) -> str:
+    """Return the outcome of ``maintain`` in a sentence."""
+    before, after = result["accuracy_before"], result["accuracy_after"]
+    return (
+        f"{result['editor']} kept {result['cases_after']:,} of {result['cases_before']:,} cases "
+        f"({result['deleted_percent']:.1f}% deleted), and held-out {result['evidence']['measure']} "
+        f"went from {before:.1f}% to {after:.1f}%."
+    )

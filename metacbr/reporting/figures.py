@@ -1,0 +1,121 @@
+"""The report's plots."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cbr.arrays import Floats, Ints
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION
+from complexity import complexity_profile
+from metacase.maintaining import start_cycle
+from metacase.result import Result
+
+KEPT, DELETED, CHOSEN = "#1f6f8b", "#b9c2c9", "#d1571c"
+_SIZES = [f"compact(keep={share}%)" for share in (1, 2, 5, 10, 20, 35, 50)]
+_MOST_POINTS, _PIVOTS, _MOST_CLASSES = 4000, 100, 9
+
+
+def figures_of(result: Result) -> dict[str, Figure]:
+    """Draw every plot of the report."""
+    plots = {"frontier": _frontier, "recall": _recall, "profile": _profile, "map": _map}
+    if result.cases.task == REGRESSION:
+        del plots["recall"]
+    figures = {}
+    for name, draw in plots.items():
+        figures[name] = Figure(figsize=(5.4, 3.8), layout="constrained")
+        axes = figures[name].subplots()
+        axes.spines[["top", "right"]].set_visible(False)
+        draw(axes, result)
+    return figures
+
+
+def _literal(label: Any) -> str:
+    """Return a user's label so that matplotlib shows it as text, and not as mathematics."""
+    text = "".join(each if each.isprintable() else " " for each in str(label))
+    text = text if len(text) <= 22 else f"{text[:21]}…"
+    return f" {text}".replace("$", r"\$")  # A legend would hide a leading underscore.
+
+
+def _frontier(axes: Axes, result: Result) -> None:
+    options = {key: result.options[key] for key in ("k", "random_state", "balanced", "guards")}
+    line = start_cycle(result.cases, _SIZES, tries=len(_SIZES), **options)[0].table
+    line = line.sort_values("deleted", ascending=False)
+    axes.axhline(0, color="grey", lw=0.8)
+    axes.plot(100 - line["deleted"], -line["loss"], ".-", color=KEPT, label="compact at each size")
+    trials = result.trials.set_index("editor")
+    others = trials[~trials["chosen"].astype(bool)]
+    if len(others):
+        axes.plot(100 - others["deleted"], -others["loss"], "o", color="#56616b", label="tried")
+    chosen = 100 * result._mask.mean(), -result.evidence.loss
+    if result.editor in trials.index:
+        chosen = 100 - trials["deleted"][result.editor], -trials["loss"][result.editor]
+    axes.plot(*chosen, "*", color=CHOSEN, ms=16, label="chosen")
+    points = {name: (100 - row["deleted"], -row["loss"]) for name, row in others.iterrows()}
+    points = {name: point for name, point in points.items() if name not in _SIZES}
+    for at, (name, point) in enumerate(({result.editor: chosen} | points).items()):
+        label = _literal(str(name).replace("compact(keep=", "").removesuffix(")") if at else name)
+        offset = (6, 6) if at % 2 == 0 else (6, -12)
+        axes.annotate(label, point, xytext=offset, textcoords="offset points", fontsize=9)
+    if result.options["max_loss"] is not None:
+        axes.axhline(-result.options["max_loss"], color=CHOSEN, lw=0.8, ls="--", label="budget")
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
+    axes.set(xlabel="cases kept (%)", ylabel=f"change in {result.evidence.measure} (points)")
+    axes.minorticks_off()
+    axes.margins(y=0.15)
+    axes.legend(frameon=False, fontsize=9)
+
+
+def _recall(axes: Axes, result: Result) -> None:
+    classes = result.evidence.classes.head(2 * _MOST_CLASSES)
+    places = np.arange(len(classes))
+    axes.barh(places - 0.2, classes["recall_before"], 0.4, color=DELETED, label="before")
+    axes.barh(places + 0.2, classes["recall_after"], 0.4, color=KEPT, label="after")
+    axes.set_yticks(places, list(map(_literal, classes["label"])))
+    axes.set(xlabel="held-out recall (%)", xlim=(0, 100), ylim=(len(classes) - 0.5, -0.5))
+    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+
+
+def _profile(axes: Axes, result: Result) -> None:
+    shares = np.linspace(0, 1, 201)
+    profile = np.quantile(complexity_profile(result.cases), shares, method="nearest")
+    axes.fill_between(100 * shares, profile, color=KEPT, alpha=0.25, step="mid")
+    axes.step(100 * shares, profile, color=KEPT, where="mid")
+    axes.set(xlabel="cases, from easiest to hardest (%)", ylabel="complexity")
+    axes.set(xlim=(0, 100), ylim=(0, 1.02))
+
+
+def _map(axes: Axes, result: Result) -> None:
+    cases, kept = result.cases, result._mask
+    shown = np.random.default_rng(0).permutation(len(cases))[:_MOST_POINTS]
+    points, staying = _projected(cases, shown), kept[shown]
+    colours: Any = cases.targets[shown]
+    style: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
+    if cases.task != REGRESSION:
+        order = pd.Series(cases.class_sizes).nlargest(_MOST_CLASSES).index
+        palette = dict(zip(order, [f"C{at}" for at in (0, 1, 2, 3, 4, 5, 6, 8, 9)], strict=False))
+        colours = np.array([palette.get(code, "grey") for code in cases.codes[shown]])
+        style = {"rasterized": True}
+        for code, colour in palette.items():
+            axes.plot([], [], "s", color=colour, label=_literal(cases.classes[code]))
+        axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    size = float(np.clip(6000 / max(staying.sum(), 1), 10, 55))
+    axes.scatter(*points[~staying].T, 9, colours[~staying], alpha=0.3, linewidths=0, **style)
+    dots = axes.scatter(*points[staying].T, size, colours[staying], edgecolors="black", lw=0.7, **style)
+    if cases.task == REGRESSION:
+        axes.figure.colorbar(dots, label="target")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+
+
+def _projected(cases: CaseBase, shown: Ints) -> Floats:
+    """Place cases in two dimensions by pivot MDS (Brandes & Pich 2006), in their own metric."""
+    squares = cases.neighbourhood.distances(shown, shown[:_PIVOTS]) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    directions, sizes, _ = np.linalg.svd(squares, full_matrices=False)
+    return directions[:, :2] * np.sqrt(sizes[:2])
