@@ -22,10 +22,10 @@ from maintenance.margins import (
 # Up to this many cases (25 MB of distances), every case is a candidate and a witness at once.
 MOST_FOR_ONE_BOARD = 2500
 _SOFTNESS = 0.15  # A unit of margin, in standard deviations of a witness's distances.
-_CREDIT = np.float32(0.6)
-_TRIES = 48
+_CREDIT = np.float32(0.45)
+_TRIES, _TRIES_IN_A_PASS = 48, 1500  # A small set can afford more tries for each place.
 # Soft margins find the right region, and sharp ones the right cases in it.
-_PASSES, _LOCAL_PASSES = (2.0, 0.7, 0.7), (1.0,)
+_PASSES, _LOCAL_PASSES = (1.2, 0.85), (1.0,)
 _MEMBERS, _CANDIDATES, _WITNESSES, _MOST_NEW = 32, 192, 2000, 1000
 _AT_ONCE = 4  # Boards that see the same kept set. Fixed, so that threads do not change results.
 
@@ -133,9 +133,12 @@ def _played(
     board: Board, members: Ints, new: int, passes: tuple[float, ...], random: np.random.Generator
 ) -> Ints:
     slots, empty = np.append(members, np.full(new, -1)), np.arange(new) + len(members)
+    tries = max(_TRIES, _TRIES_IN_A_PASS // len(slots))
+    # Few witnesses are easily overfitted, so their margins are softer.
+    caution = np.clip((500 / len(board.truth)) ** 0.3, 0.9, 2)
     for softness in passes:
         turns, pool = np.append(empty, random.permutation(len(slots))), len(board.labels)
-        softened = board._replace(softness=np.float32(softness))
-        improve(softened, slots, turns, random.permutation(pool), _TRIES)
+        softened = board._replace(softness=np.float32(caution * softness))
+        improve(softened, slots, turns, random.permutation(pool), tries)
         empty = empty[:0]
     return slots

@@ -19,7 +19,7 @@ class Compact(Voting):
 
     It adds and swaps cases to widen the margin by which each case wins its k-NN vote. ``keep``
     is a count or a share; with none, it takes the size with the best harmonic mean. ``balanced``
-    weighs every class the same. Each place is offered to 48 candidates at a time and, past 2,500
+    weighs every class the same. Each place is offered to a few dozen candidates and, past 2,500
     cases, judged only by cases nearby: so it costs one pass, and O(n s) for s kept cases.
     """
 
