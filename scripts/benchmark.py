@@ -1,0 +1,26 @@
+"""Time metacbr beside pymfe, problexity, imbalanced-learn and scikit-learn, with peak memory."""
+
+import argparse
+from pathlib import Path
+
+from metacase.studies import output as io
+from metacase.studies.benchmark import awkward_shapes, races
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder with classification/ and microarray/")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the generated rows")
+    parser.add_argument("--only", choices=["races", "shapes"])
+    parser.add_argument("--out", default="results/benchmark", help="folder for the results")
+    options = parser.parse_args()
+    output = io.Output(options.out)
+    if options.only != "shapes":
+        title = "Wall time and peak memory; the ratio is our time over the peer's"
+        output.table("races", title, races(options.data, options.scale), 3)
+    if options.only != "races":
+        output.table("shapes", "Awkward shapes", awkward_shapes(options.data, options.scale), 1)
+
+
+if __name__ == "__main__":
+    io.run_script(main)
