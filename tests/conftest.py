@@ -1,8 +1,17 @@
+import json
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from sklearn.datasets import make_classification
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from maintenance import registry
+from metacbr.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+INPUTS = ROOT / "tests" / "inputs"
+SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +20,38 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    """Forget the editors that a test registers."""
+    monkeypatch.setattr(registry, "_editors", dict(registry._editors))
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the command line in a scratch folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        code = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert code == status, err
+        document = json.loads(out, parse_constant=pytest.fail) if out.startswith("{") else None
+        return SimpleNamespace(out=" ".join(out.split()), err=err, json=document)
+
+    return run
+
+
+def table(size=200, seed=0, **options):
+    """Return a frame with an id, four numbers and a label."""
+    options = {"n_informative": 3, "n_redundant": 0, "flip_y": 0.05, **options}
+    X, y = make_classification(size, 4, random_state=seed, **options)
+    frame = pd.DataFrame(X.round(2), columns=list("abcd"))
+    frame.insert(0, "id", [f"c{at}" for at in range(size)])
+    return frame.assign(label=[["good", "bad", "odd"][code] for code in y])
+
+
+def numbered(number):
+    """Return the awkward input file with this number."""
+    return next(INPUTS.glob(f"{number:02}_*"))

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_friedman1, make_moons
+
+import metacbr
+from cbr.arrays import mask_of
+from maintenance import boards, margins, scoring
+from tests import plain
+
+
+@pytest.fixture(params=["one board", "local boards"])
+def layout(request, monkeypatch):
+    if request.param == "local boards":
+        monkeypatch.setattr(boards, "MOST_FOR_ONE_BOARD", 0)
+
+
+def plain_score(board, members):
+    """The summed score of the witnesses under 3-NN, from the definition."""
+    total = 0
+    for witness, truth in enumerate(board.truth):
+        ranked = sorted((board.distances[m, witness], board.labels[m]) for m in members)
+        friends = [d for d, label in ranked if label == truth] + [margins.NO_FRIEND] * 2
+        enemies = [(d, label) for d, label in ranked if label != truth and d < margins.NO_ENEMY]
+        enemies += [(margins.NO_ENEMY, None)] * 2
+        sooner, margin = enemies[0][0] - friends[0], enemies[1][0] - friends[1]
+        margin = margin if enemies[0][1] == enemies[1][1] else max(margin, sooner)
+        total += margin / (1 + abs(margin)) + board.credit * sooner / (1 + abs(sooner))
+    return total
+
+
+@pytest.mark.parametrize("kind", ["continuous", "missing", "duplicates"])
+def test_the_kernel_gives_a_place_to_the_best_candidate(kind):
+    for seed in range(3):
+        cases = metacbr.CaseBase(*plain.awkward(kind, 50, seed))
+        board, members = boards.Search(cases, 3, np.ones(50))._whole, np.arange(10)
+        margins.improve(board, members, np.array([0]), np.arange(50), 50)
+        best = max(plain_score(board, [c, *range(1, 10)]) for c in (0, *range(10, 50)))
+        assert plain_score(board, members) == pytest.approx(best, abs=1e-2)
+
+
+@pytest.mark.parametrize("kind", plain.KINDS)
+@pytest.mark.parametrize("k", [1, 3, 6])
+def test_any_size_is_met_exactly(layout, kind, k):
+    cases = metacbr.CaseBase(*plain.awkward(kind, 150))
+    for keep, size in {1: 1, 2: 2, "10%": 15, 100: 100, 149: 149, 500: 150}.items():
+        assert metacbr.get_editor("compact", keep=keep, k=k).select(cases).sum() == size
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_it_beats_random_samples_on_held_out_cases(layout, task):
+    X, y = make_moons(1600, noise=0.3, random_state=0)
+    if task == "regression":
+        X, y = make_friedman1(1600, 5, noise=1, random_state=0)
+    split = metacbr.CaseBase(X, y, task=task).split(np.arange(800), np.arange(800, 1600))
+    samples = [mask_of(np.random.default_rng(n).permutation(800)[:40], 800) for n in range(10)]
+    ours = metacbr.get_editor("compact", keep=40).select(split.base)
+    assert scoring.losses(split, ours, 3).mean() < min(scoring.losses(split, s, 3).mean() for s in samples)
+
+
+def test_the_frontier_holds_what_each_size_gives_alone(layout):
+    X, y = plain.awkward("continuous", 300)
+    frontier = metacbr.get_editor("compact").frontier(metacbr.CaseBase(X, y), [60, "5%", 7])
+    assert frontier["size"].tolist() == [7, 15, 60]
+    for size, kept in zip(frontier["size"], frontier["kept"], strict=True):
+        alone = metacbr.get_editor("compact", keep=size).fit(X, y).sample_indices_
+        assert alone.tolist() == kept.tolist()
+
+
+def test_threads_do_not_change_the_result(monkeypatch):
+    monkeypatch.setattr(boards, "MOST_FOR_ONE_BOARD", 0)
+    results = []
+    for threads in (1, 3):
+        with metacbr.limit_threads(threads):
+            editor = metacbr.get_editor("compact", keep=200).fit(*plain.awkward("mixed", 900))
+        results.append(editor.sample_indices_.tolist())
+    assert results[0] == results[1]

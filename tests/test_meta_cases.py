@@ -1,0 +1,159 @@
+"""Learning, storing and retaining meta-cases, on one machine and on several."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metacbr
+from metacase import learning
+from metacase.costs import fit_power_law
+from metacase.prediction import Neighbours
+from metacase.store import MetaCaseBase, shipped
+from metacase.voting import VoteSelector, best_first_search
+from tests.conftest import ROOT, table
+
+OPTIONS = {"editors": ["icf", "cnn"], "splits": 2}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "data").mkdir()
+    for seed in range(3):
+        table(60, seed).to_csv(tmp_path / "data" / f"set{seed}.csv", index=False)
+    return tmp_path / "data"
+
+
+def without_times(base):
+    figures = [base.outcomes(name) for name in ("deleted", "accuracy")]
+    return pd.concat([base.features, *figures], axis=1).set_axis(base.datasets).to_csv()
+
+
+def test_learn_reports_an_unreadable_file_and_goes_on(cli, folder):
+    (folder / "broken.csv").write_text("a,b\n1\n2,x,y\n")
+    run = cli("learn", folder, "-o", "meta.json", "--editor", "icf", "--editor", "cnn", "--jobs", 1, "--json")
+    assert (run.json["meta_cases"], list(run.json["failures"])) == (15, ["broken"])
+    advice = cli("recommend", folder / "set0.csv", "--meta", "meta.json", "--json").json
+    assert {row["editor"] for row in advice["ranking"]} == {"icf", "cnn"}
+    assert advice["similar"][0]["dataset"].startswith("set")
+
+
+def test_only_missing_outcomes_are_computed(folder, tmp_path, monkeypatch):
+    ran, real = [], learning.outcome_of
+
+    def counted(editor, *arguments):
+        ran.append(type(editor).__name__)
+        if len(ran) == 9:
+            raise KeyboardInterrupt
+        return real(editor, *arguments)
+
+    monkeypatch.setattr(learning, "outcome_of", counted)
+    with pytest.raises(KeyboardInterrupt):
+        metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS)
+    resumed = metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS).base
+    assert (len(resumed), len(ran)) == (6, 9 + 12)
+    larger = metacbr.learn(folder, tmp_path / "meta.json", ["icf", "enn"]).base
+    assert ran[21:] == ["ENN"] * 6
+    assert larger.outcomes("seconds")[resumed.choices].equals(resumed.outcomes("seconds"))
+
+
+def test_a_cluster_gives_the_same_result_as_one_process(folder, tmp_path):
+    from distributed import LocalCluster
+
+    serial = metacbr.learn(folder, tmp_path / "serial.json", **OPTIONS).base
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        spread = metacbr.learn(folder, tmp_path / "spread.json", scheduler=address, **OPTIONS).base
+    assert without_times(spread) == without_times(serial)
+
+
+def test_concurrent_retains_lose_nothing(folder, tmp_path):
+    def run(seed):
+        cases = metacbr.read(folder / f"set{seed % 3}.csv")
+        metacbr.maintain(cases, ["icf", "renn"], random_state=seed, retain=tmp_path / "meta.json")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(run, range(6)))
+    base = MetaCaseBase.load(tmp_path / "meta.json")
+    assert (len(base), sorted(base.choices)) == (6, ["icf", "none", "renn_batch"])
+    assert metacbr.recommend(metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json").best == "icf"
+
+
+def test_a_file_of_version_1_opens_whole(tmp_path):
+    path = ROOT / "tests" / "stored" / "meta_version_1.json"
+    base = MetaCaseBase.load(path)
+    assert base.cases[0].outcomes["icf"] == {"deleted": 80.0, "accuracy": 75.5, "seconds": 0.01}
+    np.testing.assert_equal(base.features.to_numpy(), [[np.inf, np.nan, 0.25]])
+    base.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a,b\n", "not a meta-case base"), ('{"format":"metacbr meta-case base","version":99}', "Upgrade")],
+)
+def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
+    Path("meta.json").write_text(text)
+    assert message in cli("learn", folder, "-o", "meta.json", status=2).err
+    assert Path("meta.json").read_text() == text
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_shipped_base_is_what_learn_makes(task, shared_data, tmp_path):
+    name = {"classification": "iris", "regression": "cpu"}[task]
+    made = metacbr.learn(shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task).base
+    ours = shipped(task).where(lambda case: case.dataset == name)
+    assert made.choices == ours.choices
+    assert made.outcomes("accuracy")["icf"].equals(ours.outcomes("accuracy")["icf"])
+    np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)
+
+
+def test_the_wrapper_finds_the_feature_that_decides():
+    features = pd.DataFrame(np.random.default_rng(0).random((80, 5)), columns=list("abcde"))
+    selector = VoteSelector(features, np.where(features["c"] > 0.5, "high", "low"), np.arange(80))
+    assert "c" in selector.features
+    assert selector.choose(np.array([0.1, 0.1, 0.9, 0.1, 0.1])) == "high"
+
+
+def test_the_wrapper_is_not_fooled_by_a_feature_that_names_the_family():
+    random, families = np.random.default_rng(0), np.repeat(np.arange(60), 4)
+    signal = random.random(60)
+    noisy = signal[families] + random.normal(0, 0.1, 240)
+    features = pd.DataFrame({"name": random.random(60)[families], "signal": noisy})
+    assert "signal" in VoteSelector(features, (signal > 0.5)[families], families).features
+
+
+def test_best_first_search_crosses_a_dip():
+    merits = {frozenset({0}): 2, frozenset({1, 2}): 3}
+    assert best_first_search(3, lambda subset: merits.get(subset, 0)) == {1, 2}
+
+
+def test_prediction_follows_the_evidence_and_falls_back_when_it_is_thin():
+    x = np.linspace(0, 1, 200)[:, None]
+    outcomes = np.hstack([100 * x, np.full_like(x, np.nan)])
+    ample, _ = Neighbours(x, np.array([0.9]), np.arange(200)).predict(outcomes)
+    thin, _ = Neighbours(x, np.array([0.9]), np.zeros(200)).predict(outcomes)
+    assert 50 < thin[0] < ample[0] == pytest.approx(90, abs=2)
+    assert np.isnan(ample[1])
+
+
+def test_exponents_are_recovered_with_intervals():
+    rows, width = np.repeat([100.0, 300, 900, 2700], 3), np.tile([2.0, 8, 32], 4)
+    seconds = 1e-6 * rows**2 * width**0.5 * np.random.default_rng(0).lognormal(0, 0.05, 12)
+    model = fit_power_law(pd.DataFrame({"rows": rows, "attributes": width, "seconds": seconds}))
+    assert 1.9 < model.a_interval[0] < 2 < model.a_interval[1] < 2.1
+    assert model.b == pytest.approx(0.5, abs=0.05)
+    assert len(model.plot().axes[0].lines) == 6
+
+
+def test_svr_advice_beats_the_defaults_on_a_smooth_problem():
+    from sklearn.datasets import make_friedman1
+
+    X, y = make_friedman1(600, 5, noise=0.2, random_state=0)
+    advice = metacbr.recommend_svr(metacbr.CaseBase(X[:300], y[:300], task="regression"))
+    usual = type(advice)(1, 1 / 5, 0.1, "", 0)
+    ours, theirs = (each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual))
+    assert ours > theirs

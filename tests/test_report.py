@@ -1,0 +1,69 @@
+"""The report, as text and in a browser."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from sklearn.datasets import load_diabetes
+
+import metacbr
+from metacbr.reporting import page as report_page
+from tests.conftest import table
+
+MARKUP = "<img src=x onerror=alert(1)></script></svg>$\\frac$"
+
+
+@pytest.fixture
+def written(cli):
+    frame = table(300).replace({"good": MARKUP})
+    frame.assign(id=frame["id"] + "<b>").to_csv("in.csv", index=False)
+    run = cli("maintain", "in.csv", "-o", "out.csv", "--report", "report.html", "--seed", 7, "--json")
+    return run.json, Path("report.html").resolve()
+
+
+def test_the_page_records_the_run(written):
+    document, path = written
+    text = path.read_text(encoding="utf-8")
+    assert f"<h1>{document['editor']} kept {document['cases_after']} of 300 cases" in text
+    assert hashlib.sha256(Path("in.csv").read_bytes()).hexdigest() in text
+    assert "<dt>seed<dd>7" in text
+    assert "<img src=x" not in text
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_in_a_browser(written, width):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if chromium is None and not os.environ.get("METACBR_NEEDS_BROWSER"):
+        pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    document, path = written
+    deleted = [row for row in range(300) if row not in document["kept"]]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page, heard = browser.new_page(viewport={"width": width, "height": 800}), []
+        for event in ("console", "pageerror", "dialog", "request"):
+            page.on(event, lambda each: heard.append(getattr(each, "url", each)))
+        page.goto(path.as_uri())
+        expect(page.locator("#count")).to_have_text(f"{len(deleted)} of {len(deleted)} cases")
+        page.fill("#search", f"c{deleted[-1]}<b>")
+        expect(page.locator("#deleted tbody td").first).to_have_text(f"c{deleted[-1]}<b>")
+        page.fill("#search", "onerror")
+        expect(page.locator("#deleted tbody")).to_contain_text(MARKUP)
+        page.fill("#search", "nothing like this")
+        expect(page.locator("#deleted tbody tr")).to_have_count(0)
+        assert page.locator("img, #deleted b").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert heard == [path.as_uri()]
+
+
+def test_from_python_and_in_a_notebook(tmp_path, monkeypatch):
+    monkeypatch.setattr(report_page, "_MOST_PACKED_BYTES", 2000)
+    result = metacbr.maintain(metacbr.CaseBase(*load_diabetes(return_X_y=True), task="regression"), "icf")
+    report = metacbr.report(result, tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == report.html
+    assert "it lists the first" in report.html
+    assert report._repr_html_().startswith('<iframe srcdoc="&lt;!doctype')
+    assert list(report.figures) == ["frontier", "profile", "map"]

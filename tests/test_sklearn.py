@@ -1,0 +1,62 @@
+"""Editors as scikit-learn estimators and imbalanced-learn samplers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.pipeline import Pipeline
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import metacbr
+from maintenance.registry import BUILT_IN
+
+ESTIMATORS = [metacbr.get_editor(name) for name in (*BUILT_IN, "enn+crr", "any(enn,tomek)")]
+ESTIMATORS += [metacbr.AutoEditor(editors=["enn", "cnn"], tries=0), metacbr.KNNClassifier()]
+
+
+def expected_failures(estimator):
+    return {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("editor", "grid"),
+    [
+        (metacbr.get_editor("icf"), {"edit__k": [1, 5]}),
+        (metacbr.Sequence(["enn", "crr"]), {"edit__k": [1, 5]}),
+        (metacbr.AutoEditor(editors=["icf", "rc"]), {"edit__keep": [9, "30%"]}),
+    ],
+)
+def test_grid_search_over_a_pipeline(editor, grid):
+    pipeline = Pipeline([("edit", editor), ("classify", metacbr.KNNClassifier())])
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(*load_wine(return_X_y=True))
+    assert search.best_score_ > 0.8
+    assert len(search.best_estimator_["classify"].cases_) < 178
+
+
+def test_a_frame_comes_back_with_its_index_and_order():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    X = X.assign(kind=pd.Categorical(y % 2)).set_axis([f"w{at}" for at in range(178, 0, -1)])
+    editor = metacbr.get_editor("cnn")
+    kept, labels = editor.fit_resample(X, y.set_axis(X.index))
+    pd.testing.assert_frame_equal(kept, X.iloc[editor.sample_indices_])
+    assert labels.index.equals(kept.index)
+    assert np.all(np.diff(editor.sample_indices_) > 0)
+
+
+def test_auto_editor_keeps_what_maintain_keeps():
+    X, y = load_wine(return_X_y=True)
+    auto, result = metacbr.AutoEditor().fit(X, y), metacbr.maintain(metacbr.CaseBase(X, y))
+    assert (auto.editor_, auto.sample_indices_.tolist()) == (result.editor, result.kept.tolist())
+
+
+def test_similarity_votes_favour_the_nearer_neighbour():
+    X, y = [[0.0], [9], [10]], ["near", "far", "far"]
+    votes = ("majority", "similarity")
+    answers = [metacbr.KNNClassifier(vote=vote).fit(X, y).predict([[1]])[0] for vote in votes]
+    assert answers == ["far", "near"]

@@ -1,0 +1,88 @@
+"""Users' own containers and their own similarity."""
+
+import numpy as np
+import pandas as pd
+import polars
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import metacbr
+from tests import plain
+
+X, Y = plain.awkward("continuous", 60)
+POINTS = X.to_numpy()
+MATRIX = cdist(POINTS, POINTS, "chebyshev")
+
+
+def kept(cases):
+    return metacbr.maintain(cases, ["icf", "cnn"]).kept.tolist()
+
+
+@pytest.mark.parametrize(
+    "container",
+    [POINTS.tolist(), sparse.csr_array(POINTS), polars.DataFrame(POINTS), X.convert_dtypes()],
+    ids=lambda each: type(each).__module__,
+)
+def test_any_container_gives_the_same_result(container):
+    assert kept(metacbr.CaseBase(container, Y)) == kept(metacbr.CaseBase(POINTS, Y))
+
+
+def test_nullable_categorical_and_date_columns():
+    frame = pd.DataFrame(
+        {
+            "n": pd.array([1, None, 3], "Int64"),
+            "c": pd.Categorical([7, 9, None]),
+            "when": pd.to_datetime(["1970-01-01", "1970-01-02", None]),
+        }
+    )
+    cases = metacbr.CaseBase(frame, pd.array(["a", "b", "a"], "string"))
+    np.testing.assert_equal(cases.values, [[1, 0, 0], [np.nan, 1, 86_400], [3, np.nan, np.nan]])
+    assert cases.table.nominal.tolist() == [False, True, False]
+
+
+def test_a_function_a_batch_and_a_matrix_agree():
+    def distance(stored, query):
+        return np.abs(stored - query).max()
+
+    ways = [
+        metacbr.CaseBase(MATRIX, Y, "precomputed"),
+        metacbr.CaseBase(list(POINTS), Y, distance),
+        metacbr.CaseBase(list(POINTS), Y, lambda pairs: [distance(*pair) for pair in pairs]),
+    ]
+    assert kept(ways[0]) == kept(ways[1]) == kept(ways[2]) != kept(metacbr.CaseBase(X, Y))
+    wrong = np.mean([not plain.correct(MATRIX, Y, q, range(60), 1) for q in range(60)])
+    table = metacbr.describe(ways[0])
+    assert table["value"]["N3"] == pytest.approx(wrong)
+    assert "needs attributes" in table["note"]["F1"]
+
+
+def test_an_asymmetric_similarity_is_called_with_the_stored_case_first():
+    def similarity(stored, query):
+        return 0.9 - (stored - query if stored > query else 10 * (query - stored)) / 100
+
+    cases = metacbr.CaseBase([0.0, 1.0, 4.0], list("aab"), similarity=similarity)
+    assert cases.neighbours(1).ravel().tolist() == [1, 2, 1]
+    assert sorted(cases.neighbourhood.spanning_tree().lengths) == pytest.approx([0.155, 0.265])
+
+
+def test_an_unbounded_distance_is_scaled_by_the_largest():
+    cases = metacbr.CaseBase(MATRIX, Y, "precomputed")
+    assert cases.similarity(np.array([0, MATRIX.max() / 4])).tolist() == pytest.approx([1, 0.75])
+
+
+def test_a_weight_of_zero_is_like_leaving_the_attribute_out():
+    both = metacbr.CaseBase(X, Y, weights={"a": 0}), metacbr.CaseBase(X[["b", "c"]], Y)
+    assert both[0].neighbours(5).tolist() == both[1].neighbours(5).tolist()
+
+
+def test_a_cbrkit_case_base_keeps_its_keys():
+    cbrkit = pytest.importorskip("cbrkit")
+    casebase = {f"car{at}": {"price": a, "age": b} for at, (a, b, _) in enumerate(POINTS)}
+    linear = cbrkit.sim.numbers.linear(10)
+    similarity = cbrkit.sim.attribute_value({"price": linear, "age": linear})
+    cases = metacbr.CaseBase(casebase, dict(zip(casebase, Y, strict=True)), similarity=similarity)
+    smaller = {key: casebase[key] for key in cases.ids[metacbr.maintain(cases).kept]}
+    assert 0 < len(smaller) < 60
+    found = cbrkit.retrieval.apply_query(casebase, casebase["car0"], cbrkit.retrieval.build(similarity))
+    assert list(found.ranking[1:4]) == list(cases.ids[cases.neighbours(3)[0]])

@@ -1,0 +1,98 @@
+"""What is written, and what never is."""
+
+import csv
+import datetime
+import os
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import metacbr
+from cbr import storage
+from tests.conftest import table
+
+
+@pytest.fixture
+def source(tmp_path):
+    table(80).to_csv(tmp_path / "in.csv", index=False)
+    return tmp_path / "in.csv"
+
+
+def test_kept_and_removed_hold_every_record_in_order(cli, source):
+    kept = cli("maintain", source, "-o", "a.csv", "--removed", "b.csv", "--json").json["kept"]
+    head, *records = source.read_bytes().splitlines(keepends=True)
+    assert 0 < len(kept) < 80
+    assert Path("a.csv").read_bytes() == head + b"".join(records[at] for at in kept)
+    assert Path("b.csv").read_bytes() == head + b"".join(r for at, r in enumerate(records) if at not in kept)
+
+
+@pytest.mark.parametrize("option", ["-o", "--removed", "--reasons", "--report", "--retain"])
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_the_input_is_never_overwritten(cli, source, option, link):
+    link(source, "alias.csv")
+    before = source.read_bytes()
+    run = cli("maintain", source, "-o", "out.csv", option, "alias.csv", "--force", status=2)
+    assert "is the input" in run.err
+    assert source.read_bytes() == before
+    assert not Path("out.csv").exists()
+
+
+def test_another_file_needs_force(cli, source):
+    Path("out.csv").write_text("precious")
+    assert "--force" in cli("maintain", source, "-o", "out.csv", status=2).err
+    assert Path("out.csv").read_text() == "precious"
+    cli("maintain", source, "-o", "out.csv", "--force", "--editor", "none")
+    assert Path("out.csv").read_bytes() == source.read_bytes()
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "out").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(metacbr.InputError, match="No space"):
+        storage.write_atomically(tmp_path / "out", b"new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_workbook_keeps_values_and_types(tmp_path):
+    rows = [("id", "when", "x", "ok", "label")]
+    rows += [(f"00{n}", datetime.datetime(2024, 1, n), n / 7, n > 3, "ab"[n % 2]) for n in range(1, 7)]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.active["A7"], book.active["A7"].data_type = "=1+1", "s"
+    book.save(tmp_path / "in.xlsx")
+    before = list(openpyxl.load_workbook(tmp_path / "in.xlsx").active.values)
+    metacbr.load(tmp_path / "in.xlsx").write([1, 2, 5], tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(sheet.values) == [before[at] for at in (0, 2, 3, 6)]
+    assert sheet["A4"].data_type == "s"
+    book.active["C3"] = "=C2*2"
+    book.save(tmp_path / "in.xlsx")
+    with pytest.raises(metacbr.InputError, match="C3 holds a formula"):
+        metacbr.load(tmp_path / "in.xlsx")
+
+
+@pytest.mark.parametrize("suffix", [".tsv", ".xlsx", ".arff", ".arff.gz"])
+def test_another_ending_converts(source, tmp_path, suffix):
+    file = metacbr.load(source)
+    file.write(range(40), tmp_path / f"out{suffix}")
+    cases = metacbr.read(tmp_path / f"out{suffix}")
+    np.testing.assert_equal(cases.values, file.cases.values[:40])
+    assert (list(cases.ids), list(cases.labels)) == (list(file.cases.ids[:40]), list(file.cases.labels[:40]))
+
+
+def test_users_text_is_never_a_formula(cli):
+    frame = table(80).replace({"good": "=HYPERLINK(1)", "bad": "@x"})
+    frame.assign(id="+" + frame["id"]).to_csv("in.csv", index=False)
+    cli("maintain", "in.csv", "-o", "out.csv", "--reasons", "why.csv")
+    cli("audit", "in.csv", "-o", "audit.xlsx")
+    cells = [cell for row in csv.reader(Path("why.csv").read_text().splitlines()) for cell in row]
+    assert "'=HYPERLINK(1)" in cells
+    assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
+    assert set(pd.read_excel("audit.xlsx")["label"]) == {"=HYPERLINK(1)", "@x"}
