@@ -22,6 +22,7 @@ from maintenance.margins import (
 # Up to this many cases (25 MB of distances), every case is a candidate and a witness at once.
 MOST_FOR_ONE_BOARD = 2500
 _SOFTNESS = 0.15  # A unit of margin, in standard deviations of a witness's distances.
+_NUMERIC_SOFTNESS = 0.03  # Softer, and a case is valued for votes that it would never get.
 _CREDIT = np.float32(0.45)
 _TRIES, _TRIES_IN_A_PASS = 48, 1500  # A small set can afford more tries for each place.
 # Soft margins find the right region, and sharp ones the right cases in it.
@@ -98,14 +99,17 @@ class Search:
     def _board(self, candidates: Ints, witnesses: Ints, others: Ints) -> Board:
         distances = self._cases.neighbourhood.distances(witnesses, candidates)
         centre, spread = distances.mean(axis=1)[:, None], distances.std(axis=1)[:, None]
-        unit = _SOFTNESS * np.maximum(spread, 1e-3 * centre + 1e-100)
+        unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(spread, 1e-3 * centre + 1e-100)
+        step = _step_between_ties(distances) / len(self._cases)
+        distances += step * candidates
         distances -= centre
         distances /= unit
         margins = np.ascontiguousarray(distances.T, dtype=np.float32)
         _, as_candidate, as_witness = np.intersect1d(candidates, witnesses, return_indices=True)
         margins[as_candidate, as_witness] = NO_FRIEND
         near, lengths = self._cases.neighbourhood.search(witnesses, others, 2 * self._k + 4)
-        background = self._lists(witnesses, near, np.minimum((lengths - centre) / unit, NO_FRIEND))
+        lengths = np.minimum((lengths + step * near - centre) / unit, NO_FRIEND)
+        background = self._lists(witnesses, near, lengths)
         labels, truth = self._labels[candidates], self._labels[witnesses]
         weights = self._weights[witnesses].astype(np.float32)
         return Board(margins, labels, truth, weights, background, _CREDIT, self._numeric)
@@ -127,6 +131,16 @@ class Search:
                 unknown = 0 if self._numeric else -2
                 lists[LABELS, PADDING:] = np.where(found, self._labels[near[rows, first]], unknown).T
         return lists
+
+
+def _step_between_ties(distances: Floats) -> float:
+    """Return a small gap between distinct distances if most of them tie, or else 0.
+
+    Ties go to the lower row. Spreading the rows over such a gap lets the search see that.
+    """
+    gaps = np.diff(np.sort(distances[:32], axis=1)[:, : distances.shape[1] // 2 + 2], axis=1)
+    real = gaps[gaps > 1e-9]
+    return float(np.quantile(real, 0.25)) if 0 < 2 * real.size < gaps.size else 0.0
 
 
 def _played(

@@ -15,7 +15,7 @@ _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
 # The search flatters its own accuracy by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
 _HEADROOM = 6  # The points of accuracy that a larger set might still gain, in a small case base.
-_DEPTH = 10
+_DEPTH, _DESCENTS = 10, 4
 
 
 class Ladder:
@@ -51,23 +51,30 @@ class Ladder:
         return start[0] if start and len(start[0]) == size else self._grown(start, size)
 
     def best(self) -> Ints:
-        """Return the set with the best harmonic mean: climb past it, then come down again."""
-        best, most, total = self.rung(0), -1.0, len(self._cases)
-        headroom = _HEADROOM if self._search.is_small else 0.5
-        least = len(self._seeds) if self._search.is_small else max(len(self._seeds), total / 200)
+        """Return the set with the best harmonic mean.
+
+        Climb past it and, in a small case base, come down through it a few times: shedding the
+        weakest members finds sets that adding the strongest does not.
+        """
+        small, total = self._search.is_small, len(self._cases)
+        headroom, least = (_HEADROOM, 0.0) if small else (0.5, total / 200)
+        best, most = self.rung(0), -1.0
         for at in count():
             members = self.rung(at)
-            accuracy = self.accuracy(members)
+            accuracy, size = self.accuracy(members), len(members)
             if (merit := self._merit(members, accuracy)) > most:
                 best, most = members, merit
-            deleted, hope = 100 - 100 * len(members) / total, min(100, accuracy + headroom)
-            in_vain = scoring.harmonic_mean(deleted, hope) < most and len(members) > least
-            if in_vain or 2 * len(members) > total:
+            hope = scoring.harmonic_mean(100 - 100 * size / total, min(100, accuracy + headroom))
+            if (hope < most and size > max(least, len(self._seeds))) or 2 * size > total:
                 break
-        while self._search.is_small and len(members) > max(self._k, len(best) // 3):
-            members = self._shrunk(members)
-            if (merit := self._merit(members, self.accuracy(members))) > most:
-                best, most = members, merit
+        for descent in range(_DESCENTS if small else 0):
+            random = np.random.default_rng([self._seed, 0, descent])
+            members = self._search.improved(best, min(total, len(best) * 3 // 2 + 2), random)
+            lowest = max(self._k, len(best) * 3 // 4 if descent else len(best) // 3)
+            while len(members) > lowest:
+                members = self._shrunk(members, random)
+                if (merit := self._merit(members, self.accuracy(members))) > most:
+                    best, most = members, merit
         return best
 
     def accuracy(self, members: Ints) -> float:
@@ -84,7 +91,7 @@ class Ladder:
         members = start[0] if start and len(start[0]) >= len(self._seeds) else self._seeds[:size]
         return self._search.improved(members, size, np.random.default_rng([self._seed, size]))
 
-    def _shrunk(self, members: Ints) -> Ints:
+    def _shrunk(self, members: Ints, random: np.random.Generator) -> Ints:
         """Drop the members whose absence costs least, and improve the rest."""
         size = max(self._k, min(len(members) - 1, int(len(members) / _SHRINKAGE)))
         while len(members) > size:
@@ -95,7 +102,7 @@ class Ladder:
                 np.add.at(worth, near[:, place], self._weights * (without - now))
             going = max(1, (len(members) - size + 1) // 2)
             members = members[np.argsort(worth[members], kind="stable")[going:]]
-        return self._search.improved(members, size, np.random.default_rng([self._seed, size, 1]))
+        return self._search.improved(members, size, random)
 
     def _nearest(self, members: Ints, k: int) -> Ints:
         return self._cases.neighbourhood.search(np.arange(len(self._cases)), members, k)[0]
