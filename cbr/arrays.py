@@ -10,6 +10,7 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Array = NDArray[Any]
+Case = int | np.int64  # A position, as a kernel holds it.
 
 _A = TypeVar("_A", bound=np.ndarray)
 

@@ -202,7 +202,7 @@ def _between_boxes(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: 
     for c in range(len(screen.caps)):
         below = held.low[tile, c] - asked.high[block, c]
         above = asked.low[block, c] - held.high[tile, c]
-        total += _box_term(screen.form, below, above, screen.caps[c])
+        total += float(_box_term(screen.form, below, above, screen.caps[c]))
     return total
 
 
@@ -224,7 +224,7 @@ def _between_centres(asked: Tiles, block: int, held: Tiles, tile: int) -> float:
     total = 0.0
     for c in range(held.low.shape[1]):
         apart = held.low[tile, c] + held.high[tile, c] - asked.low[block, c] - asked.high[block, c]
-        total += _capped(apart * apart, np.float32(1e30))
+        total += float(_capped(apart * apart, np.float32(1e30)))
     return total
 
 

@@ -165,7 +165,7 @@ class Neighbourhood:
     def _local_set_counts(self) -> tuple[Ints, Ints]:
         radius = self.enemies()[1]
         # A list that reaches the enemy already holds the whole local set.
-        listed = ((self._lengths >= radius[:, None]) & (self._near >= 0)).any(axis=1)
+        listed = np.any((self._lengths >= radius[:, None]) & (self._near >= 0), axis=1)
         members = (self._lengths < radius[:, None]) & listed[:, None]
         sizes, holders = members.sum(axis=1), np.bincount(self._near[members], minlength=len(self))
         for queries, cases, inside in self.local_sets(np.flatnonzero(~listed)):

@@ -33,7 +33,9 @@ def _target(subject: Subject) -> Floats:
 def _ordered(subject: Subject) -> Floats:
     """Return the attributes whose values have an order: the numeric and the two-valued."""
     values, nominal = subject.values, subject.cases.table.nominal
-    columns = [at for at in subject.usable if not nominal[at] or pd.Series(values[:, at]).nunique() == 2]
+    columns = [
+        at for at in subject.usable if not nominal[at] or pd.Series(values[:, at]).nunique() == 2
+    ]
     if not columns:
         raise Undefined("no attribute is numeric or two-valued")
     return values[:, columns]
@@ -187,7 +189,9 @@ def output_distribution(subject: Subject) -> float:
 def input_distribution(subject: Subject) -> float:
     """Distances summed between cases that are adjacent by target, over n. O(n (d + log n))."""
     order = np.argsort(_target(subject), kind="stable")
-    return float(subject.cases.neighbourhood.pair_distances(order[:-1], order[1:]).sum()) / len(order)
+    return float(subject.cases.neighbourhood.pair_distances(order[:-1], order[1:]).sum()) / len(
+        order
+    )
 
 
 @_regression("S3", "Error of a 1-NN regressor", "[0, 1]", HIGHER)

@@ -1,4 +1,4 @@
-"""Setting out the search of ``compact``: one board for a small case base, local ones for a large."""
+"""The search of ``compact``: one board for a small case base, local ones for a large."""
 
 from functools import partial
 
@@ -78,12 +78,16 @@ class Search:
                 return groups[at]
             witnesses = own.permutation(witnesses)[:_WITNESSES]
             board = self._board(candidates, witnesses, np.setdiff1d(others, groups[at], True))
-            return candidates[_played(board, np.arange(len(groups[at])), places[at], _LOCAL_PASSES, own)]
+            return candidates[
+                _played(board, np.arange(len(groups[at])), places[at], _LOCAL_PASSES, own)
+            ]
 
         for first in range(0, len(groups), _AT_ONCE):
             batch = range(first, min(first + _AT_ONCE, len(groups)))
             job = partial(play, np.concatenate(groups))
-            groups[first : batch.stop] = list(in_threads(job, batch, np.inf if len(batch) > 1 else 0))
+            groups[first : batch.stop] = list(
+                in_threads(job, batch, np.inf if len(batch) > 1 else 0)
+            )
         return np.concatenate(groups)
 
     def _clusters(self, members: Ints, random: np.random.Generator) -> list[Ints]:
@@ -99,7 +103,9 @@ class Search:
     def _board(self, candidates: Ints, witnesses: Ints, others: Ints) -> Board:
         distances = self._cases.neighbourhood.distances(witnesses, candidates)
         centre, spread = distances.mean(axis=1)[:, None], distances.std(axis=1)[:, None]
-        unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(spread, 1e-3 * centre + 1e-100)
+        unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(
+            spread, 1e-3 * centre + 1e-100
+        )
         step = _step_between_ties(distances) / len(self._cases)
         distances += step * candidates
         distances -= centre
@@ -120,7 +126,10 @@ class Search:
         lists = np.full((3, PADDING + depth, len(witnesses)), -NO_FRIEND, dtype=np.float32)
         friendly = (self._labels[near] == self._labels[witnesses, None]) & (not self._numeric)
         rows = np.arange(len(witnesses))[:, None]
-        for side, wanted, absent in ((FRIENDS, friendly, NO_FRIEND), (ENEMIES, ~friendly, NO_ENEMY)):
+        for side, wanted, absent in (
+            (FRIENDS, friendly, NO_FRIEND),
+            (ENEMIES, ~friendly, NO_ENEMY),
+        ):
             wanted = wanted & (near >= 0)
             first = np.argsort(~wanted, axis=1, kind="stable")[:, :depth]
             found = wanted[rows, first]
@@ -129,7 +138,9 @@ class Search:
             lists[side, PADDING:] = np.where(found, lengths[rows, first], beyond).T
             if side == ENEMIES:
                 unknown = 0 if self._numeric else -2
-                lists[LABELS, PADDING:] = np.where(found, self._labels[near[rows, first]], unknown).T
+                lists[LABELS, PADDING:] = np.where(
+                    found, self._labels[near[rows, first]], unknown
+                ).T
         return lists
 
 

@@ -86,7 +86,8 @@ _Class = TypeVar("_Class", bound=type)
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def parameters(cls: _Class) -> _Class:
     """Make a class's annotated fields its keyword parameters."""
-    return dataclass(kw_only=True, repr=False, eq=False)(cls)
+    dataclass(kw_only=True, repr=False, eq=False)(cls)
+    return cls
 
 
 @parameters
@@ -121,7 +122,7 @@ def name_of(editor: Editor) -> str:
 
 def is_built_in(editor: Editor) -> bool:
     """Say whether the editor and all its parts are ours."""
-    parts = getattr(editor, "_parts", list)()
+    parts: list[Editor] = getattr(editor, "_parts", list)()
     return type(editor).__module__.startswith("maintenance.") and all(map(is_built_in, parts))
 
 

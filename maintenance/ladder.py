@@ -19,7 +19,7 @@ _DEPTH, _DESCENTS = 10, 4
 
 
 class Ladder:
-    """Rungs are computed when they are first needed. A size's result never depends on the others."""
+    """Rungs are computed when first needed. A size's result never depends on what else is asked."""
 
     def __init__(self, cases: CaseBase, k: int, balanced: bool, seed: int) -> None:
         self._cases, self._k, self._seed = cases, min(k, len(cases)), seed

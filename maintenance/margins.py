@@ -11,7 +11,7 @@ Each witness keeps its nearest kept cases in a column of ``near``, so that one c
 scored against all of them in a loop without branches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def _squash(margin: np.float32, softness: np.float32) -> np.float32:
 
 
 @approximate_kernel
-def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
+def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> Any:
     label, last = board.labels[candidate], near.shape[1] - 1
     distances, truth, weights, credit = board.distances, board.truth, board.weights, board.credit
     total, softness = _ZERO, board.softness
@@ -66,7 +66,7 @@ def _class_gain(board: Board, near: Singles, summary: Singles, candidate: int) -
 
 
 @approximate_kernel
-def _numeric_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
+def _numeric_gain(board: Board, near: Singles, summary: Singles, candidate: int) -> Any:
     label, last, distances = board.labels[candidate], near.shape[1] - 1, board.distances
     total = _ZERO
     for i in range(len(board.truth)):

@@ -107,7 +107,7 @@ def _verdicts(cases: CaseBase, judged: Ints, near: Ints, touching: Mask) -> Iter
         answers,
         cases.agree(predicted, cases.targets[judged]).tolist(),
         tied.tolist(),
-        (touching | ~backing).all(axis=1).tolist(),
+        np.all(touching | ~backing, axis=1).tolist(),
     )
 
 

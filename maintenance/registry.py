@@ -115,7 +115,9 @@ def get_editor(name: str, **parameters: Any) -> Editor:
         accepted.update(known)
         for key in node.parameters.keys() - known.keys():
             raise unknown(f"parameter of {node.name} called", key, known)
-        editor = cls(**{key: parameters[key] for key in parameters.keys() & known} | node.parameters)
+        editor = cls(
+            **{key: parameters[key] for key in parameters.keys() & known} | node.parameters
+        )
         if metric != "heom" and "metric" not in known:
             return Sequence([editor], metric=metric)
         return editor

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Case, Floats, Ints, Mask
 from cbr.threads import kernel
 
 _NOBODY = np.int64(-1)  # A plain -1 would compile each callee once more, for the literal.
@@ -53,7 +53,7 @@ def _is_right(judge: Judge, count: int, case: int) -> bool:
 
 
 @kernel
-def _gather(lists: Lists, judge: Judge, case: int, without: int) -> int:
+def _gather(lists: Lists, judge: Judge, case: int, without: Case) -> int:
     count = 0
     for place in range(lists.near.shape[1]):
         other = lists.near[case, place]
@@ -66,7 +66,7 @@ def _gather(lists: Lists, judge: Judge, case: int, without: int) -> int:
 
 
 @kernel
-def _is_solved(lists: Lists, judge: Judge, case: int, without: int) -> bool:
+def _is_solved(lists: Lists, judge: Judge, case: int, without: Case) -> bool:
     return _is_right(judge, _gather(lists, judge, case, without), case)
 
 
@@ -208,7 +208,7 @@ def keep_the_best_covers(
 
 @kernel
 def _gather_with(
-    judge: Judge, near: Ints, lengths: Floats, at: int, without: int, extra: int, length: float
+    judge: Judge, near: Ints, lengths: Floats, at: int, without: Case, extra: Case, length: float
 ) -> int:
     """Gather voters from list ``at``, as it would be with one case out and another in."""
     count = place = 0

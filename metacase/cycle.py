@@ -49,9 +49,13 @@ class Cycle:
         self.held_back = mask_of(stratified_sample(cases, scheme.held_back), len(cases))
         self._sample = np.flatnonzero(~self.held_back)
         if scheme.held_back:
-            self._sample = self._sample[stratified_sample(cases.take(self._sample), scheme.sample or 1000)]
+            self._sample = self._sample[
+                stratified_sample(cases.take(self._sample), scheme.sample or 1000)
+            ]
         tried = cases.take(self._sample) if scheme.held_back else cases
-        self.trials = Trials(tried, replace(rules, guards=rules.guards.take(self._sample)), scheme.folds)
+        self.trials = Trials(
+            tried, replace(rules, guards=rules.guards.take(self._sample)), scheme.folds
+        )
         self.shortlist = self._retrieve(_NONE)
         self._try({_NONE: self.shortlist})
         self.table = self._judge(self.shortlist, _NONE)
@@ -118,7 +122,9 @@ class Cycle:
     def _judge(self, shortlist: Shortlist, unseen: Folds) -> pd.DataFrame:
         objective = self.adviser.objective
         if not self._needs_trials(shortlist):
-            return pd.DataFrame(columns=["deleted", "accuracy", "loss", "error", "score"], dtype=float)
+            return pd.DataFrame(
+                columns=["deleted", "accuracy", "loss", "error", "score"], dtype=float
+            )
         table = self.trials.table(shortlist.editors, unseen)
         if objective.max_loss is not None:
             predicted = pd.DataFrame(columns=["loss", "spread"], dtype=float)

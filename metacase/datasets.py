@@ -99,7 +99,9 @@ def bundled(task: str = CLASSIFICATION) -> list[DataSet]:
     ]
     for family, (generator, variants) in _GENERATED[task].items():
         for seed, options in enumerate(variants):
-            load = partial(_from_sklearn, generator, task, n_samples=400, random_state=seed, **options)
+            load = partial(
+                _from_sklearn, generator, task, n_samples=400, random_state=seed, **options
+            )
             sets.append(DataSet(f"{family}-{seed + 1}", family, load, str(options)))
     return sets
 
@@ -110,7 +112,9 @@ def generated_wide() -> list[DataSet]:
     for seed in range(8):
         options = {"n_classes": 2 + seed % 3, "n_informative": 5 + seed, "n_redundant": 5 * seed}
         shape = {"n_samples": 60, "n_features": 300, "n_clusters_per_class": 1, "class_sep": 2}
-        generator = partial(_from_sklearn, "make_classification", CLASSIFICATION, **options, **shape)
+        generator = partial(
+            _from_sklearn, "make_classification", CLASSIFICATION, **options, **shape
+        )
         sets.append(DataSet(f"wide-{seed}", f"wide-{seed}", partial(generator, random_state=seed)))
     return sets
 
@@ -118,7 +122,8 @@ def generated_wide() -> list[DataSet]:
 def _from_sklearn(function: str, task: str, **options: Any) -> CaseBase:
     from sklearn import datasets
 
-    return CaseBase(*getattr(datasets, function)(**options), task=task)
+    X, y = getattr(datasets, function)(**options)
+    return CaseBase(X, y, task=task)
 
 
 _BUNDLED = ["iris", "wine", "breast_cancer", "digits"]

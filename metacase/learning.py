@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -68,10 +69,10 @@ def learn(
     outcomes that it lacks are computed: so a run resumes, and a plug-in adds just its own.
     ``reading`` goes to ``read``. The result has the ``base``, and ``failures`` by data set.
     """
-    paths = [paths] if isinstance(paths, str | Path) else paths
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     known = MetaCaseBase.load(output) if Path(output).exists() else MetaCaseBase()
     given = {"splits": splits, "max_rows": max_rows, "k": k, "seed": random_state}
-    settings = {
+    settings: dict[str, Any] = {
         name: known.settings.get(name, default) if given[name] is None else given[name]
         for name, default in asdict(Protocol()).items()
     }

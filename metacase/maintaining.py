@@ -137,7 +137,7 @@ def start_cycle(
     meta: Any = None,
     time_limit: float | None = None,
 ) -> tuple[Cycle, Ints]:
-    """Make the choice that ``maintain`` would, and return it with the order that it put cases in."""
+    """Make the choice that ``maintain`` would, and return it with the order of its cases."""
     check_usable(cases)
     if balanced and cases.task == REGRESSION:
         raise InputError("Balanced accuracy is for classes. Leave it out for regression.")
@@ -145,7 +145,9 @@ def start_cycle(
     adviser = adviser_for(cases.task, editors, objective, k, random_state, meta, selector, plan)
     if keep is not None and editors is None and selector != "talk":
         adviser = replace(adviser, pool=_of_any_size(adviser.pool))
-    tries = whole_number("tries", tries, 0) if tries is not None else 0 if selector == "talk" else None
+    tries = (
+        whole_number("tries", tries, 0) if tries is not None else 0 if selector == "talk" else None
+    )
     order = canonical_order(cases, random_state)
     floor = k // 2 + 1 if guards else 0
     share = None
@@ -180,11 +182,15 @@ def pinned_cases(cases: CaseBase, pin: Any) -> Mask:
         if len(wanted) == len(cases):
             return np.array(wanted)
         if len(wanted) != len(cases) + len(cases.unlabelled) or len(wanted) <= cases.rows.max():
-            raise InputError(f"A mask of pinned cases needs one value for each of the {len(cases)}.")
+            raise InputError(
+                f"A mask of pinned cases needs one value for each of the {len(cases)}."
+            )
         return np.array(wanted)[cases.rows]
     ids, names = list(map(str, cases.ids)), set(map(str, wanted))
     if strays := sorted(names - {*ids, *map(str, cases.unlabelled_ids)}):
-        raise InputError(f"Cannot pin {strays[0]!r}: no case has that id. Ids look like {ids[0]!r}.")
+        raise InputError(
+            f"Cannot pin {strays[0]!r}: no case has that id. Ids look like {ids[0]!r}."
+        )
     return np.array([each in names for each in ids])
 
 

@@ -29,7 +29,9 @@ class Neighbours:
         finite = np.where(np.isfinite(features), features, np.nan)
         deviations = pd.DataFrame(finite).std(ddof=0).to_numpy()
         within = np.clip(query, np.fmin.reduce(finite, axis=0), np.fmax.reduce(finite, axis=0))
-        self._offsets = np.nan_to_num((finite - within) / np.where(deviations > 0, deviations, np.inf))
+        self._offsets = np.nan_to_num(
+            (finite - within) / np.where(deviations > 0, deviations, np.inf)
+        )
 
     def predict(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """Return each column's prediction, and how far outcomes stray from it. NaN is not run."""
@@ -50,7 +52,7 @@ class Neighbours:
         return means, spreads
 
     def is_unlike_all(self, families: Array) -> bool:
-        """Say whether the query is farther from every meta-case than 99% are from other families."""
+        """Say whether the query is farther from all meta-cases than 99% are from other families."""
         scaled = np.nan_to_num(self._retriever.scaled, nan=0.5)
         groups = pd.factorize(families)[0]
         if groups.max() == 0:

@@ -90,7 +90,7 @@ class Adviser:
         if self.plan:
             extras = self._plans(features, pd.Series(query, names), cases.task)
             known_as = {name: name_of(get_editor(name)) for name in extras.index}
-        predicted = stored.reindex(known_as.values()).set_axis(list(known_as))
+        predicted = stored.reindex(list(known_as.values())).set_axis(list(known_as))
         scores = extras.pop("score") if self.plan else self.objective.promise(predicted)
         if self.selector == "talk":
             scores, distances, shown = self._votes(features, query, past)
@@ -156,7 +156,7 @@ class Adviser:
         table = table.head(voters or _SHOWN)
         rows = (past.loc[at].dropna() for at in table.index)
         best = [row.idxmax() if len(row) else None for row in rows]
-        return table.assign(best=best).reset_index(drop=True)
+        return table.assign(best=np.array(best, dtype=object)).reset_index(drop=True)
 
     def _doubts(self, cases: CaseBase, near: Neighbours) -> tuple[str, ...]:
         doubts, known = [], self.meta.cases
@@ -242,4 +242,6 @@ def recommend(
             f"The meta-case base has no outcomes for {', '.join(untried)}. `maintain` tries such "
             "editors, and `learn` adds their outcomes."
         )
-    return Recommendation(ranking, advice.similar, advice.features, tuple(warnings), advice._predicted)
+    return Recommendation(
+        ranking, advice.similar, advice.features, tuple(warnings), advice._predicted
+    )

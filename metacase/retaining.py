@@ -34,11 +34,16 @@ def retain_outcome(path: FilePath, cycle: Cycle, name: str, edit: Edit, evidence
     outcomes = {}
     for each, (deleted, accuracy) in figures.items():
         known_as = name_of(editor) if (editor := cycle.shortlist.editors.get(each)) else each
-        if cycle.rules.share is not None and each != BASELINE:  # Another operation than the bare one.
+        if (
+            cycle.rules.share is not None and each != BASELINE
+        ):  # Another operation than the bare one.
             known_as += f"+compact(keep={100 * cycle.rules.share:.3g}%)"
         outcomes[known_as] = {"deleted": deleted, adviser.objective.figure: accuracy}
     dataset = cases.origin.get("file", "")
     about = identity(cases, dataset, dataset, adviser.seed, adviser.k)
     features = features_of(sample_of(cases, adviser.seed), adviser.k, adviser.seed)
-    case, label = MetaCase(**about, features=features, outcomes=outcomes), dataset or about["fingerprint"]
+    case, label = (
+        MetaCase(**about, features=features, outcomes=outcomes),
+        dataset or about["fingerprint"],
+    )
     add_to_file(path, [replace(case, dataset=label, family=label)])

@@ -35,7 +35,9 @@ class Scheme:
 
     def fastest(self, editors: Mapping[str, Editor]) -> str:
         """Return the name of the editor that should take least time."""
-        return min(editors, key=lambda name: np.nan_to_num(self._seconds(editors[name]), nan=np.inf))
+        return min(
+            editors, key=lambda name: np.nan_to_num(self._seconds(editors[name]), nan=np.inf)
+        )
 
     def _seconds(self, editor: Editor) -> float:
         return expected_seconds(editor, self.cases)
@@ -53,7 +55,9 @@ def scheme_for(
     if time_limit is None:
         return usual
     if not (isinstance(time_limit, Real) and time_limit > 0):
-        raise InputError(f"The time limit must be a positive number of seconds, not {time_limit!r}.")
+        raise InputError(
+            f"The time limit must be a positive number of seconds, not {time_limit!r}."
+        )
     # The chosen editor runs twice, once for the evidence; the trials get what is left.
     usual = replace(usual, most_seconds=time_limit / 3)
     affordable = [each for each in editors.values() if usual.affords(each)]

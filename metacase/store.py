@@ -157,7 +157,9 @@ def resolve(meta: Any, task: str) -> MetaCaseBase:
         base = source if isinstance(source, MetaCaseBase) else MetaCaseBase.load(source)
         cases += [case for case in base.cases if case.task == task and case.outcomes]
     if not cases:
-        raise InputError(f"The meta-case base has nothing on {task}. Add to it with `metacbr learn`.")
+        raise InputError(
+            f"The meta-case base has nothing on {task}. Add to it with `metacbr learn`."
+        )
     return MetaCaseBase(tuple(cases))
 
 

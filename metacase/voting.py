@@ -53,7 +53,9 @@ class VoteSelector:
             distances = related.copy()
             for feature in sorted(subset):
                 distances += gaps[feature]
-            return float(np.mean(lists.vote(_nearest(distances), self._codes) == self._codes[::step]))
+            return float(
+                np.mean(lists.vote(_nearest(distances), self._codes) == self._codes[::step])
+            )
 
         self._chosen = sorted(best_first_search(features.shape[1], merit))
         self.features: list[str] = list(features.columns[self._chosen])

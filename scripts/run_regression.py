@@ -15,7 +15,9 @@ def main() -> None:
     io.add_data_options(parser)
     parser.add_argument("--study", action="append", choices=STUDIES, help="default: all")
     parser.add_argument("--draws", type=int, default=50, help="synthetic data sets of each kind")
-    parser.add_argument("--grid-step", type=int, help="1 is the full grid (default: 2, or 4 offline)")
+    parser.add_argument(
+        "--grid-step", type=int, help="1 is the full grid (default: 2, or 4 offline)"
+    )
     parser.add_argument("--folds", type=int, default=10, help="for the SVR grid")
     parser.add_argument("--max-rows", type=int, default=500)
     parser.add_argument("--max-iterations", type=int, default=10_000, help="-1 sets no cap")

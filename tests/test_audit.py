@@ -39,7 +39,9 @@ def test_the_evidence_is_the_nearest_cases():
 @pytest.mark.parametrize("kind", [kind for kind in plain.KINDS if kind != "one class"])
 def test_duplicates_match_pandas(kind):
     X, y = plain.awkward(kind, 200)
-    assert sorted(metacbr.duplicates(metacbr.CaseBase(X, y))["row"]) == list(X.index[X.duplicated(keep=False)])
+    assert sorted(metacbr.duplicates(metacbr.CaseBase(X, y))["row"]) == list(
+        X.index[X.duplicated(keep=False)]
+    )
 
 
 def test_the_command_lists_conflicting_duplicates(cli):

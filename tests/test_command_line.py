@@ -43,7 +43,18 @@ def test_pinning_by_id_and_by_column(cli):
     frame = table(90)
     frame.insert(1, "vital", ["yes"] * 3 + [""] * 87)
     frame.to_csv("in.csv", index=False)
-    cli("maintain", "in.csv", "-o", "out.csv", "--pin-column", "vital", "--pin", "c50,c51", "--keep", 9)
+    cli(
+        "maintain",
+        "in.csv",
+        "-o",
+        "out.csv",
+        "--pin-column",
+        "vital",
+        "--pin",
+        "c50,c51",
+        "--keep",
+        9,
+    )
     assert {"c0", "c1", "c2", "c50", "c51"} < set(pd.read_csv("out.csv")["id"])
 
 
@@ -79,5 +90,11 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_main_job_on_a_public_data_set(cli, shared_data):
-    run = cli("maintain", shared_data / "classification" / "credit-g.arff.gz", "-o", "kept.arff", "--json")
-    assert cli("describe", "kept.arff", "--json").json["input"]["cases"] == run.json["cases_after"] < 500
+    run = cli(
+        "maintain", shared_data / "classification" / "credit-g.arff.gz", "-o", "kept.arff", "--json"
+    )
+    assert (
+        cli("describe", "kept.arff", "--json").json["input"]["cases"]
+        == run.json["cases_after"]
+        < 500
+    )

@@ -52,8 +52,13 @@ def test_the_talks_selector_names_its_voters():
 def test_order_spelling_and_column_order_change_nothing(kind, editor):
     X, y = plain.awkward(kind, 90)
     order = np.argsort(y, kind="stable")[::-1]
-    other = metacbr.CaseBase(X.iloc[order, ::-1 if kind == "continuous" else 1], np.array(list("zam"))[y[order]])
-    first, second = metacbr.maintain(metacbr.CaseBase(X, y), editor), metacbr.maintain(other, editor)
+    other = metacbr.CaseBase(
+        X.iloc[order, :: -1 if kind == "continuous" else 1], np.array(list("zam"))[y[order]]
+    )
+    first, second = (
+        metacbr.maintain(metacbr.CaseBase(X, y), editor),
+        metacbr.maintain(other, editor),
+    )
     assert sorted(other.ids[second.kept]) == list(first.kept)
     assert first.accuracy_after == pytest.approx(second.accuracy_after)
 
@@ -130,10 +135,14 @@ def test_no_run_behind_a_folds_choice_has_met_that_fold(monkeypatch):
 def test_skewed_classes_get_a_warning_and_balanced_helps():
     frame = table(600, weights=[0.93], class_sep=0.8, flip_y=0)
     cases = metacbr.CaseBase(frame.iloc[:, 1:-1], frame["label"])
-    usual, balanced = (metacbr.maintain(cases, e, balanced=b) for e, b in (("rc", False), (None, True)))
+    usual, balanced = (
+        metacbr.maintain(cases, e, balanced=b) for e, b in (("rc", False), (None, True))
+    )
     assert said(usual, "Recall collapses for class 'bad'")
     assert balanced.evidence.classes["recall_after"][1] > usual.evidence.classes["recall_after"][1]
-    assert balanced.accuracy_after == pytest.approx(balanced.evidence.classes["recall_after"].mean())
+    assert balanced.accuracy_after == pytest.approx(
+        balanced.evidence.classes["recall_after"].mean()
+    )
 
 
 def test_a_costly_default_mentions_the_budget():
@@ -150,7 +159,9 @@ def test_advice_doubts_itself_off_its_own_ground():
 
 
 def test_a_time_limit_shrinks_the_trials(monkeypatch):
-    monkeypatch.setattr(scheme, "expected_seconds", lambda editor, cases, rows=None: (rows or len(cases)) / 1000)
+    monkeypatch.setattr(
+        scheme, "expected_seconds", lambda editor, cases, rows=None: (rows or len(cases)) / 1000
+    )
     frame = table(1000)
     cases = metacbr.CaseBase(frame.iloc[:, 1:-1], frame["label"])
     ample, tight, none = (metacbr.maintain(cases, ["icf", "cnn"], time_limit=n) for n in (99, 6, 3))
@@ -168,7 +179,9 @@ def test_regression_reports_error_and_r_squared(either_scheme):
 
 
 @pytest.mark.parametrize("function", [metacbr.maintain, metacbr.recommend, metacbr.audit])
-@pytest.mark.parametrize(("task", "words"), [("classification", "one class"), ("regression", "constant")])
+@pytest.mark.parametrize(
+    ("task", "words"), [("classification", "one class"), ("regression", "constant")]
+)
 def test_nothing_to_tell_apart_is_refused(function, task, words):
     with pytest.raises(metacbr.InputError, match=words):
         function(metacbr.CaseBase(np.eye(9), np.ones(9), task=task))
@@ -176,7 +189,16 @@ def test_nothing_to_tell_apart_is_refused(function, task, words):
 
 @pytest.mark.parametrize(
     "options",
-    [{"keep": 0}, {"keep": 0.1}, {"max_loss": -1}, {"keep": 5, "max_loss": 1}, {"k": 0}, {"editors": []}, {"pin": ["nobody"]}, {"time_limit": 0}],
+    [
+        {"keep": 0},
+        {"keep": 0.1},
+        {"max_loss": -1},
+        {"keep": 5, "max_loss": 1},
+        {"k": 0},
+        {"editors": []},
+        {"pin": ["nobody"]},
+        {"time_limit": 0},
+    ],
     ids=str,
 )
 def test_bad_options(options):
@@ -187,6 +209,8 @@ def test_bad_options(options):
 @pytest.mark.parametrize("size", [2, 3, 4, 6])
 @pytest.mark.parametrize("options", [{}, {"max_loss": 1}, {"keep": 1}, {"plan": True}], ids=str)
 def test_tiny_case_bases(size, options):
-    result = metacbr.maintain(metacbr.CaseBase(np.arange(size)[:, None], np.arange(size) % 2), **options)
+    result = metacbr.maintain(
+        metacbr.CaseBase(np.arange(size)[:, None], np.arange(size) % 2), **options
+    )
     assert len(result.kept) >= min(size, 4)
     assert said(result, "too few to tell")

@@ -20,7 +20,14 @@ def values(X, y, keys="all", task="classification", **options):
 def test_the_example_that_can_be_checked_by_hand():
     got = values([[0], [1], [4], [18], [10], [23], [25]], list("AAAABBB"))
     expected = {"F2": 8 / 25, "F2'": 2 / 7, "F3'": 5 / 7, "F4'": 5 / 7, "N1": 4 / 7, "N2": 0.75}
-    expected |= {"N3": 2 / 7, "N5": 3 / 7, "C1": 26 / 63, "C2": 0.479365, "T3": 4.48, "LSC": 34 / 49}
+    expected |= {
+        "N3": 2 / 7,
+        "N5": 3 / 7,
+        "C1": 26 / 63,
+        "C2": 0.479365,
+        "T3": 4.48,
+        "LSC": 34 / 49,
+    }
     assert got[list(expected)].to_dict() == pytest.approx(expected, abs=1e-6)
 
 
@@ -126,7 +133,9 @@ def test_the_profile_averages_to_c1():
 
 
 def test_a_registered_measure(monkeypatch):
-    monkeypatch.setitem(registry._measures, "classification", {**registry._measures["classification"]})
+    monkeypatch.setitem(
+        registry._measures, "classification", {**registry._measures["classification"]}
+    )
     metacbr.register_measure("size", len, name="Cases", harder="lower")
     assert values(*plain.awkward("mixed", 50), "size").item() == 50
     with pytest.raises(metacbr.InputError, match="exists"):

@@ -34,7 +34,19 @@ def without_times(base):
 
 def test_learn_reports_an_unreadable_file_and_goes_on(cli, folder):
     (folder / "broken.csv").write_text("a,b\n1\n2,x,y\n")
-    run = cli("learn", folder, "-o", "meta.json", "--editor", "icf", "--editor", "cnn", "--jobs", 1, "--json")
+    run = cli(
+        "learn",
+        folder,
+        "-o",
+        "meta.json",
+        "--editor",
+        "icf",
+        "--editor",
+        "cnn",
+        "--jobs",
+        1,
+        "--json",
+    )
     assert (run.json["meta_cases"], list(run.json["failures"])) == (15, ["broken"])
     advice = cli("recommend", folder / "set0.csv", "--meta", "meta.json", "--json").json
     assert {row["editor"] for row in advice["ranking"]} == {"icf", "cnn"}
@@ -64,7 +76,9 @@ def test_a_cluster_gives_the_same_result_as_one_process(folder, tmp_path):
     from distributed import LocalCluster
 
     serial = metacbr.learn(folder, tmp_path / "serial.json", **OPTIONS).base
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         address = cluster.scheduler_address
         spread = metacbr.learn(folder, tmp_path / "spread.json", scheduler=address, **OPTIONS).base
     assert without_times(spread) == without_times(serial)
@@ -79,7 +93,10 @@ def test_concurrent_retains_lose_nothing(folder, tmp_path):
         list(pool.map(run, range(6)))
     base = MetaCaseBase.load(tmp_path / "meta.json")
     assert (len(base), sorted(base.choices)) == (6, ["icf", "none", "renn_batch"])
-    assert metacbr.recommend(metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json").best == "icf"
+    assert (
+        metacbr.recommend(metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json").best
+        == "icf"
+    )
 
 
 def test_a_file_of_version_1_opens_whole(tmp_path):
@@ -93,7 +110,10 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b\n", "not a meta-case base"), ('{"format":"metacbr meta-case base","version":99}', "Upgrade")],
+    [
+        ("a,b\n", "not a meta-case base"),
+        ('{"format":"metacbr meta-case base","version":99}', "Upgrade"),
+    ],
 )
 def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
     Path("meta.json").write_text(text)
@@ -104,7 +124,9 @@ def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_shipped_base_is_what_learn_makes(task, shared_data, tmp_path):
     name = {"classification": "iris", "regression": "cpu"}[task]
-    made = metacbr.learn(shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task).base
+    made = metacbr.learn(
+        shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task
+    ).base
     ours = shipped(task).where(lambda case: case.dataset == name)
     assert made.choices == ours.choices
     assert made.outcomes("accuracy")["icf"].equals(ours.outcomes("accuracy")["icf"])
@@ -155,5 +177,7 @@ def test_svr_advice_beats_the_defaults_on_a_smooth_problem():
     X, y = make_friedman1(600, 5, noise=0.2, random_state=0)
     advice = metacbr.recommend_svr(metacbr.CaseBase(X[:300], y[:300], task="regression"))
     usual = type(advice)(1, 1 / 5, 0.1, "", 0)
-    ours, theirs = (each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual))
+    ours, theirs = (
+        each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual)
+    )
     assert ours > theirs

@@ -28,7 +28,9 @@ def test_a_wide_beam_agrees_with_scoring_everything(domain, form, seed):
 def test_only_valid_workflows_are_built():
     valid = set(DOMAINS["maintenance"].workflows())
     assert {workflow_of("icf"), workflow_of("bbnr+rc_redundancy"), workflow_of("enn")} <= valid
-    assert not valid & set(map(workflow_of, ["crr+enn", "enn+bbnr", "crr+cnn", "enn+drop3", "fcnn"]))
+    assert not valid & set(
+        map(workflow_of, ["crr+enn", "enn+bbnr", "crr+cnn", "enn+drop3", "fcnn"])
+    )
     assert len(list(DOMAINS["genes"].workflows())) == 6 * 9
 
 

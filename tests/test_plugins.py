@@ -17,12 +17,19 @@ CASES = metacbr.CaseBase(*plain.awkward("continuous", 90))
 
 
 def test_the_example_package_installs_and_works_beside_a_broken_one(tmp_path):
-    source, site = shutil.copytree(ROOT / "examples" / "plugin", tmp_path / "plugin"), tmp_path / "site"
+    source, site = (
+        shutil.copytree(ROOT / "examples" / "plugin", tmp_path / "plugin"),
+        tmp_path / "site",
+    )
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--quiet"]
-    subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", site, source], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", *offline, "--target", site, source], check=True
+    )
     (site / "broken-1.dist-info").mkdir()
     (site / "broken-1.dist-info" / "METADATA").write_text("Name: broken\nVersion: 1\n")
-    (site / "broken-1.dist-info" / "entry_points.txt").write_text("[metacbr.editors]\nbad = gone:It\n")
+    (site / "broken-1.dist-info" / "entry_points.txt").write_text(
+        "[metacbr.editors]\nbad = gone:It\n"
+    )
     table(80).to_csv(tmp_path / "in.csv", index=False)
 
     def python(*arguments):
@@ -31,7 +38,9 @@ def test_the_example_package_installs_and_works_beside_a_broken_one(tmp_path):
 
     result = json.loads(python("-m", "metacbr", "maintain", "in.csv", "-o", "out.csv", "--json"))
     assert "unanimous" in [trial["editor"] for trial in result["trials"]]
-    assert any("'bad'" in warning and "No module named" in warning for warning in result["warnings"])
+    assert any(
+        "'bad'" in warning and "No module named" in warning for warning in result["warnings"]
+    )
     code = "import metacbr as m; m.check_editor('unanimous'); "
     code += "print(m.learn('in.csv', 'm.json', 'unanimous+crr', splits=1).base.choices)"
     assert b"unanimous+crr" in python("-c", code)

@@ -52,6 +52,8 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, cli, tmp_path):
         if language == "python":
             exec(code, names)
         for line in code.splitlines() if language == "sh" else []:
-            if line.startswith("metacbr ") and not re.search(r"[A-Z]{4,}|unanimous", line.partition("#")[0]):
+            if line.startswith("metacbr ") and not re.search(
+                r"[A-Z]{4,}|unanimous", line.partition("#")[0]
+            ):
                 arguments = shlex.split(line, comments=True)[1:]
                 cli(*arguments, *["--force"] * (arguments[0] in ("maintain", "audit")))

@@ -37,13 +37,18 @@ WAYS = {
     "cr.csv": CSV.replace("\n", "\r"),
     "quoted.csv": FRAME.to_csv(index=False, quoting=1),
     "accents apart.csv": CSV.replace("ö", "o\u0308", 3),
-    **{f"gap {at}.csv": CSV.replace(",,", f",{gap},") for at, gap in enumerate(["NA", "?", "n/a", "#N/A", "null", "-"])},
+    **{
+        f"gap {at}.csv": CSV.replace(",,", f",{gap},")
+        for at, gap in enumerate(["NA", "?", "n/a", "#N/A", "null", "-"])
+    },
     **{f"{code}.csv": CSV.encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")},
     "big-endian.csv": f"\ufeff{CSV}".encode("utf-16-be"),
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "weka.arff": f"% a comment\n{ARFF_HEAD}@DATA\n{ARFF_BODY}",
     "keel.dat": f"{ARFF_HEAD}@outputs label\n@data\n{ARFF_BODY.replace('?', '<null>')}",
-    "orange.tab": CSV.replace("\n", "\nstring,c,c,c,c,d,d\nmeta,,,,,,class\n", 1).replace(",", "\t"),
+    "orange.tab": CSV.replace("\n", "\nstring,c,c,c,c,d,d\nmeta,,,,,,class\n", 1).replace(
+        ",", "\t"
+    ),
 }
 
 
@@ -129,7 +134,9 @@ def test_a_fault_is_named_and_nothing_is_written(cli, tmp_path, content, message
 
 
 def test_options_overrule_every_guess(tmp_path):
-    path = saved(tmp_path, "f.csv", "code;x;zone;id;y\nA;1,234;1;5;a\nB;2,500;2;6;A\nC;3,125;x;7;a\n")
+    path = saved(
+        tmp_path, "f.csv", "code;x;zone;id;y\nA;1,234;1;5;a\nB;2,500;2;6;A\nC;3,125;x;7;a\n"
+    )
     cases = metacbr.read(path, "y", id="code", ignore=["id"], nominal=["zone", "y"], decimal=",")
     assert cases.values.tolist() == [[1.234, 0], [2.5, 1], [3.125, 2]]
     assert (list(cases.ids), list(cases.classes)) == (list("ABC"), ["a", "A"])
@@ -137,7 +144,10 @@ def test_options_overrule_every_guess(tmp_path):
 
 def test_na_is_missing_among_words_and_a_category_among_codes(tmp_path):
     text = "region,colour,y\nNA,NA,a\nEU,red,b\nEU,red,a\nNA,blue,b\n"
-    assert np.isnan(metacbr.read(saved(tmp_path, "f.csv", text)).values[0]).tolist() == [False, True]
+    assert np.isnan(metacbr.read(saved(tmp_path, "f.csv", text)).values[0]).tolist() == [
+        False,
+        True,
+    ]
 
 
 def test_a_huge_sparse_file_is_refused_at_once(tmp_path):
@@ -157,7 +167,9 @@ def test_garbled_text_gives_cases_or_our_own_error(name, tmp_path):
     for _ in range(150):
         text = SAMPLES[name][: random.integers(1, 2 * len(SAMPLES[name][:600]))]
         for at in random.integers(len(text), size=random.integers(4)):
-            text = text[:at] + debris[random.integers(len(debris))] + text[at + random.integers(3) :]
+            text = (
+                text[:at] + debris[random.integers(len(debris))] + text[at + random.integers(3) :]
+            )
         try:
             file = metacbr.load(saved(tmp_path, name, text))
             assert file._render(range(file.summary["cases"]), file.path) == text.encode()
@@ -169,16 +181,33 @@ def test_garbled_text_gives_cases_or_our_own_error(name, tmp_path):
 
 def test_the_public_format_samples(shared_data, cli, tmp_path):
     for entry in pd.read_csv(shared_data / "formats" / "manifest.csv").fillna(0).itertuples():
-        path, task = shared_data / "formats" / entry.name, "classification" if entry.classes else "regression"
+        path, task = (
+            shared_data / "formats" / entry.name,
+            "classification" if entry.classes else "regression",
+        )
         if entry.numeric_attributes + entry.nominal_attributes + entry.date_attributes == 0:
             assert "no usable attribute" in cli("describe", path, status=2).err
             continue
         summary = metacbr.load(path, entry.target, task=task).summary
         uses = pd.Series([column["use"] for column in summary["columns"]]).value_counts()
         assert (summary["cases"], summary["classes"] or 0) == (entry.rows, entry.classes)
-        assert (uses.get("nominal", 0), uses.get("date", 0)) == (entry.nominal_attributes, entry.date_attributes)
+        assert (uses.get("nominal", 0), uses.get("date", 0)) == (
+            entry.nominal_attributes,
+            entry.date_attributes,
+        )
         others = sum(uses.get(use, 0) for use in ("numeric", "id", "text"))
         assert others == entry.numeric_attributes + entry.string_attributes
         assert summary["missing_cells"] == entry.missing_cells
-        cli("maintain", path, "-o", entry.name, "--editor", "none", "--target", entry.target, "--task", task)
+        cli(
+            "maintain",
+            path,
+            "-o",
+            entry.name,
+            "--editor",
+            "none",
+            "--target",
+            entry.target,
+            "--task",
+            task,
+        )
         assert (tmp_path / entry.name).read_bytes() == path.read_bytes()

@@ -19,7 +19,9 @@ MARKUP = "<img src=x onerror=alert(1)></script></svg>$\\frac$"
 def written(cli):
     frame = table(300).replace({"good": MARKUP})
     frame.assign(id=frame["id"] + "<b>").to_csv("in.csv", index=False)
-    run = cli("maintain", "in.csv", "-o", "out.csv", "--report", "report.html", "--seed", 7, "--json")
+    run = cli(
+        "maintain", "in.csv", "-o", "out.csv", "--report", "report.html", "--seed", 7, "--json"
+    )
     return run.json, Path("report.html").resolve()
 
 
@@ -34,7 +36,11 @@ def test_the_page_records_the_run(written):
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_in_a_browser(written, width):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
     if chromium is None and not os.environ.get("METACBR_NEEDS_BROWSER"):
         pytest.skip("needs Chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
@@ -61,7 +67,9 @@ def test_in_a_browser(written, width):
 
 def test_from_python_and_in_a_notebook(tmp_path, monkeypatch):
     monkeypatch.setattr(report_page, "_MOST_PACKED_BYTES", 2000)
-    result = metacbr.maintain(metacbr.CaseBase(*load_diabetes(return_X_y=True), task="regression"), "icf")
+    result = metacbr.maintain(
+        metacbr.CaseBase(*load_diabetes(return_X_y=True), task="regression"), "icf"
+    )
     report = metacbr.report(result, tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == report.html
     assert "it lists the first" in report.html

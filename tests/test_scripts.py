@@ -22,7 +22,9 @@ def script(tmp_path, monkeypatch):
         frame = table(50, seed, class_sep=0.5 + seed / 2)
         frame.to_csv(f"classes/set{seed}.csv", index=False)
         frame = table(200 if seed == 0 else 30, seed)
-        frame.assign(label=frame["a"] + seed * frame["b"] ** 2).to_csv(f"numbers/set{seed}.csv", index=False)
+        frame.assign(label=frame["a"] + seed * frame["b"] ** 2).to_csv(
+            f"numbers/set{seed}.csv", index=False
+        )
 
     def run(name, arguments):
         monkeypatch.setattr(sys, "argv", [name, "--out", "out", *arguments.split()])
@@ -57,13 +59,17 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 
 def test_the_selection_study(script):
-    read = script("run_experiment", "--data classes --study selection --study editors --meta shipped --jobs 1")
+    read = script(
+        "run_experiment", "--data classes --study selection --study editors --meta shipped --jobs 1"
+    )
     assert read("choice_pool")["gap closed %"].iloc[[0, -1]].tolist() == [100, 0]
     assert read("editors").index[0] == "compact"
 
 
 def test_the_regression_studies(script):
-    read = script("run_regression", "--data numbers --draws 1 --grid-step 6 --folds 3 --max-rows 40 --jobs 1")
+    read = script(
+        "run_regression", "--data numbers --draws 1 --grid-step 6 --folds 3 --max-rows 40 --jobs 1"
+    )
     nmse = read("svr_nmse")
     assert (nmse["grid, in hindsight"] <= nmse["complexity measures"]).all()
     assert (len(read("synthetic_measures")), len(read("meta_regression"))) == (60, 14)

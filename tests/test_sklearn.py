@@ -34,7 +34,9 @@ def test_scikit_learn_checks(estimator, check):
 )
 def test_grid_search_over_a_pipeline(editor, grid):
     pipeline = Pipeline([("edit", editor), ("classify", metacbr.KNNClassifier())])
-    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(*load_wine(return_X_y=True))
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(
+        *load_wine(return_X_y=True)
+    )
     assert search.best_score_ > 0.8
     assert len(search.best_estimator_["classify"].cases_) < 178
 

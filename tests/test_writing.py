@@ -26,7 +26,9 @@ def test_kept_and_removed_hold_every_record_in_order(cli, source):
     head, *records = source.read_bytes().splitlines(keepends=True)
     assert 0 < len(kept) < 80
     assert Path("a.csv").read_bytes() == head + b"".join(records[at] for at in kept)
-    assert Path("b.csv").read_bytes() == head + b"".join(r for at, r in enumerate(records) if at not in kept)
+    assert Path("b.csv").read_bytes() == head + b"".join(
+        r for at, r in enumerate(records) if at not in kept
+    )
 
 
 @pytest.mark.parametrize("option", ["-o", "--removed", "--reasons", "--report", "--retain"])
@@ -61,7 +63,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 
 def test_a_workbook_keeps_values_and_types(tmp_path):
     rows = [("id", "when", "x", "ok", "label")]
-    rows += [(f"00{n}", datetime.datetime(2024, 1, n), n / 7, n > 3, "ab"[n % 2]) for n in range(1, 7)]
+    rows += [
+        (f"00{n}", datetime.datetime(2024, 1, n), n / 7, n > 3, "ab"[n % 2]) for n in range(1, 7)
+    ]
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
@@ -84,7 +88,10 @@ def test_another_ending_converts(source, tmp_path, suffix):
     file.write(range(40), tmp_path / f"out{suffix}")
     cases = metacbr.read(tmp_path / f"out{suffix}")
     np.testing.assert_equal(cases.values, file.cases.values[:40])
-    assert (list(cases.ids), list(cases.labels)) == (list(file.cases.ids[:40]), list(file.cases.labels[:40]))
+    assert (list(cases.ids), list(cases.labels)) == (
+        list(file.cases.ids[:40]),
+        list(file.cases.labels[:40]),
+    )
 
 
 def test_users_text_is_never_a_formula(cli):

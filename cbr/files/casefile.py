@@ -77,7 +77,7 @@ class CaseFile:
         return mask_of(positions.astype(np.int64), size)
 
     def _converts_to(self, path: Path) -> bool:
-        """Say whether the name asks for another format than the input's, and refuse what we lack."""
+        """Say whether the name asks for another format than the input's; refuse one we lack."""
         own, suffix = formats.suffix_of(self.path), formats.suffix_of(path)
         wanted = formats.FORMATS.get(suffix, self._grid.format)
         if suffix == own or (wanted == self._grid.format and {own, suffix} != {".csv", ".tsv"}):

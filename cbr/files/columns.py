@@ -92,7 +92,9 @@ class ColumnReader:
         present = np.array([value.lower() not in numbers.NO_NUMBER for value in distinct.values])
         dates = np.array([numbers.is_date(value) for value in distinct.values])
         kind = column.kind if column.kind in (NUMERIC, DATE) else None
-        kind = kind or (DATE if 2 * distinct.counts @ dates > distinct.counts @ present else NUMERIC)
+        kind = kind or (
+            DATE if 2 * distinct.counts @ dates > distinct.counts @ present else NUMERIC
+        )
         values = (self._dates if kind == DATE else self._numbers)(column, distinct)
         words = present & np.isnan(values)
         strays, understood = distinct.counts @ words, distinct.counts @ ~np.isnan(values)

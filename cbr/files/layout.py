@@ -47,7 +47,7 @@ def find_table(rows: Sequence[Row], lines: Sequence[int], unit: str, header: boo
         notes.append(f"The cases start at {unit} {lines[used[body[0]]]}.")
     if names is None:
         notes.append("There is no header row, so the columns go by their numbers.")
-    columns = []
+    columns: list[Column] = []
     for at, cells in enumerate(columns_of([table[at] for at in body], width)):
         name = tidy(names[at]).removeprefix("# ") if names else ""
         if name or any(map(str.strip, cells)):

@@ -40,7 +40,9 @@ def read_libsvm(text: Text) -> Grid:
     check_size(len(records), width)
     cells = np.full((width, len(records)), "0", dtype=object)
     cells[indices, rows] = values
-    columns = [Column(str(at), cells[at], NUMERIC, plain_numbers=True) for at in range(first, width)]
+    columns = [
+        Column(str(at), cells[at], NUMERIC, plain_numbers=True) for at in range(first, width)
+    ]
     labels = np.array([fields[0] for _, fields in records], dtype=object)
     columns.insert(0, Column("label", labels, plain_numbers=True))
     lines = [at for at, _ in records]

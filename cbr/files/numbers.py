@@ -72,7 +72,9 @@ def numbers_with(mark: str, values: list[str]) -> Floats:
     """Read numbers with this decimal mark. Anything else becomes NaN."""
     style = _STYLES[mark]
     spelling = str.maketrans({**dict.fromkeys(".,' ’"), mark: ".", "∞": "inf"})  # noqa: RUF001
-    return np.array([float(v.translate(spelling)) if style.fullmatch(v) else np.nan for v in values])
+    return np.array(
+        [float(v.translate(spelling)) if style.fullmatch(v) else np.nan for v in values]
+    )
 
 
 def decimal_marks(values: Iterable[str]) -> set[str]:

@@ -81,8 +81,11 @@ def assign_roles(
 
 def _positions(grid: Grid, wanted: Collection[object] | object) -> set[int]:
     """Find columns. Commas separate several, unless the whole text is one column's name."""
-    names, found = {column.name for column in grid.columns}, set()
-    for each in wanted if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]:
+    names = {column.name for column in grid.columns}
+    found: set[int] = set()
+    for each in (
+        wanted if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]
+    ):
         several = isinstance(each, str) and each not in names
         found.update(map(grid.find, str(each).split(",") if several else [each]))
     return found
@@ -158,5 +161,7 @@ def _classes(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> Arr
         raise InputError(f"{twins} Correct it, or give --nominal {column.name!r} to keep both.")
     if broken := [label for label in distinct if "\n" in label]:
         place = grid.place(int(np.argmax(labels == broken[0])))
-        raise InputError(f"The label at {place}, {shown(broken[0])}, spans lines. Check its quotes.")
+        raise InputError(
+            f"The label at {place}, {shown(broken[0])}, spans lines. Check its quotes."
+        )
     return labels

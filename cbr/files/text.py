@@ -4,7 +4,7 @@ import codecs
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -53,13 +53,13 @@ class Text:
 
         def keeping(kept: Mask) -> bytes:
             staying = np.ones(len(self.lines), dtype=bool)
-            for record in np.flatnonzero(~kept):
+            for record in np.flatnonzero(~kept).tolist():
                 staying[starts[record] - 1 : ends[record]] = False
             mark = len("".encode(self.encoding))
             sizes = np.array([len(line.encode(self.encoding)) - mark for line in self.lines])
             # Counted from the end, so that a byte-order mark stays in front.
             edges = (len(self.content) - sizes.sum() + np.append(0, sizes.cumsum())).tolist()
-            spans = compress(zip(edges, edges[1:], strict=False), staying)
+            spans = compress(pairwise(edges), staying)
             return self.content[: edges[0]] + b"".join(self.content[a:b] for a, b in spans)
 
         return keeping

@@ -82,7 +82,7 @@ def converted(grid: Grid, roles: Roles, kept: Mask, path: Path) -> bytes:
     """Return the kept records in another format: numbers as numbers, and the rest as text."""
     columns, kinds = [], []
     for at, (column, use) in enumerate(zip(grid.columns, roles.uses, strict=True)):
-        values = column.cells
+        values: Any = column.cells
         if use in (NUMERIC, NOMINAL):
             values = roles.attributes[at].values
         elif use == TARGET:

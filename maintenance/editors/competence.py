@@ -52,7 +52,10 @@ class RCRedundancy(Voting):
 
     def select(self, cases: CaseBase) -> Mask:
         pool = ShrinkingSet(cases, self.k, deleted_watch=False)
-        scores, solvers = np.zeros(len(cases)), np.full((len(cases), len(pool.judge.voters) + 1), -1)
+        scores, solvers = (
+            np.zeros(len(cases)),
+            np.full((len(cases), len(pool.judge.voters) + 1), -1),
+        )
         stale, kept = np.ones(len(cases), dtype=bool), np.zeros(len(cases), dtype=bool)
         while not walks.keep_the_best_covers(pool.lists, pool.judge, scores, solvers, stale, kept):
             pool.refill()

@@ -70,7 +70,7 @@ class LSBo(BuiltIn):
         for block in _blocks(np.argsort(sizes, kind="stable")):
             _, to_kept = near.search(block, np.flatnonzero(kept), 1)
             block = block[to_kept[:, 0] >= radius[block]]
-            kept[first_come(block, near.distances(block, block).T < radius[block])] = True
+            kept[first_come(block, radius[block] > near.distances(block, block).T)] = True
         return mask_of(np.flatnonzero(smooth)[kept], len(cases))
 
 

@@ -66,7 +66,7 @@ class RMHC(Voting):
 
     def select(self, cases: CaseBase) -> Mask:
         total, near, judge = len(cases), cases.neighbourhood, judge_of(cases, self.k)
-        default = max(math.ceil(total / 10), self.k * np.count_nonzero(cases.class_sizes))
+        default = max(math.ceil(total / 10), self.k * len(np.unique(cases.codes)))
         size = min(default, total - 1) if self.keep is None else count_of(self.keep, total)
         rng = np.random.default_rng(self.random_state)
         members, others = np.split(rng.permutation(total), [size])

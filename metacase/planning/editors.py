@@ -82,7 +82,7 @@ def editor_names(workflows: Iterable[Workflow]) -> list[str]:
 def workflow_of(name: str) -> Workflow:
     """Return the steps of a named editor, with published pairs expanded and ``none`` left out.
 
-    A step with parameters, such as ``compact(keep=5%)``, is another operator with the same concepts.
+    A step with parameters, such as ``compact(keep=5%)``, is another operator of the same kind.
     """
     return _steps(expressions.parse(name))
 

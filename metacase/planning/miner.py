@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cbr.arrays import Floats
 from metacase.planning.experience import Experience
 from metacase.planning.forms import FORMS, NEUTRAL, Form
@@ -46,7 +44,7 @@ def best_plans(domain: Domain, form: Form, count: int) -> list[Plan]:
 
 def _reasons(domain: Domain, form: Form, steps: Workflow) -> list[str]:
     matched = form.patterns.matches(steps)
-    favourable = matched[form.merits[matched] > max(NEUTRAL, np.mean(form.values)) + 1e-9]
+    favourable = matched[form.merits[matched] > max(NEUTRAL, float(form.values.mean())) + 1e-9]
     distinct = form.patterns.most_specific(favourable, domain.ontology)
     strongest = sorted(distinct, key=lambda at: -round(form.merits[at], 9))[:_REASONS]
     return [in_words(form.patterns.frequent[at]) for at in strongest]

@@ -92,7 +92,8 @@ _WORK: dict[str, Callable[[Any, Any], object]] = {
 def _time_here(work: str, rows: int, shape: str) -> float:
     """Return the best of up to three runs, after a small one that loads the code."""
     run = _WORK.get(work) or (lambda X, y: edit(get_editor(work), CaseBase(X, y)))
-    (X, y), times = _data(rows, shape), []
+    X, y = _data(rows, shape)
+    times: list[float] = []
     with warnings.catch_warnings(action="ignore"):
         run(X[:150], y[:150])
         while len(times) < 3 and sum(times) < 5:
@@ -105,11 +106,15 @@ def _time_here(work: str, rows: int, shape: str) -> float:
 def _process(*arguments: object) -> tuple[str, Cost]:
     """Run Python, and return what it printed and what it cost. Needs a Unix."""
     start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    child = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    )
     printed = child.stdout.read() if child.stdout else ""
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise InputError(f"{arguments} failed. Install the peers with the extra metacbr[benchmark].")
+        raise InputError(
+            f"{arguments} failed. Install the peers with the extra metacbr[benchmark]."
+        )
     mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return printed, (time.perf_counter() - start, mebibytes)
 
@@ -145,15 +150,30 @@ def _races(data: Path | None, scale: float, folder: Path) -> Iterator[tuple[Any,
     yield f"graph and enemies, {medium:,}", _cost("enemies", medium), *one_pass, 1 / 1.5
     for editor in ("renn", "icf", "cbe", "rc", "drop3"):
         yield f"{editor}, {medium:,}", _cost(editor, medium), *one_pass, 2
-    yield f"cnn, {small:,}", _cost("cnn", small), "imbalanced-learn", _cost("imbalanced-learn", small), 0.01
+    yield (
+        f"cnn, {small:,}",
+        _cost("cnn", small),
+        "imbalanced-learn",
+        _cost("imbalanced-learn", small),
+        0.01,
+    )
     for rows in (large // 10, large):
-        ours, most = _maintain(_as_csv(rows, "classes", folder), folder), 5 if rows == large else np.nan
+        ours, most = (
+            _maintain(_as_csv(rows, "classes", folder), folder),
+            5 if rows == large else np.nan,
+        )
         yield f"maintain, CSV to CSV, {rows:,}", ours, "one pass", _cost("one pass", rows), most
     ours, peer = (_cost(work, huge, "thin") for work in ("graph", "k-d tree"))
     yield f"graph, {huge:,} x 3", ours, "k-d tree", peer, 2
     if data is not None:
         ours = _maintain(data / "classification/credit-g.arff.gz", folder, runs=3)
-        yield "maintain, credit-g", ours, "imports", _command("-c", "import pandas, sklearn.neighbors", runs=3), 4
+        yield (
+            "maintain, credit-g",
+            ours,
+            "imports",
+            _command("-c", "import pandas, sklearn.neighbors", runs=3),
+            4,
+        )
 
 
 def races(data: Path | None, scale: float) -> pd.DataFrame:
@@ -161,7 +181,9 @@ def races(data: Path | None, scale: float) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         rows = [
             (work, *ours, name, *peer, ours[0] / peer[0], most)
-            for work, ours, name, peer, most in progress(_races(data, scale, Path(folder)), "racing")
+            for work, ours, name, peer, most in progress(
+                _races(data, scale, Path(folder)), "racing"
+            )
         ]
     columns = ["work", "seconds", "MiB", "peer", "peer seconds", "peer MiB", "ratio", "target"]
     table = pd.DataFrame(rows, columns=columns).set_index("work")
@@ -178,7 +200,10 @@ def awkward_shapes(data: Path | None, scale: float) -> pd.DataFrame:
         for title, path in progress(paths.items(), "shapes"):
             cases, start = files.read(path), time.perf_counter()
             edit(get_editor("icf"), cases)
-            icf, described = time.perf_counter() - start, _command("-m", "metacbr", "describe", path)
+            icf, described = (
+                time.perf_counter() - start,
+                _command("-m", "metacbr", "describe", path),
+            )
             rows[title] = (len(cases), icf, *described, *_maintain(path, folder))
     columns = ["cases", "icf s", "describe s", "describe MiB", "maintain s", "maintain MiB"]
     return pd.DataFrame(rows, columns).T.rename_axis("shape")

@@ -13,7 +13,9 @@ def run_catalogue(output: Output, meta: MetaCaseBase) -> None:
     figures = {name: meta.outcomes(name) for name in ("deleted", "accuracy", "balanced_accuracy")}
     figures["harmonic"] = harmonic_mean(figures["deleted"], figures["accuracy"])
     figures["milliseconds"] = 1000 * meta.outcomes("seconds")
-    table = pd.DataFrame({n: each.groupby(meta.datasets).mean().mean() for n, each in figures.items()})
+    table = pd.DataFrame(
+        {n: each.groupby(meta.datasets).mean().mean() for n, each in figures.items()}
+    )
     table = table.sort_values("harmonic", ascending=False).rename_axis("editor")
     output.table("editors", f"Editors on {len(set(meta.datasets))} data sets, no guards", table, 1)
     figure = Figure(figsize=(12, 6.5), layout="constrained")
@@ -29,7 +31,9 @@ def run_catalogue(output: Output, meta: MetaCaseBase) -> None:
     left.set(xlabel="deleted (%)", ylabel="held-out accuracy (%)")
     left.set_title("Up and to the right is better; the line is compact at each size")
     times = table["milliseconds"].drop("none", errors="ignore").sort_values()
-    right.barh(times.index, times, color=["C1" if "compact" in name else "C0" for name in times.index])
+    right.barh(
+        times.index, times, color=["C1" if "compact" in name else "C0" for name in times.index]
+    )
     right.set(xscale="log", xlabel="milliseconds, given the neighbour graph")
     right.tick_params(axis="y", labelsize=8)
     output.plot("editors", figure)

@@ -34,7 +34,9 @@ def classical_features(cases: CaseBase) -> dict[str, float]:
         "correlation_to_target": float(correlations[-1, :-1].mean()),
         "kernel_mean": float(kernel.mean()),
         "kernel_variance": float(kernel.var()),
-        "kernel_target_alignment": float(kernel @ alike / np.sqrt((kernel @ kernel) * (alike @ alike))),
+        "kernel_target_alignment": float(
+            kernel @ alike / np.sqrt((kernel @ kernel) * (alike @ alike))
+        ),
     }
 
 

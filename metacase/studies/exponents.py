@@ -13,7 +13,9 @@ from metacase.costs import CostModel, fit_cost, probe_seconds
 from metacase.studies.output import Output
 
 _FORESTS = ["RandomForest", "ExtraTrees", "AdaBoost"]
-_MODELS = [getattr(ensemble, name + kind) for kind in ("Regressor", "Classifier") for name in _FORESTS]
+_MODELS = [
+    getattr(ensemble, name + kind) for kind in ("Regressor", "Classifier") for name in _FORESTS
+]
 _MODELS += [linear_model.LinearRegression, linear_model.LogisticRegression, svm.SVR, svm.SVC]
 
 
@@ -24,7 +26,9 @@ def time_editors(
     probe = probe_seconds()
     models = {name: fit_cost(name, rows, attributes, repeats=1) for name in names}
     _report(output, "editors", models)
-    fits = {name: {key: float(f"{getattr(m, key):.4g}") for key in "cab"} for name, m in models.items()}
+    fits = {
+        name: {key: float(f"{getattr(m, key):.4g}") for key in "cab"} for name, m in models.items()
+    }
     content = {"version": 1, "probe_seconds": round(probe, 5), "editors": fits}
     write_atomically(output.folder / "costs.json", json.dumps(content, indent=1).encode() + b"\n")
 
@@ -41,7 +45,13 @@ def time_models(output: Output, rows: Sequence[int], attributes: Sequence[int]) 
 
 def _report(output: Output, name: str, models: dict[str, CostModel]) -> None:
     rows = {
-        key: (model.a, *model.a_interval, model.b, *model.b_interval, model.timings["seconds"].max())
+        key: (
+            model.a,
+            *model.a_interval,
+            model.b,
+            *model.b_interval,
+            model.timings["seconds"].max(),
+        )
         for key, model in models.items()
     }
     columns = ["a", "a from", "a to", "b", "b from", "b to", "longest s"]

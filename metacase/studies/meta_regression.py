@@ -99,17 +99,19 @@ def run_meta_regression(
     names = np.where(harder, "high complexity", "low complexity")
     centroids = filled.assign(sets=1.0).join(nmse).groupby(names).mean()
     centroids["sets"] = pd.Series(names).value_counts()
-    output.table("clusters", "Two clusters: mean measures and NMSE", centroids.T.rename_axis("of"), 3)
+    output.table(
+        "clusters", "Two clusters: mean measures and NMSE", centroids.T.rename_axis("of"), 3
+    )
     figure = Figure(figsize=(11, 7), layout="constrained")
-    for axes, (name, column) in zip(figure.subplots(3, 4).flat, filled.items(), strict=True):
+    for axes, (key, column) in zip(figure.subplots(3, 4).flat, filled.items(), strict=True):
         axes.scatter(column, component, c=np.where(harder, "C1", "C0"), s=12)
-        axes.set_title(f"{name}: r = {tests[name][0]:.2f}")
+        axes.set_title(f"{key}: r = {tests[key][0]:.2f}")
     figure.supylabel("first component of the regressors' NMSE")
     output.plot("measures_and_errors", figure)
 
 
 def _meta_nmse(features: Floats, y: Floats, families: Array, seed: int) -> tuple[float, float]:
-    """Return the NMSE over repeated folds of families, and a t-test over data sets that it is < 1."""
+    """Return the NMSE over repeated folds of families, and the p that it is not below 1."""
     groups, errors = pd.factorize(families)[0], np.zeros(len(y))
     for repeat in range(_REPEATS):
         for _, unseen in folds(groups.max() + 1, _FOLDS, seed + repeat):

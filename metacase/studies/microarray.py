@@ -76,7 +76,8 @@ def _accuracies(seed: int, dataset: DataSet) -> dict[str, Any]:
     cases = dataset.load()
     check_usable(cases, _FOLDS)
     cases = cases.take(shuffled_rows(len(cases), seed, None))
-    folds, right = stratified_folds(cases, _FOLDS), {}
+    folds = stratified_folds(cases, _FOLDS)
+    right: dict[str, float] = {}
     for fold in range(_FOLDS):
         training, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         (X, queries), y = encoded(cases, training, held_out), cases.codes[training]
@@ -114,6 +115,8 @@ def run_microarrays(output: Output, sets: list[DataSet], seed: int, workers: Wor
     output.table("microarrays_by_dataset", None, table.rename_axis("dataset"))
     known = [at for at, name in enumerate(names) if not _NEVER_RUN & set(name.split("+"))]
     families = np.array([each.family for each in sets if each.name in run.results])
-    results = Results(DOMAIN, workflows, known, features.to_numpy(), table[names].to_numpy(), families)
+    results = Results(
+        DOMAIN, workflows, known, features.to_numpy(), table[names].to_numpy(), families
+    )
     popular = {"popularity": list(map(names.index, _POPULAR))}
     report_planning(output, "microarrays", results, METHOD, popular)

@@ -26,7 +26,7 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Results:
-    """Each valid workflow's true performance on each data set. The planner is told the ``known``."""
+    """Each valid workflow's true performance on each data set. The planner sees the ``known``."""
 
     domain: Domain
     workflows: Sequence[Workflow]
@@ -38,7 +38,7 @@ class Results:
     def experience(self, at: int, columns: Sequence[int]) -> Experience:
         """Return what the other families say of some workflows."""
         others = np.flatnonzero(self.families != self.families[at])
-        return Experience(self.features[others], self.performance[np.ix_(others, columns)], others)
+        return Experience(self.features[others], self.performance[others][:, list(columns)], others)
 
 
 def report_planning(
@@ -72,7 +72,9 @@ def _top_performance(results: Results, baselines: Mapping[str, list[int]]) -> di
         chosen: dict[str, Sequence[int] | Array] = {}
         for label, method in METHODS.items():
             score = method.scorer(patterns, experience, query)
-            chosen[label] = [column[s] for s in beam_search(results.domain, score, most, BEAM_WIDTH)]
+            chosen[label] = [
+                column[s] for s in beam_search(results.domain, score, most, BEAM_WIDTH)
+            ]
         past = results.performance[results.families != results.families[at]][:, known].mean(axis=0)
         chosen["plain retrieval"] = known[np.argsort(-experience.values(query), kind="stable")]
         chosen["best single workflow"] = known[np.argsort(-past, kind="stable")]

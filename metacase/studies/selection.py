@@ -57,7 +57,9 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
         return pool_of(names, CLASSIFICATION, _K, seed).editors
 
     everything = editors([*pool, *catalogue(CLASSIFICATION, _K)])
-    guarded = {n: figures(guarded_edit(e, ordered, guards).kept[back]) for n, e in everything.items()}
+    guarded = {
+        n: figures(guarded_edit(e, ordered, guards).kept[back]) for n, e in everything.items()
+    }
     bare = {name: figures(edit(editor, cases)) for name, editor in editors(pool).items()}
     adviser = adviser_for(CLASSIFICATION, pool, Objective(), _K, seed, meta, SELECTORS[0], False)
     result = maintain(cases, meta=meta, random_state=seed)
@@ -68,7 +70,7 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
         "maintain in pool": chosen(pool),
         "recommend": bare[adviser.advise(cases).best],
         "maintain": figures(np.isin(cases.rows, result.kept)),
-        "retrieval alone": guarded.get(result.recommendation and result.recommendation.best),
+        "retrieval alone": guarded[result.trials["editor"][0]],
         "fixed shortlist": chosen(list(past.nlargest(SHORTLIST).index)),
         "budget": chosen(None, max_loss=_BUDGET),
         "reported": [result.accuracy_before, result.accuracy_after],
@@ -93,7 +95,9 @@ def run_selection(
 
     def figures(*keys: str) -> np.ndarray:
         """Return an array by data set, split and figure."""
-        return np.array([[s[keys[0]][keys[1]] if keys[1:] else s[keys[0]] for s in r] for r in splits])
+        return np.array(
+            [[s[keys[0]][keys[1]] if keys[1:] else s[keys[0]] for s in r] for r in splits]
+        )
 
     def harmonic(*keys: str) -> np.ndarray:
         return scoring.harmonic_mean(*np.moveaxis(figures(*keys), 2, 0))
@@ -112,7 +116,9 @@ def run_selection(
     ):
         singles = {name: harmonic(kind, name) for name in names}
         table = _beside_the_best(singles, {name: harmonic(name) for name in methods})
-        about = f"harmonic mean on {len(splits)} unseen data sets; wins and p against the best single"
+        about = (
+            f"harmonic mean on {len(splits)} unseen data sets; wins and p against the best single"
+        )
         output.table(f"choice_{key}", f"{title} ({about})", table, 3)
         output.plot(f"choice_{key}", bars(table["mean"], "harmonic mean", title))
     rows = np.array([each["rows"] for each in run.results.values()])
@@ -121,13 +127,17 @@ def run_selection(
     output.table("budget", f"--max-loss {_BUDGET}", _budget(deleted, before - after, rows))
     true = {"before": before, "after": figures("maintain")[..., 1].mean(axis=1)}
     bias = {}
-    for (when, truth), reported in zip(true.items(), figures("reported").mean(axis=1).T, strict=True):
+    for (when, truth), reported in zip(
+        true.items(), figures("reported").mean(axis=1).T, strict=True
+    ):
         p = compare(pd.DataFrame({"reported": reported, "true": truth}), "true")["p"].iloc[0]
         bias[when] = {"reported": reported.mean(), "true": truth.mean(), "p": p}
     output.table("evidence", "Reported and true accuracy", pd.DataFrame(bias).T.rename_axis("when"))
 
 
-def _beside_the_best(singles: dict[str, np.ndarray], methods: dict[str, np.ndarray]) -> pd.DataFrame:
+def _beside_the_best(
+    singles: dict[str, np.ndarray], methods: dict[str, np.ndarray]
+) -> pd.DataFrame:
     scores = np.array(list(singles.values()))  # editor, data set, split
     best = int(scores.mean(axis=(1, 2)).argmax())
     elsewhere = (scores.sum(axis=2, keepdims=True) - scores).argmax(axis=0)
@@ -150,7 +160,9 @@ def _budget(deleted: np.ndarray, losses: np.ndarray, rows: np.ndarray) -> pd.Dat
     figures = {
         "mean deleted %": deleted.mean(),
         "mean true loss": losses.mean(),
-        "p that losses are not below the budget": wilcoxon(losses - _BUDGET, alternative="less").pvalue,
+        "p that losses are not below the budget": wilcoxon(
+            losses - _BUDGET, alternative="less"
+        ).pvalue,
         f"sets of {_LARGE} rows or more": len(large),
         f"of those, losing over {_TOO_MUCH} points": (large > _TOO_MUCH).sum(),
     }

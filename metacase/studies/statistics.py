@@ -15,7 +15,9 @@ def compare(scores: pd.DataFrame, against: str, sign_test: bool = False) -> pd.D
         differences = (column - scores[against]).round(9).dropna()
         wins, losses, p = int((differences > 0).sum()), int((differences < 0).sum()), np.nan
         if wins + losses:
-            test = stats.binomtest(wins, wins + losses) if sign_test else stats.wilcoxon(differences)
+            test = (
+                stats.binomtest(wins, wins + losses) if sign_test else stats.wilcoxon(differences)
+            )
             p = test.pvalue
         rows[name] = {"mean": column.mean(), "wins": wins, "losses": losses, "p": p}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
@@ -26,6 +28,8 @@ def friedman_nemenyi(errors: pd.DataFrame) -> tuple[float, pd.Series, pd.DataFra
     blocks, count = errors.shape
     ranks = errors.rank(axis=1).mean()
     gaps = np.abs(ranks.to_numpy()[:, None] - ranks.to_numpy())
-    pairs = stats.studentized_range.sf(gaps / np.sqrt(count * (count + 1) / 12 / blocks), count, np.inf)
+    pairs = stats.studentized_range.sf(
+        gaps / np.sqrt(count * (count + 1) / 12 / blocks), count, np.inf
+    )
     p = float(stats.friedmanchisquare(*errors.to_numpy().T).pvalue) if gaps.any() else 1.0
     return p, ranks, pd.DataFrame(pairs, errors.columns, errors.columns)

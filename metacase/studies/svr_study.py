@@ -93,7 +93,9 @@ def _predict(
 def run_svr(output: Output, sets: list[DataSet], grid: Grid, workers: Workers) -> None:
     """Search the grid on each data set, compare the ways to skip that, and save the meta-cases."""
     job, folder = partial(_search, grid), output.checkpoints
-    run = run_each(job, sets, label="SVR grid", settings=asdict(grid), folder=folder, workers=workers)
+    run = run_each(
+        job, sets, label="SVR grid", settings=asdict(grid), folder=folder, workers=workers
+    )
     output.failures(run)
     results, configurations = list(run.results.values()), grid.configurations()
     nmse = np.array([np.sum(each["errors"], axis=0) for each in results])
@@ -129,7 +131,10 @@ def run_svr(output: Output, sets: list[DataSet], grid: Grid, workers: Workers) -
 def _methods(results: list[dict[str, Any]], nmse: Floats, families: np.ndarray) -> pd.DataFrame:
     descriptions = {
         name: pd.DataFrame([each[key] for each in results]).to_numpy(float)
-        for name, key in (("complexity measures", "complexity"), ("classical features", "classical"))
+        for name, key in (
+            ("complexity measures", "complexity"),
+            ("classical features", "classical"),
+        )
     }
     grid, rows = nmse[:, :-1], []
     for at, result in enumerate(results):

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,9 @@ def synthetic_cases(function: str, dimensions: int, noise: float, *seed: int) ->
     random, order = np.random.default_rng(seed), int(function[3:])
     X = random.random((ROWS, dimensions))
     if function.startswith("pol"):
-        y = (X[:, :, None] ** np.arange(1, order + 1) * random.random((dimensions, order))).sum((1, 2))
+        y = (X[:, :, None] ** np.arange(1, order + 1) * random.random((dimensions, order))).sum(
+            (1, 2)
+        )
     else:
         y = np.sin(2 * np.pi * order * X + random.uniform(0, np.pi, dimensions)).sum(axis=1)
     return CaseBase(X, y + random.normal(0, noise, ROWS), task=REGRESSION)
@@ -79,8 +81,8 @@ def _pairs_told_apart(table: pd.DataFrame) -> pd.DataFrame:
     for (noise, part), name in product(table.groupby("noise"), counts):
         blocks = pd.DataFrame({f: each[name].to_numpy() for f, each in part.groupby("function")})
         overall, _, p = friedman_nemenyi(blocks)
-        apart = sum(p.loc[pair] < 0.05 for pair in combinations(blocks, 2))
-        counts.loc[noise, name] = apart if overall < 0.05 else 0
+        apart = int(np.sum(p.to_numpy() < 0.05)) // 2
+        counts.loc[counts.index == noise, str(name)] = apart if overall < 0.05 else 0
     return counts
 
 
@@ -96,7 +98,9 @@ def _classifier_errors(table: pd.DataFrame, seed: int) -> pd.DataFrame:
         folds = StratifiedKFold(min(10, len(part) // 5), shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore"):
             pipeline = make_pipeline(MinMaxScaler(), model)
-            right = cross_val_score(pipeline, part[MEASURES], part["function"].to_numpy(str), cv=folds)
+            right = cross_val_score(
+                pipeline, part[MEASURES], part["function"].to_numpy(str), cv=folds
+            )
         errors.loc[noise, name] = 100 - 100 * right.mean()
     return errors
 

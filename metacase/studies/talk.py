@@ -143,17 +143,21 @@ def _table(outcomes: np.ndarray, picks: Ints, names: list[str]) -> pd.DataFrame:
         for name, chosen in methods.items()
     }
     means = pd.DataFrame({name: each.mean(axis=0) for name, each in by_dataset.items()}, _FIGURES).T
-    tests = compare(pd.DataFrame({name: each[:, 2] for name, each in by_dataset.items()}), "meta-CBR")
+    tests = compare(
+        pd.DataFrame({name: each[:, 2] for name, each in by_dataset.items()}), "meta-CBR"
+    )
     return means.join(tests.drop(columns="mean")).rename_axis("method")
 
 
 def _report_features(output: Output, subsets: list[list[str]]) -> None:
     sizes = list(map(len, subsets))
     counts = pd.Series([name for subset in subsets for name in subset]).value_counts()
-    overlap, separability = (sum(bool(kind & set(s)) for s in subsets) for kind in (_OVERLAP, _SEPARABILITY))
+    overlap, separability = (
+        sum(bool(kind & set(s)) for s in subsets) for kind in (_OVERLAP, _SEPARABILITY)
+    )
     title = (
         f"The wrapper picked {min(sizes)} to {max(sizes)} measures, mean {np.mean(sizes):.1f}. Of "
-        f"{len(sizes)} subsets, {overlap} had an overlap measure and {separability} a separability one"
+        f"{len(sizes)} subsets, {overlap} had a measure of overlap, {separability} of separability"
     )
     output.table("measures_picked", title, counts.rename_axis("measure").to_frame("times"))
 
@@ -165,15 +169,19 @@ def _report_correlations(output: Output, results: Mapping[str, list[Any]]) -> No
     measures = pd.DataFrame(
         {name: means([r["source"]["measures"] for r in many]) for name, many in results.items()}
     ).T
-    errors = pd.DataFrame({name: means([r["errors"] for r in many]) for name, many in results.items()}).T
+    errors = pd.DataFrame(
+        {name: means([r["errors"] for r in many]) for name, many in results.items()}
+    ).T
     errors.insert(0, "mean error", errors.mean(axis=1))
     output.table("measures_and_errors", None, measures.join(errors).rename_axis("dataset"))
     table = pd.DataFrame({name: measures.corrwith(column) for name, column in errors.items()})
     table = table.sort_values("mean error", ascending=False).rename_axis("measure")
     output.table("correlations", "3. Correlation of each measure with classifiers' error", table)
     figure = Figure(figsize=(11, 3.2), layout="constrained")
-    for axes, name in zip(figure.subplots(1, 4, sharey=True), ("C1", "C2", "N1'", "T3"), strict=True):
+    for axes, name in zip(
+        figure.subplots(1, 4, sharey=True), ("C1", "C2", "N1'", "T3"), strict=True
+    ):
         axes.scatter(measures[name], errors["mean error"], s=12)
-        axes.set(xlabel=name, title=f"r = {table.loc[name, 'mean error']:.2f}")
+        axes.set(xlabel=name, title=f"r = {table['mean error'][name]:.2f}")
     figure.supylabel("mean error (%)")
     output.plot("correlations", figure)

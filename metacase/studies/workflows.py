@@ -26,7 +26,8 @@ _K = 3
 
 
 def _run_all(names: list[str], splits: int, seed: int, dataset: DataSet) -> dict[str, Any]:
-    cases, features, scores = dataset.load(), [], []
+    cases, features = dataset.load(), []
+    scores: list[list[float]] = []
     check_usable(cases, 10)
     for split, _ in zip(yardstick_splits(cases, seed), range(splits), strict=False):
         features.append(features_of(split.base, _K, seed, RETRIEVAL_MEASURES[CLASSIFICATION]))
@@ -37,7 +38,10 @@ def _run_all(names: list[str], splits: int, seed: int, dataset: DataSet) -> dict
             left[name] = left[start].subset(edit(get_editor(step, random_state=seed), left[start]))
             figures = scoring.score(split, np.isin(split.base.rows, left[name].rows), _K)
             scores[-1].append(scoring.harmonic_mean(figures["deleted"], figures["accuracy"]))
-    return {"features": pd.DataFrame(features).median().to_dict(), "scores": np.mean(scores, axis=0)}
+    return {
+        "features": pd.DataFrame(features).median().to_dict(),
+        "scores": np.mean(scores, axis=0),
+    }
 
 
 def run_workflows(

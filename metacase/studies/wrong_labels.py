@@ -77,7 +77,12 @@ def run_wrong_labels(
     for rate, part in rows.groupby("flipped %"):
         methods = part.groupby("method", sort=False)
         tests = compare(part.pivot(index="dataset", columns="method", values="F1"), "audit")
-        means, sums = methods[["F1", "precision", "recall"]], methods[["rare blamed", "rare and correct"]]
+        means, sums = (
+            methods[["F1", "precision", "recall"]],
+            methods[["rare blamed", "rare and correct"]],
+        )
         tables[rate] = means.mean().join(sums.sum()).join(tests.drop(columns="mean"))
-    title = f"Finding flipped labels in {len(run.results)} data sets; wins and p are F1 against audit"
+    title = (
+        f"Finding flipped labels in {len(run.results)} data sets; wins and p are F1 against audit"
+    )
     output.table("audit", title, pd.concat(tables, names=["flipped %"]), 3)

@@ -63,11 +63,15 @@ def _describing(add: Any) -> None:
 
 
 def _choosing(add: Any) -> None:
-    add("--editor", action="append", metavar="NAME", help="once: use it; repeated: choose from them")
+    add(
+        "--editor", action="append", metavar="NAME", help="once: use it; repeated: choose from them"
+    )
     add("--max-loss", type=float, metavar="POINTS", help="the smallest case base within this loss")
     add("--balanced", action="store_true", help="judge by the mean recall of the classes")
     add("-k", "--k", type=int, default=3, help="how many neighbours vote (default: 3)")
-    add("--meta", action="append", metavar="META", help="a meta-case base, or 'shipped'; repeatable")
+    add(
+        "--meta", action="append", metavar="META", help="a meta-case base, or 'shipped'; repeatable"
+    )
     add("--selector", choices=["outcomes", "talk"], default="outcomes", help="talk: Bridge's vote")
     add("--plan", action="store_true", help="let the planner compose workflows")
 

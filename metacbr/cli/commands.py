@@ -38,7 +38,10 @@ def maintain(options: Namespace) -> Document:
     paths = {name: Path(path) for name in named if (path := getattr(options, name))}
     if "output" not in paths:
         raise InputError("-o needs the name of a file to write.")
-    inputs, retained = [options.file, *(options.meta or [])], [options.retain] * bool(options.retain)
+    inputs, retained = (
+        [options.file, *(options.meta or [])],
+        [options.retain] * bool(options.retain),
+    )
     check_outputs(paths.values(), inputs, options.force)
     check_outputs([*paths.values(), *retained], [options.file], force=True)
     file = _load(options, also_ignore=options.pin_column)

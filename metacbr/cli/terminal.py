@@ -31,10 +31,14 @@ def printable(text: str) -> str:
 
 def _wrapped(text: str) -> list[str]:
     width = min(shutil.get_terminal_size((100, 0)).columns, 100)
-    return textwrap.wrap(text, width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+    return textwrap.wrap(
+        text, width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+    )
 
 
-def _table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], most: int = 0) -> list[str]:
+def _table(
+    rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], most: int = 0
+) -> list[str]:
     """Align rows. ``columns`` maps each key, or "key:title", to the format of its numbers."""
     cells = []
     for column, form in columns.items():
@@ -70,7 +74,8 @@ def _recommend(document: Document, options: Namespace) -> Iterator[str]:
     columns = {"editor": "", "score": ".2f" if options.plan else ".1f", "deleted:deleted %": ".1f"}
     columns |= {"accuracy:accuracy %": ".1f", "seconds": "g"}
     rows = [
-        row | {"basis": "observed" if row["observed"] else "inferred"} for row in document["ranking"]
+        row | {"basis": "observed" if row["observed"] else "inferred"}
+        for row in document["ranking"]
     ]
     if options.plan:
         rows = [row | {"patterns": "; ".join(row["patterns"])} for row in rows]
@@ -78,7 +83,9 @@ def _recommend(document: Document, options: Namespace) -> Iterator[str]:
     yield from ["", "Predicted from the meta-case base; `metacbr maintain` tries the best few"]
     yield from _table(rows, columns, _MOST_ROWS)
     yield from ["", "Most similar case bases"]
-    yield from _table(document["similar"], {"dataset": "", "distance": ".3f", "best:best there": ""})
+    yield from _table(
+        document["similar"], {"dataset": "", "distance": ".3f", "best:best there": ""}
+    )
 
 
 def _maintain(document: Document, options: Namespace) -> Iterator[str]:
@@ -95,7 +102,9 @@ def _maintain(document: Document, options: Namespace) -> Iterator[str]:
         for when in ("before", "after")
     ]
     columns = {"when: ": "", "cases": "s", f"accuracy:{evidence['measure']} %": ".1f"}
-    columns |= {"interval:95% interval": "s"} | ({} if evidence["classes"] else {"error:RMSE": ".4g"})
+    columns |= {"interval:95% interval": "s"} | (
+        {} if evidence["classes"] else {"error:RMSE": ".4g"}
+    )
     yield from ["", f"Measured on {evidence['cases']:,} cases: {evidence['method']}"]
     yield from _table(rows, columns)
     if evidence["classes"]:
@@ -104,8 +113,15 @@ def _maintain(document: Document, options: Namespace) -> Iterator[str]:
         yield from ["", *_table(evidence["classes"], columns, _MOST_ROWS)]
     if document["trials"]:
         rows = [row | {"mark": "<- chosen" * row["chosen"]} for row in document["trials"]]
-        columns = {"editor": "", "deleted:deleted %": ".1f", "accuracy:accuracy %": ".1f", "loss": ".1f"}
-        columns |= {"loss_bound:cautious loss": ".1f"} if "loss_bound" in rows[0] else {"score": ".1f"}
+        columns = {
+            "editor": "",
+            "deleted:deleted %": ".1f",
+            "accuracy:accuracy %": ".1f",
+            "loss": ".1f",
+        }
+        columns |= (
+            {"loss_bound:cautious loss": ".1f"} if "loss_bound" in rows[0] else {"score": ".1f"}
+        )
         yield from ["", "Trials (these made the choice, so they flatter it)"]
         yield from _table(rows, columns | {"mark: ": ""})
     elif advice := document["recommendation"]:
@@ -158,7 +174,10 @@ def _editors(document: Document, options: Namespace) -> Iterator[str]:
     width = max(len(row["name"]) for row in document["editors"])
     for row in document["editors"]:
         facts = [row["source"], ", ".join(f"{k}={v}" for k, v in row["parameters"].items())]
-        facts += ["1-NN only" * row["only_1nn"], f"{row['tasks'][0]} only" * (len(row["tasks"]) == 1)]
+        facts += [
+            "1-NN only" * row["only_1nn"],
+            f"{row['tasks'][0]} only" * (len(row["tasks"]) == 1),
+        ]
         yield f"{row['name']:{width}}  {row['purpose']}"
         if any(facts):
             yield f"{'':{width}}    {'; '.join(filter(None, facts))}"

@@ -24,7 +24,7 @@ class Report:
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
-        """The matplotlib figures: ``frontier``, ``profile``, ``map`` and, for classes, ``recall``."""
+        """The figures: ``frontier``, ``profile``, ``map`` and, for classes, ``recall``."""
         return figures_of(self.result)
 
     @cached_property

@@ -104,8 +104,10 @@ def _map(axes: Axes, result: Result) -> None:
             axes.plot([], [], "s", color=colour, label=_literal(cases.classes[code]))
         axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     size = float(np.clip(6000 / max(staying.sum(), 1), 10, 55))
-    axes.scatter(*points[~staying].T, 9, colours[~staying], alpha=0.3, linewidths=0, **style)
-    dots = axes.scatter(*points[staying].T, size, colours[staying], edgecolors="black", lw=0.7, **style)
+    axes.scatter(*points[~staying].T, s=9, c=colours[~staying], alpha=0.3, linewidths=0, **style)
+    dots = axes.scatter(
+        *points[staying].T, s=size, c=colours[staying], edgecolors="black", lw=0.7, **style
+    )
     if cases.task == REGRESSION:
         axes.figure.colorbar(dots, label="target")
     axes.set(xticks=[], yticks=[])

@@ -44,7 +44,9 @@ def page_of(report: "Report", reading: Mapping[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = lambda value, form=".1f": "-" if value is None else f"{value:{form}}"
+    environment.filters["number"] = lambda value, form=".1f": (
+        "-" if value is None else f"{value:{form}}"
+    )
     return environment.get_template("report.html").render(
         **document,
         headline=headline(document),
@@ -107,4 +109,6 @@ def _inline(name: str, figure: "Figure") -> Markup:
 
 def _digest(cases: CaseBase) -> str:
     parts = [cases.values, cases.targets, cases.neighbourhood.graph(1)[1]]
-    return hashlib.sha256(b"".join(np.ascontiguousarray(each).tobytes() for each in parts)).hexdigest()
+    return hashlib.sha256(
+        b"".join(np.ascontiguousarray(each).tobytes() for each in parts)
+    ).hexdigest()

@@ -51,14 +51,19 @@ def measures_in_words(result: Result) -> list[dict[str, Any]]:
     seed, rows = result.options["random_state"], []
     for key, measure in describe(sample_of(result.cases, seed), random_state=seed).iterrows():
         known = result._meta.features.reindex(columns=[key])[key].dropna().to_numpy()
-        value, row = measure["value"], {"key": key, "meaning": _MEANINGS[result.cases.task][str(key)]}
+        value, row = (
+            measure["value"],
+            {"key": key, "meaning": _MEANINGS[result.cases.task][str(key)]},
+        )
         rows.append(row | {"value": f"{value:.3g}", "place": None, "verdict": "nothing to compare"})
         if np.isnan(value):
             rows[-1] |= {"value": "", "verdict": measure["note"]}
         elif len(known):
             place = 100 * (np.mean(known < value) + np.mean(known <= value)) / 2
             hardness = 100 - place if measure["harder"] == "lower" else place
-            more, less = ("higher", "lower") if measure["harder"] == "neither" else ("harder", "easier")
+            more, less = (
+                ("higher", "lower") if measure["harder"] == "neither" else ("harder", "easier")
+            )
             verdict = f"{more} than most" if hardness > 75 else f"{less} than most"
             rows[-1] |= {
                 "place": place,
