@@ -92,7 +92,7 @@ def _profile(axes: Axes, result: Result) -> None:
 def _map(axes: Axes, result: Result) -> None:
     cases, kept = result.cases, result._mask
     shown = np.random.default_rng(0).permutation(len(cases))[:_MOST_POINTS]
-    points, staying = _projected(cases, shown), kept[shown]
+    (x, y), staying = _projected(cases, shown).T, kept[shown]
     colours: Any = cases.targets[shown]
     style: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
     if cases.task != REGRESSION:
@@ -104,9 +104,11 @@ def _map(axes: Axes, result: Result) -> None:
             axes.plot([], [], "s", color=colour, label=_literal(cases.classes[code]))
         axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     size = float(np.clip(6000 / max(staying.sum(), 1), 10, 55))
-    axes.scatter(*points[~staying].T, s=9, c=colours[~staying], alpha=0.3, linewidths=0, **style)
+    axes.scatter(
+        x[~staying], y[~staying], s=9, c=colours[~staying], alpha=0.3, linewidths=0, **style
+    )
     dots = axes.scatter(
-        *points[staying].T, s=size, c=colours[staying], edgecolors="black", lw=0.7, **style
+        x[staying], y[staying], s=size, c=colours[staying], edgecolors="black", lw=0.7, **style
     )
     if cases.task == REGRESSION:
         axes.figure.colorbar(dots, label="target")
