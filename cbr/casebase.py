@@ -84,6 +84,7 @@ class CaseBase:
         self.task = task
         self.origin: dict[str, str] = {}  # The file that the cases came from, if any.
         self._given_tolerance = tolerance
+        X = X.tocsr() if hasattr(X, "tocsr") else X  # One sparse format is also a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
         labels = targets.as_labels(y, keys)
         self._user = _user_metric(X, metric, similarity)

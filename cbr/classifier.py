@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -36,7 +37,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         self.cases_ = X if isinstance(X, CaseBase) else CaseBase(X, y, metric=self.metric)
         if self.cases_.task == REGRESSION:
             raise InputError("A classifier needs classes, and this case base has numeric targets.")
-        self.classes_ = self.cases_.classes
+        self.classes_ = pd.factorize(self.cases_.classes, sort=True)[1]
         self.n_features_in_ = len(self.cases_.table.names)
         return self
 
@@ -45,7 +46,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         near, distances = self.cases_.retrieve(X, self.k)
         weights = self.cases_.similarity(distances) if self.vote == "similarity" else None
-        return np.array(self.classes_[lists.vote(near, self.cases_.codes, weights)])
+        return np.array(self.cases_.classes[lists.vote(near, self.cases_.codes, weights)])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -19,7 +19,7 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
         solutions = _mixed(_ranks(cases.targets))
     else:
         signatures = np.zeros(len(cases.classes), dtype=np.uint64)
-        np.add.at(signatures, cases.codes, content + tiebreak)
+        np.add.at(signatures, cases.codes, content)
         solutions = _mixed(signatures)[cases.codes]
     key = _mixed(content + solutions + _mixed(np.array([seed % 2**63])))
     order = np.lexsort((_ranks(cases.ids.astype(str)), tiebreak, key))

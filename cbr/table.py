@@ -92,7 +92,7 @@ def as_frame(X: Any) -> pd.DataFrame:
                 for column in X.get_columns()
             }
         )
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
         if not all(isinstance(case, Mapping) for case in X.values()):
             raise InputError(
                 "A mapping must hold one case per key, each a mapping of attributes. "

@@ -176,12 +176,12 @@ def input_positions(cases: CaseBase, kept: Mask) -> Ints:
 def _take(data: Any, positions: Ints) -> Any:
     if hasattr(data, "iloc"):
         return data.iloc[positions]
+    if hasattr(data, "tocsr"):
+        return data.tocsr()[positions].asformat(data.format)
     if isinstance(data, Mapping):
         items = list(data.items())
         return dict(items[position] for position in positions)
     if isinstance(data, list | tuple):
         return [data[position] for position in positions]
-    if hasattr(data, "tocsr"):
-        return data.tocsr()[positions].asformat(data.format)
     is_array = is_polars(data) or isinstance(data, pd.api.extensions.ExtensionArray)
     return (data if is_array else np.asarray(data))[positions]

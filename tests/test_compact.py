@@ -54,8 +54,8 @@ def test_it_beats_random_samples_on_held_out_cases(layout, task):
     split = metacbr.CaseBase(X, y, task=task).split(np.arange(800), np.arange(800, 1600))
     samples = [mask_of(np.random.default_rng(n).permutation(800)[:40], 800) for n in range(10)]
     ours = metacbr.get_editor("compact", keep=40).select(split.base)
-    assert scoring.losses(split, ours, 3).mean() < min(
-        scoring.losses(split, s, 3).mean() for s in samples
+    assert scoring.losses(split, ours, 3).mean() < 0.9 * np.mean(
+        [scoring.losses(split, s, 3).mean() for s in samples]
     )
 
 

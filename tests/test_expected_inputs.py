@@ -11,7 +11,7 @@ from tests.conftest import numbered
 
 def removed(cases, editor="enn"):
     kept = metacbr.get_editor(editor).fit(cases).sample_indices_
-    return sorted(np.delete(cases.ids, kept))
+    return sorted(cases.ids[~np.isin(cases.rows, kept)])
 
 
 def measures(cases):

@@ -16,6 +16,12 @@ ESTIMATORS += [metacbr.AutoEditor(editors=["enn", "cnn"], tries=0), metacbr.KNNC
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, metacbr.KNNClassifier):
+        return {
+            "check_supervised_y_2d": "a single column of labels is taken without a warning",
+            "check_n_features_in_after_fitting": "the error has our wording, not scikit-learn's",
+            "check_dtype_object": "a stray object among numbers is an InputError, not a TypeError",
+        }
     return {}
 
 

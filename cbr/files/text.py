@@ -11,6 +11,7 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.errors import InputError
 
+# In order of preference: any UTF-8 can be read as Windows-1252, and may score better so.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -29,12 +30,12 @@ class Text:
             from charset_normalizer import from_bytes
 
             # A table is not prose, so no reading is too disorderly to be considered.
-            best = from_bytes(
+            readings = from_bytes(
                 content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-            ).best()
-            if best is None:
+            )
+            if not readings:
                 raise InputError("It is not UTF-8, UTF-16 or Windows-1252 text. Give --encoding.")
-            encoding = best.encoding
+            encoding = min((each.encoding for each in readings), key=_ENCODINGS.index)
         try:
             text = content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, ValueError) as error:
