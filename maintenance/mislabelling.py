@@ -15,9 +15,10 @@ from cbr.casebase import CaseBase
 
 NEIGHBOURS = 32
 _REACHES = (1.5, 5.0, 20.0)  # Votes fade by rank, at these three rates.
-_USUAL = np.array([0.3, 0.7, 0.7, 1.0, -0.3, -3.0])  # The weights, then the noise's log odds.
-_FIRMNESS = np.array([2, 2, 2, 0.3, 2, 2])  # How strongly each is held to its usual value.
-_RARITY = 1.0
+_USUAL = np.array([0.3, 0.7, 0.7, 1.0, -0.3, -2.6])  # The weights, then the noise's log odds.
+_FIRMNESS = np.array([2, 2, 2, 0.3, 2, 40])  # How strongly each is held to its usual value.
+_RARITY = 0.5
+_DOUBT = 0.03  # The share that a class with no votes is granted.
 _MOST_TO_FIT, _MOST_CELLS = 4000, 2_000_000
 
 
@@ -56,7 +57,7 @@ def _evidence(cases: CaseBase, near: Ints, lengths: Floats, trust: Floats) -> Fl
     for reach in _REACHES:
         votes = np.exp(-np.arange(near.shape[1]) / reach) * trust[near]
         shares = np.bincount(cells, (votes / votes.sum(axis=1)[:, None]).ravel(), count * classes)
-        parts.append(np.log(shares + 0.03))
+        parts.append(np.log(shares + _DOUBT))
     farthest = np.maximum(lengths[:, -1:], 1e-100)
     nearness = np.zeros(count * classes)
     np.maximum.at(nearness, cells, ((1 - lengths / farthest) * trust[near]).ravel())

@@ -1,9 +1,10 @@
 """What a meta-case says about a case base: complexity measures, and cheap landmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cbr.arrays import Ints, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
 from cbr.ordering import canonical_order, stratified_sample
@@ -40,7 +41,7 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     weights = scoring.case_weights(cases.task, cases.targets, cases.codes)
     everyone, random = np.arange(size), np.random.default_rng(seed)
 
-    def accuracy(kept: np.ndarray, depth: int = k) -> float:
+    def accuracy(kept: Ints, depth: int = k) -> float:
         predicted = cases.predictions(near.search(everyone, np.sort(kept), min(depth, size))[0])
         predicted = np.nan_to_num(predicted, nan=cases.targets.mean())
         lost = scoring.losses_of(cases.task, predicted, cases.targets)
@@ -51,9 +52,9 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
         return float(np.mean([accuracy(random.permutation(size)[:count]) for _ in range(_DRAWS)]))
 
     solved, whole = cases.solved(k), accuracy(everyone)
-    clean = solved if solved.sum() > 1 else np.ones(size, dtype=bool)
-    reachability, coverage = cases.subset(clean).neighbourhood.local_set_counts()
-    border = np.flatnonzero(clean)[reachability <= coverage]
+    clean = _peeled(cases, everyone, lambda part: part.solved(k), 1)
+    core = _peeled(cases, clean, lambda part: part.solved(k), 2)
+    border, rim = _peeled(cases, clean, _on_the_border, 1), _peeled(cases, core, _on_the_border, 2)
     model = Competence(cases, k)
     # A case that nothing solves survives a competence-based editor; the others, by chance.
     survival = 1 / (1 + model.reachability.sizes)
@@ -65,11 +66,26 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
         "solved": float(solved.mean()),
         "gain_from_more_neighbours": accuracy(everyone, 3 * k) - whole,
         "gain_from_one_neighbour": accuracy(everyone, 1) - whole,
-        "gain_without_noise": accuracy(np.flatnonzero(clean)) - whole,
+        "gain_without_noise": accuracy(clean) - whole,
         "gain_on_the_border": accuracy(border) - whole,
         "gain_on_a_third": of_a_sample(1 / 3) - whole,
         "gain_on_a_tenth": of_a_sample(1 / 10) - whole,
         "on_the_border": len(border) / size,
+        "in_the_core": len(core) / size,
+        "on_the_rim": len(rim) / size,
+        "gain_on_the_rim": accuracy(rim) - whole,
         "hard_to_reach": float(survival.mean()),
         "liable": float(np.mean(model.liability.sizes > 0)),
     }
+
+
+def _peeled(cases: CaseBase, kept: Ints, stays: Callable[[CaseBase], Mask], rounds: int) -> Ints:
+    for _ in range(rounds):
+        left = kept[stays(cases.subset(mask_of(kept, len(cases))))]
+        kept = left if len(left) > 1 else kept
+    return kept
+
+
+def _on_the_border(cases: CaseBase) -> Mask:
+    reachability, coverage = cases.neighbourhood.local_set_counts()
+    return reachability <= coverage

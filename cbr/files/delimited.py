@@ -38,7 +38,9 @@ def _sniff(lines: list[str]) -> str:
     from clevercsv import Detector
 
     sample = "\n".join(line[:400].strip(" \r\n") for line in lines[:50])
-    dialect = Detector().detect(sample.replace("\0", " "), delimiters=_SEPARATORS, method="consistency")
+    dialect = Detector().detect(
+        sample.replace("\0", " "), delimiters=_SEPARATORS, method="consistency"
+    )
     return (dialect and dialect.delimiter) or ","
 
 

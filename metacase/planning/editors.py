@@ -20,7 +20,7 @@ from metacase.planning.patterns import Patterns
 from metacase.planning.search import Domain, Workflow, name_of_workflow
 
 # The winner on unseen families: see docs/planner.md.
-METHOD = Method("mean")
+METHOD = Method("blended")
 
 
 def plan_maintenance(

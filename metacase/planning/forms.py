@@ -32,6 +32,18 @@ class MeanForm(Form):
         return float(self.merits[matched].mean()) if len(matched) else NEUTRAL
 
 
+class BlendedForm(MeanForm):
+    """The mean form, but halfway to its own value for a workflow that has been run."""
+
+    def __init__(self, patterns: Patterns, values: Floats) -> None:
+        super().__init__(patterns, values)
+        self._own = dict(zip(patterns.workflows, values, strict=True))
+
+    def __call__(self, steps: Workflow, finished: bool = True) -> float:
+        inferred = super().__call__(steps, finished)
+        return float(inferred + self._own.get(steps, inferred)) / 2 if finished else inferred
+
+
 class RatioForm(Form):
     """The paper's equations 1 and 2: the product of the qualities of a workflow's steps.
 
@@ -54,4 +66,4 @@ class RatioForm(Form):
         )
 
 
-FORMS: dict[str, type[Form]] = {"ratio": RatioForm, "mean": MeanForm}
+FORMS: dict[str, type[Form]] = {"ratio": RatioForm, "mean": MeanForm, "blended": BlendedForm}

@@ -30,6 +30,7 @@ from metacase.studies.output import Output
 from metacase.studies.planning import Results, report_planning
 
 _GENES, _FOLDS = 10, 10
+_FEATURES = ["F1", "T2", "N2", "N3", "C1", "log_cases", "log_classes", "largest_class", "accuracy"]
 _ONTOLOGY = Ontology(
     parents={
         **dict.fromkeys(["selection", "classifier"]),
@@ -116,7 +117,7 @@ def run_microarrays(output: Output, sets: list[DataSet], seed: int, workers: Wor
     known = [at for at, name in enumerate(names) if not _NEVER_RUN & set(name.split("+"))]
     families = np.array([each.family for each in sets if each.name in run.results])
     results = Results(
-        DOMAIN, workflows, known, features.to_numpy(), table[names].to_numpy(), families
+        DOMAIN, workflows, known, features[_FEATURES].to_numpy(), table[names].to_numpy(), families
     )
     popular = {"popularity": list(map(names.index, _POPULAR))}
     report_planning(output, "microarrays", results, METHOD, popular)

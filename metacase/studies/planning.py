@@ -19,7 +19,7 @@ from metacase.studies.statistics import compare
 TOP = (1, 3, 5)
 METHODS = {
     f"planner, {form} form{', learned similarity' * learned}": Method(form, learned)
-    for form in ("mean", "ratio")
+    for form in ("blended", "mean", "ratio")
     for learned in (False, True)
 }
 
