@@ -45,7 +45,9 @@ def _frontier(axes: Axes, result: Result) -> None:
     line = start_cycle(result.cases, _SIZES, tries=len(_SIZES), **options)[0].table
     line = line.sort_values("deleted", ascending=False)
     axes.axhline(0, color="grey", lw=0.8)
-    axes.plot(100 - line["deleted"], -line["loss"], ".-", color=KEPT, label="compact at each size")
+    axes.plot(100 - line["deleted"], -line["loss"], ".-", color=KEPT, label="compact by size")
+    band = -line["loss"] - 1.96 * line["error"], -line["loss"] + 1.96 * line["error"]
+    axes.fill_between(100 - line["deleted"], *band, color=KEPT, alpha=0.12, lw=0)
     trials = result.trials.set_index("editor")
     others = trials[~trials["chosen"].astype(bool)]
     if len(others):
@@ -66,13 +68,14 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
     axes.set(xlabel="cases kept (%)", ylabel=f"change in {result.evidence.measure} (points)")
     axes.minorticks_off()
-    axes.margins(y=0.15)
-    axes.legend(frameon=False, fontsize=9)
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
+    axes.legend(frameon=False, fontsize=9, ncols=4, **above)
 
 
 def _recall(axes: Axes, result: Result) -> None:
     classes = result.evidence.classes.head(2 * _MOST_CLASSES)
     places = np.arange(len(classes))
+    axes.figure.set_figheight(1.1 + 0.3 * len(classes))  # type: ignore[union-attr]
     axes.barh(places - 0.2, classes["recall_before"], 0.4, color=DELETED, label="before")
     axes.barh(places + 0.2, classes["recall_after"], 0.4, color=KEPT, label="after")
     axes.set_yticks(places, list(map(_literal, classes["label"])))

@@ -1,0 +1,28 @@
+# Each target makes the environment that it needs. Only Python 3.11 or later is assumed.
+PYTHON ?= python3
+VENV ?= .venv
+
+.PHONY: demo test lint
+
+demo: $(VENV)/installed
+	mkdir -p results/demo
+	cd results/demo && "$(abspath $(VENV))/bin/python" ../../examples/write_cases.py
+	cd results/demo && "$(abspath $(VENV))/bin/metacbr" maintain cases.csv -o kept.csv --report report.html --force
+	@echo "The files are in results/demo."
+
+test: $(VENV)/installed-for-tests
+	$(VENV)/bin/python -m pytest
+
+lint: $(VENV)/installed-for-tests
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed
+	$(VENV)/bin/python -m pip install --quiet --editable '.[test]'
+	touch $@
