@@ -53,6 +53,7 @@ class ColumnReader:
         if decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         self._grid, self._decimal = grid, decimal
+        self._may_be_local = grid.separator == ";" or grid.format == "xlsx"
         self.cautions: list[str] = []
 
     def attribute(self, column: Column) -> Parsed:
@@ -141,7 +142,7 @@ class ColumnReader:
         """Say whether 1.234 could be a thousand and more here."""
         if column.plain_numbers or self._decimal == ".":
             return False
-        return self._decimal == "," or self._grid.separator == ";" or "," in self._marks_in_file
+        return self._decimal == "," or self._may_be_local or "," in self._marks_in_file
 
     @cached_property
     def _marks_in_file(self) -> set[str]:
@@ -166,7 +167,7 @@ class ColumnReader:
         if len(self._marks_in_file) == 1:
             return comma if "," in self._marks_in_file else point
         # Only three places after every point: a fixed format, unless whole numbers mix with it.
-        mixed = self._grid.separator == ";" and (point == comma).any()
+        mixed = self._may_be_local and (point == comma).any()
         if not mixed and not any("," in text for text in texts):
             return point
         record = distinct.first(differ)

@@ -37,7 +37,9 @@ def read_workbook(content: bytes, sheet: str | None, header: bool | None) -> Gri
     rows = sheets.get(title, [])
     table = find_table(rows, range(1, len(rows) + 1), "row", header)
     for column in table.columns:
-        column.plain_numbers = any(isinstance(cell, _Number) for cell in column.cells)
+        # Whole numbers say nothing of how the numbers typed as text beside them are written.
+        typed = [cell for cell in column.cells if isinstance(cell, _Number)]
+        column.plain_numbers = any("." in cell for cell in typed)
     lines = [at + 1 for at in table.records]
     notes = [f"Read the sheet {title!r}; --sheet names another."] if len(sheets) > 1 else []
     if cell := _uncalculated(content, title, rows, set(lines)):
