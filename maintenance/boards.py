@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Singles, mask_of
+from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
 from cbr.threads import in_threads
+from maintenance.guards import Guards
 from maintenance.margins import (
     ENEMIES,
     FRIENDS,
@@ -34,8 +35,8 @@ _AT_ONCE = 4  # Boards that see the same kept set. Fixed, so that threads do not
 class Search:
     """Improves sets of kept cases. ``weights`` says how much each case counts as a witness."""
 
-    def __init__(self, cases: CaseBase, k: int, weights: Floats) -> None:
-        self._cases, self._k, self._weights = cases, k, weights
+    def __init__(self, cases: CaseBase, k: int, weights: Floats, guards: Guards) -> None:
+        self._cases, self._k, self._weights, self._guards = cases, k, weights, guards
         self._numeric = cases.task == REGRESSION
         labels = cases.targets
         if self._numeric:
@@ -48,7 +49,8 @@ class Search:
     def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
         """Add the best cases up to ``size``, then offer each member's place to others."""
         if self._whole is not None:
-            return _played(self._whole, members, size - len(members), _PASSES, random)
+            free, spare = ~self._guards.pinned[members], self._guards.spare(self._cases, members)
+            return _played(self._whole, members, size - len(members), free, spare, _PASSES, random)
         while len(members) < size:
             members = self._round(members, size - len(members), random)
         return self._round(members, 0, random)
@@ -78,9 +80,10 @@ class Search:
                 return groups[at]
             witnesses = own.permutation(witnesses)[:_WITNESSES]
             board = self._board(candidates, witnesses, np.setdiff1d(others, groups[at], True))
-            return candidates[
-                _played(board, np.arange(len(groups[at])), places[at], _LOCAL_PASSES, own)
-            ]
+            free, spare = ~self._guards.pinned[groups[at]], self._guards.spare(cases, others)
+            spare //= _AT_ONCE  # The other boards in play have their share too.
+            start = np.arange(len(groups[at]))
+            return candidates[_played(board, start, places[at], free, spare, _LOCAL_PASSES, own)]
 
         for first in range(0, len(groups), _AT_ONCE):
             batch = range(first, min(first + _AT_ONCE, len(groups)))
@@ -118,7 +121,8 @@ class Search:
         background = self._lists(witnesses, near, lengths)
         labels, truth = self._labels[candidates], self._labels[witnesses]
         weights = self._weights[witnesses].astype(np.float32)
-        return Board(margins, labels, truth, weights, background, _CREDIT, self._numeric)
+        classes = self._cases.codes[candidates]
+        return Board(margins, labels, classes, truth, weights, background, _CREDIT, self._numeric)
 
     def _lists(self, witnesses: Ints, near: Ints, lengths: Floats) -> Singles:
         """Return each witness's nearest friends and enemies, in the form that the kernels take."""
@@ -155,15 +159,23 @@ def _step_between_ties(distances: Floats) -> float:
 
 
 def _played(
-    board: Board, members: Ints, new: int, passes: tuple[float, ...], random: np.random.Generator
+    board: Board,
+    members: Ints,
+    new: int,
+    free: Mask,
+    spare: Ints,
+    passes: tuple[float, ...],
+    random: np.random.Generator,
 ) -> Ints:
+    """Fill ``new`` empty slots, then offer them and the ``free`` members' places in each pass."""
     slots, empty = np.append(members, np.full(new, -1)), np.arange(new) + len(members)
-    tries = max(_TRIES, _TRIES_IN_A_PASS // len(slots))
+    movable, tries = np.append(np.flatnonzero(free), empty), _TRIES_IN_A_PASS // len(slots)
     # Few witnesses are easily overfitted, so their margins are softer.
     caution = np.clip((500 / len(board.truth)) ** 0.3, 0.9, 2)
     for softness in passes:
-        turns, pool = np.append(empty, random.permutation(len(slots))), len(board.labels)
+        turns = np.append(empty, random.permutation(movable))
         softened = board._replace(softness=np.float32(caution * softness))
-        improve(softened, slots, turns, random.permutation(pool), tries)
+        pool = random.permutation(len(board.labels))
+        improve(softened, slots, turns, pool, max(tries, _TRIES), spare)
         empty = empty[:0]
     return slots

@@ -5,32 +5,35 @@ from itertools import count
 
 import numpy as np
 
-from cbr.arrays import Ints
+from cbr.arrays import Floats, Ints
 from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
 from maintenance import scoring
 from maintenance.boards import Search
+from maintenance.guards import Guards, most_typical_first
 
 _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
 # The search flatters its own accuracy by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
 _HEADROOM = 6  # The points of accuracy that a larger set might still gain, in a small case base.
-_DEPTH, _DESCENTS = 10, 4
+_DESCENTS = 4
 
 
 class Ladder:
     """Rungs are computed when first needed. A size's result never depends on what else is asked."""
 
-    def __init__(self, cases: CaseBase, k: int, balanced: bool, seed: int) -> None:
-        self._cases, self._k, self._seed = cases, min(k, len(cases)), seed
+    def __init__(self, cases: CaseBase, k: int, balanced: bool, seed: int, guards: Guards) -> None:
+        self._cases, self._k, self._seed, self._guards = cases, min(k, len(cases)), seed, guards
         self._weights = scoring.case_weights(cases.task, cases.targets, cases.codes, balanced)
-        self._search = Search(cases, self._k, self._weights / self._weights.mean())
-        self._seeds = _first_members(cases, self._k)
+        self._search = Search(cases, self._k, self._weights / self._weights.mean(), guards)
+        required = np.flatnonzero(guards.restore(cases, np.zeros(len(cases), dtype=bool)))
+        self._seeds = np.append(required, _first_members(cases, self._k, required))
+        self._least = len(required)
         self._rungs: list[Ints] = []
 
     def sizes(self) -> Iterator[int]:
         """Yield the size of each rung, up to all the cases."""
-        size, total = min(self._k, len(self._cases)), len(self._cases)
+        size, total = max(self._k, self._least), len(self._cases)
         growth = _GROWTH if self._search.is_small else _GROWTH_WHEN_LARGE
         while size < total:
             yield size
@@ -45,7 +48,8 @@ class Ladder:
         return self._rungs[at]
 
     def of_size(self, size: int) -> Ints:
-        """Return the best set found of just this size."""
+        """Return the best set found of just this size, or of the least that the guards allow."""
+        size = max(size, self._least)
         below = [at for at, rung in enumerate(self.sizes()) if rung <= size]
         start = [self.rung(at) for at in below[-1:]]
         return start[0] if start and len(start[0]) == size else self._grown(start, size)
@@ -70,7 +74,7 @@ class Ladder:
         for descent in range(_DESCENTS if small else 0):
             random = np.random.default_rng([self._seed, 0, descent])
             members = self._search.improved(best, min(total, len(best) * 3 // 2 + 2), random)
-            lowest = max(self._k, len(best) * 3 // 4 if descent else len(best) // 3)
+            lowest = max(self._k, self._least, len(best) * 3 // 4 if descent else len(best) // 3)
             while len(members) > lowest:
                 members = self._shrunk(members, random)
                 if (merit := self._merit(members, self.accuracy(members))) > most:
@@ -93,32 +97,36 @@ class Ladder:
 
     def _shrunk(self, members: Ints, random: np.random.Generator) -> Ints:
         """Drop the members whose absence costs least, and improve the rest."""
-        size = max(self._k, min(len(members) - 1, int(len(members) / _SHRINKAGE)))
+        size = max(self._k, self._least, min(len(members) - 1, int(len(members) / _SHRINKAGE)))
         while len(members) > size:
-            near, worth = self._nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
-            now = self._losses(near[:, :-1])
-            for place in range(self._k):
-                without = self._losses(np.delete(near, place, axis=1))
-                np.add.at(worth, near[:, place], self._weights * (without - now))
-            going = max(1, (len(members) - size + 1) // 2)
-            members = members[np.argsort(worth[members], kind="stable")[going:]]
+            members = members[np.argsort(self.worth(members), kind="stable")]
+            going = self._guards.dispensable(self._cases, members)[: (len(members) - size + 1) // 2]
+            members = members[~np.isin(members, going)]
         return self._search.improved(members, size, random)
+
+    def worth(self, members: Ints) -> Floats:
+        """Return the points of accuracy that the set would lose without each member."""
+        near, worth = self._nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
+        now = self._losses(near[:, :-1])
+        for place in range(self._k):
+            without = self._losses(np.delete(near, place, axis=1))
+            np.add.at(worth, near[:, place], self._weights * (without - now))
+        return worth[members]
 
     def _nearest(self, members: Ints, k: int) -> Ints:
         return self._cases.neighbourhood.search(np.arange(len(self._cases)), members, k)[0]
 
-    def _losses(self, near: Ints) -> np.ndarray:
+    def _losses(self, near: Ints) -> Floats:
         cases = self._cases
         predicted = np.nan_to_num(cases.predictions(near), nan=cases.targets.mean())
         return scoring.losses_of(cases.task, predicted, cases.targets)
 
 
-def _first_members(cases: CaseBase, k: int) -> Ints:
-    """Return the most typical case of each class, largest first, or k cases along the target."""
+def _first_members(cases: CaseBase, k: int, present: Ints) -> Ints:
+    """Return the most typical case of each absent class, largest first, or k along the target."""
     if cases.task == REGRESSION:
         order = np.argsort(cases.targets, kind="stable")
-        return order[((np.arange(k) + 0.5) * len(order) / k).astype(np.int64)]
-    friends = (cases.codes[cases.neighbours(_DEPTH)] == cases.codes[:, None]).sum(axis=1)
-    order = np.argsort(-friends, kind="stable")
+        return np.setdiff1d(order[((np.arange(k) + 0.5) * len(order) / k).astype(int)], present)
+    order = most_typical_first(cases, ~np.isin(cases.codes, cases.codes[present]))
     firsts = order[np.sort(np.unique(cases.codes[order], return_index=True)[1])]
     return firsts[np.argsort(-cases.class_sizes[cases.codes[firsts]], kind="stable")]

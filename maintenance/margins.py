@@ -30,6 +30,7 @@ class Board(NamedTuple):
 
     distances: Singles  # candidate, witness; in units of margin, and NO_FRIEND to itself
     labels: Singles  # Of the candidates.
+    classes: Ints
     truth: Singles  # Of the witnesses.
     weights: Singles
     background: Singles  # As ``near``, for the kept cases that are not on this board.
@@ -153,10 +154,11 @@ def _relist(board: Board, near: Singles, summary: Singles, members: Ints, witnes
 
 
 @kernel
-def improve(board: Board, members: Ints, slots: Ints, pool: Ints, tries: int) -> None:
+def improve(board: Board, members: Ints, slots: Ints, pool: Ints, tries: int, spare: Ints) -> None:
     """Give each slot of ``members`` in turn the best of its holder and ``tries`` of the pool.
 
-    An empty slot holds -1. The pool is taken in order, round and round.
+    An empty slot holds -1. The pool is taken in order, round and round. ``spare`` counts the
+    members that each class may still lose; a slot of a class with none stays in that class.
     """
     near, summary = board.background.copy(), np.zeros((3, len(board.truth)), np.float32)
     scratch, kept = np.arange(len(board.truth)), np.zeros(len(board.labels), np.bool_)
@@ -165,8 +167,10 @@ def improve(board: Board, members: Ints, slots: Ints, pool: Ints, tries: int) ->
     _relist(board, near, summary, members, scratch)
     cursor = 0
     for slot in slots:
-        best, most = members[slot], -np.inf
+        best, most, bound_to = members[slot], -np.inf, -1
         if best >= 0:
+            spare[board.classes[best]] -= 1
+            bound_to = board.classes[best] if spare[board.classes[best]] < 0 else -1
             members[slot], kept[best] = -1, False
             _relist(board, near, summary, members, _within_reach(board, near, best, scratch))
             most = _gain(board, near, summary, best) + 1e-4  # Rounding must not unseat it.
@@ -175,13 +179,14 @@ def improve(board: Board, members: Ints, slots: Ints, pool: Ints, tries: int) ->
             if left == 0:
                 break
             candidate, cursor = pool[cursor], (cursor + 1) % len(pool)
-            if not kept[candidate]:
+            if not kept[candidate] and (bound_to < 0 or board.classes[candidate] == bound_to):
                 left -= 1
                 gain = _gain(board, near, summary, candidate)
                 if gain > most:
                     best, most = candidate, gain
         if best >= 0:
             members[slot], kept[best] = best, True
+            spare[board.classes[best]] += 1
             reached = _within_reach(board, near, best, scratch)
             _enter(board, near, members[slot : slot + 1], reached)
             _summarise(board, near, summary, reached)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from maintenance.composition import steps_of
-from maintenance.guards import Edit, takes_a_size
+from maintenance.guarded_editing import Edit, takes_a_size
 from maintenance.registry import plugin_failures
 from metacase.cycle import Cycle
 from metacase.evidence import Evidence

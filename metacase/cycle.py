@@ -13,7 +13,7 @@ from maintenance import scoring
 from maintenance.editor import Editor, EditorError
 from maintenance.editors.compact import Compact
 from maintenance.editors.sampling import KeepAll
-from maintenance.guards import Edit, guarded_edit
+from maintenance.guarded_editing import Edit, guarded_edit
 from metacase.evidence import Evidence, weigh
 from metacase.learning import BASELINE
 from metacase.objectives import loss_bound

@@ -14,7 +14,8 @@ from cbr.errors import InputError, whole_number
 from cbr.ordering import canonical_order
 from cbr.targets import REGRESSION
 from maintenance.editor import name_of
-from maintenance.guards import CLASS_FLOOR, PINNED, Guards, takes_a_size
+from maintenance.guarded_editing import takes_a_size
+from maintenance.guards import CLASS_FLOOR, PINNED, Guards
 from maintenance.registry import BUILT_IN
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable

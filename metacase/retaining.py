@@ -6,7 +6,7 @@ from pathlib import Path
 from cbr.errors import InputError
 from maintenance import scoring
 from maintenance.editor import name_of
-from maintenance.guards import Edit
+from maintenance.guarded_editing import Edit
 from metacase.cycle import Cycle
 from metacase.evidence import Evidence
 from metacase.features import features_of, sample_of

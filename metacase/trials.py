@@ -13,7 +13,8 @@ from cbr.ordering import stratified_folds
 from cbr.threads import in_threads
 from maintenance import scoring
 from maintenance.editor import Editor, EditorError, is_built_in
-from maintenance.guards import Guards, guarded_edit
+from maintenance.guarded_editing import guarded_edit
+from maintenance.guards import Guards
 from metacase.learning import BASELINE
 from metacase.runner import progress
 

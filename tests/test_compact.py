@@ -5,6 +5,8 @@ from sklearn.datasets import make_friedman1, make_moons
 import metacbr
 from cbr.arrays import mask_of
 from maintenance import boards, margins, scoring
+from maintenance.guarded_editing import guarded_edit
+from maintenance.guards import Guards
 from tests import plain
 
 
@@ -32,8 +34,11 @@ def plain_score(board, members):
 def test_the_kernel_gives_a_place_to_the_best_candidate(kind):
     for seed in range(3):
         cases = metacbr.CaseBase(*plain.awkward(kind, 50, seed))
-        board, members = boards.Search(cases, 3, np.ones(50))._whole, np.arange(10)
-        margins.improve(board, members, np.array([0]), np.arange(50), 50)
+        board, members = (
+            boards.Search(cases, 3, np.ones(50), Guards.none(cases))._whole,
+            np.arange(10),
+        )
+        margins.improve(board, members, np.array([0]), np.arange(50), 50, np.full(3, 99))
         best = max(plain_score(board, [c, *range(1, 10)]) for c in (0, *range(10, 50)))
         assert plain_score(board, members) == pytest.approx(best, abs=1e-2)
 
@@ -76,3 +81,17 @@ def test_threads_do_not_change_the_result(monkeypatch):
             editor = metacbr.get_editor("compact", keep=200).fit(*plain.awkward("mixed", 900))
         results.append(editor.sample_indices_.tolist())
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("name", ["compact", "enn+compact", "compact(keep=3)", "icf", "random"])
+@pytest.mark.parametrize("size", [None, 1, 20, 90])
+def test_guards_hold_at_every_size(layout, name, size):
+    X, y = plain.awkward("continuous", 150)
+    y[:4], pinned = [3, 4, 4, 4], mask_of([10, 11, 12], 150)
+    cases, floors = metacbr.CaseBase(X, y), np.minimum(2, np.bincount(y))
+    edit = guarded_edit(metacbr.get_editor(name), cases, Guards(2, pinned), size)
+    assert (np.bincount(y[edit.kept]) >= floors).all()
+    assert edit.kept[pinned].all()
+    assert ((edit.steps == "") == edit.kept).all()
+    least = np.maximum(floors, np.bincount(y[pinned], minlength=5)).sum()
+    assert size is None or edit.kept.sum() == max(size, least)

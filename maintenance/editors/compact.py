@@ -9,6 +9,7 @@ from cbr.arrays import Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import whole_number
 from maintenance.editor import Voting, input_positions, parameters
+from maintenance.guards import Guards
 from maintenance.ladder import Ladder
 from maintenance.sizes import Size, count_of
 
@@ -32,11 +33,24 @@ class Compact(Voting):
     random_state: int | None = 0
 
     def select(self, cases: CaseBase) -> Mask:
-        if self.keep is None:
-            return mask_of(self._ladder(cases).best(), len(cases))
-        size = count_of(self.keep, len(cases))
-        members = np.arange(size) if size == len(cases) else self._ladder(cases).of_size(size)
-        return mask_of(members, len(cases))
+        return self._select_guarded(cases, Guards.none(cases))[0]
+
+    def _select_guarded(self, cases: CaseBase, guards: Guards) -> tuple[Mask, Mask]:
+        """Search among the sets that obey the guards. Also say which cases only they hold in.
+
+        Cases put back afterwards would upset the votes of so small and finely tuned a set.
+        """
+        total = len(cases)
+        size = None if self.keep is None else count_of(self.keep, total)
+        if size == total:
+            return np.ones(total, dtype=bool), np.zeros(total, dtype=bool)
+        ladder = self._ladder(cases, guards)
+        members = ladder.best() if size is None else ladder.of_size(size)
+        held = guards.pinned[members]
+        at_floor = guards.spare(cases, members)[cases.codes[members]] <= 0
+        if at_floor.any():
+            held |= at_floor & (ladder.worth(members) <= 0)
+        return mask_of(members, total), mask_of(members[held], total)
 
     def frontier(self, cases: CaseBase, sizes: Iterable[Size] | None = None) -> pd.DataFrame:
         """Return the ``kept`` positions at each ``size``, for about the price of the largest.
@@ -44,7 +58,7 @@ class Compact(Voting):
         The default sizes grow geometrically up to a third of the cases. ``training_accuracy`` is
         what the search optimised, so it flatters; ``maintain`` gives held-out figures.
         """
-        ladder, total = self._ladder(cases), len(cases)
+        ladder, total = self._ladder(cases, Guards.none(cases)), len(cases)
         if sizes is None:
             sizes = [size for size in ladder.sizes() if size <= max(total / 3, self.k)]
         rows = []
@@ -54,12 +68,13 @@ class Compact(Voting):
             rows.append((size, 100 - 100 * size / total, ladder.accuracy(members), kept))
         return pd.DataFrame(rows, columns=["size", "deleted", "training_accuracy", "kept"])
 
-    def _ladder(self, cases: CaseBase) -> Ladder:
+    def _ladder(self, cases: CaseBase, guards: Guards) -> Ladder:
         seed = self.random_state
         seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         settings = (whole_number("k", self.k), self.balanced, whole_number("random_state", seed, 0))
+        key = (*settings, guards.floor, guards.pinned.tobytes())
         known, ladder = cases.memo.get(Ladder, (None, None))
-        if known != settings:
-            ladder = Ladder(cases, *settings)
-            cases.memo[Ladder] = settings, ladder
+        if known != key:
+            ladder = Ladder(cases, *settings, guards)
+            cases.memo[Ladder] = key, ladder
         return ladder

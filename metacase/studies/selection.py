@@ -13,7 +13,8 @@ from cbr.ordering import canonical_order
 from cbr.targets import CLASSIFICATION
 from maintenance import scoring
 from maintenance.editor import Editor, edit
-from maintenance.guards import Guards, guarded_edit
+from maintenance.guarded_editing import guarded_edit
+from maintenance.guards import Guards
 from maintenance.usable import check_usable
 from metacase.cycle import SHORTLIST
 from metacase.datasets import DataSet

@@ -1,0 +1,72 @@
+"""Running an editor under guards, and to an exact size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from cbr.arrays import Array, Mask
+from cbr.casebase import CaseBase
+from maintenance.composition import steps_of
+from maintenance.editor import Editor, check_task, edit_further, name_of
+from maintenance.editors.compact import Compact
+from maintenance.guards import Guards, most_typical_first
+
+
+@dataclass
+class Edit:
+    """Which cases stay, which of them only through a guard, and which step deleted the others."""
+
+    kept: Mask
+    rescued: Mask
+    steps: Array
+
+    def narrow(self, left: Mask, step: str) -> None:
+        """Record that a step deleted all but these."""
+        self.steps[self.kept & ~left], self.kept = step, left
+
+    def restore(self, cases: CaseBase, guards: Guards) -> None:
+        """Put back what the guards require."""
+        restored = guards.restore(cases, self.kept)
+        self.rescued, self.kept = self.rescued | (restored & ~self.kept), restored
+
+
+def guarded_edit(
+    editor: Editor, cases: CaseBase, guards: Guards, size: int | None = None, k: int = 3
+) -> Edit:
+    """Run an editor under guards. With a ``size``, keep just that many unless guards need more.
+
+    An editor that keeps too many is followed by ``compact``. One that keeps too few gets back
+    the deleted cases that their neighbours agree with most.
+    """
+    check_task(editor, cases.task)
+    steps, total = steps_of(editor), len(cases)
+    if size is not None and takes_a_size(editor):
+        steps[-1] = clone(steps[-1]).set_params(keep=size)
+    edit = Edit(np.ones(total, bool), np.zeros(total, bool), np.full(total, "", dtype=object))
+    for step in steps:
+        _take_step(edit, step, cases, guards)
+    edit.restore(cases, guards)
+    if size is not None and edit.kept.sum() > size:
+        _take_step(edit, Compact(k=k, keep=size), cases, guards)
+    if size is not None and edit.kept.sum() < size:
+        edit.kept[most_typical_first(cases, ~edit.kept)[: size - edit.kept.sum()]] = True
+    edit.steps[edit.kept] = ""
+    edit.rescued &= edit.kept
+    return edit
+
+
+def takes_a_size(editor: Editor) -> bool:
+    """Say whether the editor's last step can be asked for a number of cases."""
+    return "keep" in steps_of(editor)[-1].get_params(deep=False)
+
+
+def _take_step(edit: Edit, step: Editor, cases: CaseBase, guards: Guards) -> None:
+    if type(step) is not Compact:
+        edit.narrow(edit_further(step, cases, edit.kept), name_of(step))
+        return
+    edit.restore(cases, guards)
+    left, among = edit.kept.copy(), edit.kept
+    left[among], held = step._select_guarded(cases.subset(among), guards.take(among))
+    edit.rescued[among] |= held
+    edit.narrow(left, name_of(step))
