@@ -1,4 +1,4 @@
-"""Parameters for a support vector regressor, from the most similar regression problem.
+"""Parameters for a support vector regressor, from the most similar regression problems.
 
 After section 5 of Lorena et al. (2018). The parameters are for attributes and a target scaled to
 [0, 1], with indicator columns for categories and gaps filled with the mean.
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats
+from cbr.arrays import Floats, Ints
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
 from cbr.targets import REGRESSION
@@ -20,18 +20,18 @@ from metacase.features import features_of, sample_of
 from metacase.retrieval import Retriever
 from metacase.store import FilePath, MetaCaseBase, shipped
 
-BEST = "best"  # The one outcome of each meta-case: C, gamma, epsilon and their nmse.
+# The paper takes the best of the one nearest problem, which is too often a fluke.
+NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
 class SVRAdvice:
-    """The parameters of an RBF ``SVR``, and the ``dataset`` on which they were best."""
+    """The parameters of an RBF ``SVR``, and the ``similar`` data sets on which they did best."""
 
     C: float
     gamma: float
     epsilon: float
-    dataset: str
-    distance: float
+    similar: tuple[str, ...] = ()
 
     def estimator(self) -> Any:
         """Return an ``SVR`` with these parameters, inside the scaling that they assume."""
@@ -61,10 +61,18 @@ def _nominal_columns(X: Any) -> list[int]:
     return [at for at, kind in enumerate(kinds) if not pd.api.types.is_numeric_dtype(kind)]
 
 
-def nearest_problem(features: Floats, query: Floats) -> tuple[int, float]:
-    """Return the meta-example at the least range-scaled L1 distance, and that per feature."""
-    positions, distances = Retriever(features, "range").nearest(query, 1)
-    return int(positions[0]), float(distances[0])
+def name_of_configuration(gamma: float, C: float, epsilon: float) -> str:
+    """Return the name of a choice in the meta-case base: the three powers of two."""
+    return ",".join(f"{np.log2(each):g}" for each in (gamma, C, epsilon))
+
+
+def best_nearby(features: Floats, errors: Floats, query: Floats, count: int) -> tuple[int, Ints]:
+    """Return the choice with the least mean error on the nearest meta-examples, and those.
+
+    Nearness is the range-scaled L1 distance.
+    """
+    nearest, _ = Retriever(features, "range").nearest(query, count)
+    return int(errors[nearest].mean(axis=0).argmin()), nearest
 
 
 def recommend_svr(cases: CaseBase, meta: FilePath | None = None) -> SVRAdvice:
@@ -77,12 +85,13 @@ def recommend_svr(cases: CaseBase, meta: FilePath | None = None) -> SVRAdvice:
     if cases.task != REGRESSION:
         raise InputError("An SVR needs numeric targets. Make the CaseBase with task='regression'.")
     base = shipped("svr") if meta is None else MetaCaseBase.load(meta)
-    base = base.where(lambda case: BEST in case.outcomes)
-    if not len(base):
+    errors = base.outcomes("nmse").dropna(axis=1)
+    if errors.empty:
         raise InputError(f"{meta} holds no SVR parameters. Make it with scripts/run_regression.py.")
     measures = list(DEFAULTS[REGRESSION])
     measured = features_of(sample_of(cases, 0), 3, 0)
     query = np.array([measured[name] for name in measures])
-    at, distance = nearest_problem(base.features[measures].to_numpy(), query)
-    best = base.cases[at].outcomes[BEST]
-    return SVRAdvice(best["C"], best["gamma"], best["epsilon"], base.cases[at].dataset, distance)
+    features = base.features[measures].to_numpy()
+    best, nearest = best_nearby(features, errors.to_numpy(), query, NEIGHBOURS)
+    gamma, C, epsilon = (2 ** float(power) for power in errors.columns[best].split(","))
+    return SVRAdvice(C, gamma, epsilon, tuple(base.datasets[nearest]))

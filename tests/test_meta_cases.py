@@ -176,7 +176,7 @@ def test_svr_advice_beats_the_defaults_on_a_smooth_problem():
 
     X, y = make_friedman1(600, 5, noise=0.2, random_state=0)
     advice = metacbr.recommend_svr(metacbr.CaseBase(X[:300], y[:300], task="regression"))
-    usual = type(advice)(1, 1 / 5, 0.1, "", 0)
+    usual = type(advice)(1, 1 / 5, 0.1)
     ours, theirs = (
         each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual)
     )

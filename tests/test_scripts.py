@@ -71,7 +71,7 @@ def test_the_regression_studies(script):
         "run_regression", "--data numbers --draws 1 --grid-step 6 --folds 3 --max-rows 40 --jobs 1"
     )
     nmse = read("svr_nmse")
-    assert (nmse["grid, in hindsight"] <= nmse["complexity measures"]).all()
+    assert (nmse["grid, in hindsight"] <= nmse["recommend_svr"]).all()
     assert (len(read("synthetic_measures")), len(read("meta_regression"))) == (60, 14)
     assert read("maintenance")["mean"]["maintain"] < read("maintenance")["mean"]["random"]
     assert len(svr_study.Grid(1, 10, 500, -1, 0).configurations()) == 3192

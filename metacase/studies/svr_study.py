@@ -25,7 +25,7 @@ from metacase.studies.classical import classical_features
 from metacase.studies.encoding import encoded, folds
 from metacase.studies.output import Output
 from metacase.studies.statistics import compare, friedman_nemenyi
-from metacase.svr import BEST, nearest_problem
+from metacase.svr import NEIGHBOURS, best_nearby, name_of_configuration
 
 _LEAST_CASES = 10
 
@@ -97,13 +97,13 @@ def run_svr(output: Output, sets: list[DataSet], grid: Grid, workers: Workers) -
         job, sets, label="SVR grid", settings=asdict(grid), folder=folder, workers=workers
     )
     output.failures(run)
-    results, configurations = list(run.results.values()), grid.configurations()
+    results = list(run.results.values())
+    configurations = [name_of_configuration(*each) for each in grid.configurations()]
     nmse = np.array([np.sum(each["errors"], axis=0) for each in results])
-    best = nmse[:, :-1].argmin(axis=1)
     cases = []
-    for result, at, row in zip(results, best, nmse, strict=True):
-        outcome = dict(zip(("gamma", "C", "epsilon"), configurations[at], strict=True))
-        outcomes = {BEST: outcome | {"nmse": round(row[at], 4)}}
+    for result, row in zip(results, nmse, strict=True):
+        errors = zip(configurations, row[:-1], strict=True)
+        outcomes = {name: {"nmse": float(f"{error:.3g}")} for name, error in errors}
         features = {name: float(f"{value:.5g}") for name, value in result["complexity"].items()}
         cases.append(MetaCase(**result["about"], features=features, outcomes=outcomes))
     base = MetaCaseBase(tuple(cases), asdict(grid))
@@ -112,37 +112,39 @@ def run_svr(output: Output, sets: list[DataSet], grid: Grid, workers: Workers) -
     table = _methods(results, nmse, base.families).set_axis(pd.Index(run.results, name="dataset"))
     output.table("svr_nmse", None, table)
     overall, ranks, pairs = friedman_nemenyi(table)
-    summary = compare(-table, "complexity measures").assign(mean=table.mean())
+    summary = compare(-table, "default").assign(mean=table.mean())
     summary.insert(1, "median", table.median())
-    summary = summary.assign(rank=ranks, nemenyi_p=pairs["complexity measures"])
+    summary = summary.assign(rank=ranks, nemenyi_p=pairs["default"])
     title = (
         f"NMSE of SVR on {len(table)} data sets, {len(configurations):,} configurations, each "
-        f"family unseen. Wins and p are against the complexity measures; Friedman p = {overall:.2g}"
+        f"family unseen. Wins and p are against the default; Friedman p = {overall:.2g}"
     )
     output.table("svr", title, summary, 3)
     figure = Figure(figsize=(4.5, 4.2), layout="constrained")
     axes = figure.subplots()
-    axes.loglog(table["default"], table["complexity measures"], "o", ms=4)
+    axes.loglog(table["default"], table["recommend_svr"], "o", ms=4)
     axes.axline((1, 1), (2, 2), color="grey", lw=1)
     axes.set(xlabel="NMSE with the default parameters", ylabel="NMSE with the recommended ones")
     output.plot("svr", figure)
 
 
 def _methods(results: list[dict[str, Any]], nmse: Floats, families: np.ndarray) -> pd.DataFrame:
-    descriptions = {
-        name: pd.DataFrame([each[key] for each in results]).to_numpy(float)
-        for name, key in (
-            ("complexity measures", "complexity"),
-            ("classical features", "classical"),
-        )
+    measures, classical = (
+        pd.DataFrame([each[key] for each in results]).to_numpy(float)
+        for key in ("complexity", "classical")
+    )
+    selectors = {
+        "recommend_svr": (measures, NEIGHBOURS),
+        "nearest, by complexity": (measures, 1),
+        "nearest, by classical features": (classical, 1),
     }
     grid, rows = nmse[:, :-1], []
     for at, result in enumerate(results):
         others = families != families[at]
-        row = {}
-        for name, features in descriptions.items():
-            nearest, _ = nearest_problem(features[others], features[at])
-            row[name] = grid[at, grid[others][nearest].argmin()]
+        row = {
+            name: grid[at, best_nearby(features[others], grid[others], features[at], count)[0]]
+            for name, (features, count) in selectors.items()
+        }
         row["best single configuration"] = grid[at, grid[others].mean(axis=0).argmin()]
         row["default"] = nmse[at, -1]
         by_fold = np.array(result["errors"])[:, :-1]
