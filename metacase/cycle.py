@@ -100,6 +100,8 @@ class Cycle:
         if self._tries == 0:
             return Shortlist({name: editors[name] for name in (known + new)[:1]}, advice)
         names = known[: self._tries or SHORTLIST]
+        if len(names) > 1 and advice._usual in known[len(names) :] and not adviser.plan:
+            names[-1] = advice._usual
         if self._tries is None and objective.max_loss is not None:
             # Every size of compact comes from one run, and a budget is mostly a matter of size.
             others = [name for name in known if not isinstance(editors[name], Compact)]
@@ -136,8 +138,12 @@ class Cycle:
 
     def _preferences(self, shortlist: Shortlist, unseen: Folds) -> list[str]:
         """Return the editors worth applying, best first."""
-        scores = self._judge(shortlist, unseen)["score"]
-        names = list(scores.dropna().sort_values(ascending=False, kind="stable").index)
+        table, advice = self._judge(shortlist, unseen), shortlist.advice
+        names = (
+            self.adviser.objective.order(table, advice._usual if advice else None)
+            if len(table)
+            else []
+        )
         working = [name for name in shortlist.editors if name not in self.trials.failures]
         if self.adviser.objective.max_loss is not None and working:
             return [*names, BASELINE]

@@ -13,8 +13,13 @@ from maintenance.sizes import Size, count_of
 
 # With fewer held-out cases than this, no estimate can tell one editor's loss from another's.
 LEAST_EVIDENCE = 30
-# How sure the evidence must be that a loss is within the budget, when there is one candidate.
-_CONFIDENCE = 0.6
+# How sure a trial alone must make us that a loss is within the budget, for one candidate.
+_CONFIDENCE = 0.7
+# Much of the spread of past losses is the noise of their own tests. This share of it is real.
+_REAL_SPREAD = 0.6
+_SHARED_NOISE = 0.5  # The correlation of two trials, which have the same cases and baseline.
+_MARGIN = 0.1
+_HEAD_START = 0.25  # In spreads, for the editor that is best on average.
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,27 @@ class Objective:
         """The outcome that stands for accuracy."""
         return "balanced_accuracy" if self.balanced else "accuracy"
 
-    def promise(self, predicted: pd.DataFrame) -> pd.Series:
-        """Score editors by their predicted ``deleted``, ``accuracy``, ``loss`` and ``spread``."""
+    def promise(self, predicted: pd.DataFrame, usual: str | None) -> pd.Series:
+        """Score editors by their predicted ``deleted``, ``accuracy``, ``loss`` and ``spread``.
+
+        The ``usual`` winner keeps its place against a rival whose lead is within the doubt.
+        """
         if self.max_loss is not None:
             chance = ndtr((self.max_loss - predicted["loss"]) / predicted["spread"])
             return predicted["deleted"] * chance
-        return self.score(predicted)
+        return self.score(predicted) + _HEAD_START * predicted["spread"] * (
+            predicted.index == usual
+        )
+
+    def order(self, trials: pd.DataFrame, usual: str | None) -> list[str]:
+        """Return the editors that qualify, best first.
+
+        To displace the ``usual`` winner, another must lead it by a standard error of accuracy.
+        """
+        if usual in trials.index:
+            doubt = trials["error"] * (trials.index != usual)
+            trials = trials.assign(accuracy=(trials["accuracy"] - doubt).clip(lower=0))
+        return list(self.score(trials).dropna().sort_values(ascending=False, kind="stable").index)
 
     def score(self, figures: pd.DataFrame) -> pd.Series:
         """Score editors by their trials: higher is better, and NaN does not qualify."""
@@ -58,14 +78,25 @@ class Objective:
 def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame, cases: int) -> pd.Series:
     """Return a cautious estimate of each editor's true loss, from its ``loss`` and ``error``.
 
-    Picking the best of many picks the luckiest too. So a trial's loss is pooled with the one that
-    the meta-case base predicts, each weighed by its precision, and a margin is added that grows
-    with the number of editors. History can raise an estimate, but never lower it.
+    Picking the smallest of many that pass picks the luckiest too. So the trials update the
+    meta-case base's predictions by Bayes's rule, editors of like size informing each other: a
+    lone good result is discounted. An editor with no history gets a margin instead, which grows
+    with the number of editors.
     """
     if cases < LEAST_EVIDENCE:
         return pd.Series(np.inf, index=trials.index)
-    prior = predicted.reindex(trials.index)
-    trust = (trials["error"] ** 2 / (trials["error"] ** 2 + prior["spread"] ** 2)).fillna(0)
-    pooled = trials["loss"] + trust * (prior["loss"] - trials["loss"]).fillna(0).clip(lower=0)
-    margin = ndtri(_CONFIDENCE ** (1 / np.sqrt(len(trials))))
-    return pooled + margin * trials["error"] * np.sqrt(1 - trust)
+    margin = ndtri(_CONFIDENCE ** (1 / max(len(trials), 1)))
+    bounds = trials["loss"] + margin * trials["error"]
+    prior = predicted.reindex(trials.index)[["loss", "spread"]].dropna()
+    if len(prior):
+        known, alone = trials.loc[prior.index], np.eye(len(prior))
+        sizes, errors = np.log(100.5 - known["deleted"].to_numpy()), known["error"].to_numpy()
+        spreads = _REAL_SPREAD * prior["spread"].to_numpy()
+        alike = 0.9 * np.exp(-((sizes[:, None] - sizes) ** 2) / 8) + 0.1 * alone
+        belief = alike * np.outer(spreads, spreads)
+        noise = (_SHARED_NOISE + (1 - _SHARED_NOISE) * alone) * np.outer(errors, errors)
+        gain = np.linalg.solve(belief + noise, belief).T
+        doubt = np.sqrt(np.clip(np.diag(belief - gain @ belief), 0, 1))
+        surprise = (known["loss"] - prior["loss"]).to_numpy()
+        bounds[prior.index] = prior["loss"] + gain @ surprise + _MARGIN * doubt
+    return bounds

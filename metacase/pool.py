@@ -10,7 +10,7 @@ from maintenance.registry import as_editor, editor_classes
 
 # The four of Bridge's talk.
 TALK = ("renn", "crr", "icf", "cbe")
-SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "50%")
+SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "50%", "70%")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Advice from the meta-case base alone: which editors suited case bases like this one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,7 @@ class Recommendation:
     features: dict[str, float]
     warnings: tuple[str, ...]
     _predicted: pd.DataFrame = field(repr=False)
+    _usual: str | None = field(repr=False)  # The ranked editor that is best on average.
 
     @property
     def best(self) -> str:
@@ -91,7 +92,8 @@ class Adviser:
             extras = self._plans(features, pd.Series(query, names), cases.task)
             known_as = {name: name_of(get_editor(name)) for name in extras.index}
         predicted = stored.reindex(list(known_as.values())).set_axis(list(known_as))
-        scores = extras.pop("score") if self.plan else self.objective.promise(predicted)
+        usual = self._usual_winner(known_as)
+        scores = extras.pop("score") if self.plan else self.objective.promise(predicted, usual)
         if self.selector == "talk":
             scores, distances, shown = self._votes(features, query, past)
         ranking = predicted[["deleted", "accuracy", "loss"]].assign(
@@ -101,7 +103,13 @@ class Adviser:
         ranking = ranking.sort_values("score", ascending=False, kind="stable")
         ranking = ranking[["score", *ranking.columns.drop("score")]].reset_index(names="editor")
         similar = self._similar(distances, past, shown)
-        return Recommendation(ranking, similar, measured, self._doubts(cases, near), predicted)
+        doubts = self._doubts(cases, near)
+        return Recommendation(ranking, similar, measured, doubts, predicted, usual)
+
+    def _usual_winner(self, known_as: dict[str, str]) -> str | None:
+        figures = map(self.meta.outcomes, ("deleted", self.objective.figure))
+        means = harmonic_mean(*figures).mean().reindex(list(known_as.values()))
+        return list(known_as)[int(np.nanargmax(means))] if means.notna().any() else None
 
     def _predictions(self, near: Neighbours, accuracy: float | None) -> pd.DataFrame:
         """Predict each editor's loss against no editing, which varies less than its accuracy."""
@@ -242,6 +250,4 @@ def recommend(
             f"The meta-case base has no outcomes for {', '.join(untried)}. `maintain` tries such "
             "editors, and `learn` adds their outcomes."
         )
-    return Recommendation(
-        ranking, advice.similar, advice.features, tuple(warnings), advice._predicted
-    )
+    return replace(advice, warnings=tuple(warnings))

@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs, make_friedman1
 
 import metacbr
 from metacase import scheme
-from metacase.objectives import loss_bound
+from metacase.objectives import Objective, loss_bound
 from metacase.trials import Trials
 from tests import plain
 from tests.conftest import table
@@ -29,7 +29,7 @@ def said(result, words):
 def test_the_best_trial_is_applied(either_scheme):
     result = metacbr.maintain(CASES, ["renn", "crr", "icf", "cbe"])
     assert list(result.trials["editor"]) == list(result.recommendation.ranking["editor"][:3])
-    assert result.editor == result.trials["editor"][result.trials["score"].idxmax()]
+    assert result.editor == result.trials["editor"][result.trials["score"].idxmax()] == "icf"
     assert sorted([*result.kept, *result.deleted]) == list(range(200))
     low, high = result.evidence.after_interval
     assert low < result.accuracy_after < high
@@ -103,6 +103,17 @@ def test_the_bound_grows_with_noise_and_with_the_number_of_editors():
         return loss_bound(trials, pd.DataFrame(columns=["loss", "spread"], dtype=float), 100)[0]
 
     assert 0 < bound(1.0, 1) < bound(2.0, 1) < bound(2.0, 9)
+
+
+def test_a_lone_lucky_trial_is_discounted():
+    trials = pd.DataFrame({"loss": [4.0, 0.5, 4.0], "error": 1.5, "deleted": [95, 90, 85]})
+    predicted = pd.DataFrame({"loss": [3.0, 2.0, 1.5], "spread": 5.0})
+    assert loss_bound(trials, predicted, 500)[1] > 1
+
+
+def test_only_a_clear_lead_displaces_the_usual_winner():
+    trials = pd.DataFrame({"deleted": 90, "accuracy": [80, 81, 84], "error": 2}, list("abc"))
+    assert Objective().order(trials, "a") == ["c", "a", "b"]
 
 
 def test_random_labels_get_chance_accuracy(either_scheme):

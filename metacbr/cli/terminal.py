@@ -124,6 +124,8 @@ def _maintain(document: Document, options: Namespace) -> Iterator[str]:
         )
         yield from ["", "Trials (these made the choice, so they flatter it)"]
         yield from _table(rows, columns | {"mark: ": ""})
+        if "loss_bound" not in rows[0] and not max(rows, key=lambda row: row["score"])["chosen"]:
+            yield "  A lead within the noise does not displace the editor that usually wins."
     elif advice := document["recommendation"]:
         similar = ", ".join(each["dataset"] for each in advice["similar"])
         yield from ["", *_wrapped(f"Chosen without trials, from the similar case bases {similar}.")]
