@@ -1,4 +1,4 @@
-"""Kernels that read sorted neighbour lists. A list that runs out ends in -1."""
+"""Kernels for sorted neighbour lists. A list that runs out ends in -1."""
 
 import numpy as np
 
@@ -21,6 +21,25 @@ def narrow(near: Ints, lengths: Floats, kept: Ints, renamed: Ints) -> tuple[Ints
         for place in range(filled, near.shape[1]):
             new_near[new, place], new_lengths[new, place] = -1, np.inf
     return new_near, new_lengths
+
+
+@kernel
+def fill_from_matrix(
+    matrix: Floats, queries: Ints, among: Ints, near: Ints, lengths: Floats
+) -> None:
+    """Fill each query's list from its row of distances. ``among`` ascends, which settles ties."""
+    last = near.shape[1] - 1
+    for at, query in enumerate(queries):
+        for row in among:
+            length, place = matrix[query, row], last
+            if length < lengths[at, last] and row != query:
+                while place > 0 and length < lengths[at, place - 1]:
+                    near[at, place], lengths[at, place] = (
+                        near[at, place - 1],
+                        lengths[at, place - 1],
+                    )
+                    place -= 1
+                near[at, place], lengths[at, place] = row, length
 
 
 @kernel

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cbr import kernels
+from cbr import kernels, lists
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.errors import InputError
 from cbr.kernels import CAP, GAP, MATRIX, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
@@ -82,6 +82,10 @@ class Space:
         found = np.full((len(queries), k), -1, dtype=np.int64)
         lengths = np.full((len(queries), k), np.inf)
         if found.size == 0 or len(among) == 0:
+            return found, lengths
+        if self.form == MATRIX and keys is None:
+            queries, among = np.array(queries, np.int64), np.sort(among).astype(np.int64)
+            lists.fill_from_matrix(self.points, queries, among, found, lengths)
             return found, lengths
         order = self._by_place(queries)
         among = among[self._by_place(among)]

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from cbr.arrays import Floats, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.ordering import stratified_sample
+from cbr.threads import in_threads
 from maintenance import scoring
 from maintenance.editor import Editor, EditorError
 from maintenance.editors.compact import Compact
@@ -152,7 +153,8 @@ class Cycle:
     def _nested(self, idle: bool) -> tuple[Floats, Floats]:
         trials = self.trials
         outer = [frozenset({fold}) for fold in range(trials.count)]
-        shortlists = {} if idle else {unseen: self._retrieve(unseen) for unseen in outer}
+        retrieved = in_threads(self._retrieve, [] if idle else outer, np.inf)
+        shortlists = dict(zip(outer, retrieved, strict=False))
         self._try(shortlists)
         wanted: dict[Folds, dict[str, Editor]] = {unseen: {} for unseen in outer}
         for unseen, shortlist in shortlists.items():
