@@ -76,7 +76,7 @@ class Cycle:
         """Measure what was done, on cases that had no part in it."""
         if self.scheme.held_back:
             before, after = self._on_held_back(self.shortlist.editors.get(name, KeepAll()))
-            method = "cases held back from the choice and the editor"
+            method = "held back from the choice and the editor"
         else:
             before, after = self._nested(idle=bool(kept.all()))
             method = f"{self.trials.count}-fold cross-validation"

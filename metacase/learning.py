@@ -93,7 +93,7 @@ def learn_from(
 ) -> Learned:
     """As ``learn``, from data sets of any origin. Each is saved as soon as it is finished."""
     known = MetaCaseBase.load(output) if Path(output).exists() else MetaCaseBase()
-    names = catalogue(task, protocol.k) if editors is None else editors
+    names = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
     pool = pool_of(names, task, protocol.k, protocol.seed).by_canonical_name()
     done = {case.key: sorted(case.outcomes) for case in known.cases}
     failures: dict[str, str] = {}

@@ -1,5 +1,7 @@
 """Every editor's deletion, accuracy and time, from a meta-case base."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -27,7 +29,11 @@ def run_catalogue(output: Output, meta: MetaCaseBase) -> None:
     for name, row in table.iterrows():
         label = str(name).removeprefix("compact(keep=").removesuffix(")")
         place = row["deleted"], row["accuracy"]
-        left.annotate(label, place, xytext=(4, 3), textcoords="offset points", fontsize=8)
+        ahead = table["deleted"].sub(place[0]).between(0.01, 8)
+        crowded = (ahead & table["accuracy"].sub(place[1]).abs().lt(0.25)).any()
+        side: dict[str, Any] = {"xytext": (-5, 0), "ha": "right"} if crowded else {"xytext": (5, 0)}
+        left.annotate(label, place, textcoords="offset points", fontsize=8, va="center", **side)
+    left.margins(x=0.08)
     left.set(xlabel="deleted (%)", ylabel="held-out accuracy (%)")
     left.set_title("Up and to the right is better; the line is compact at each size")
     times = table["milliseconds"].drop("none", errors="ignore").sort_values()

@@ -77,6 +77,7 @@ def audit(options: Namespace) -> Document:
     if options.output:
         write_atomically(options.output, table_bytes(table, options.output))
     found = {"cut_off": table.attrs["cut_off"], "flagged": table["flagged"].sum(), "cases": table}
+    found["written"] = {"output": options.output} if options.output else {}
     return plain({"input": file.summary, **found, "duplicates": metacbr.duplicates(file.cases)})
 
 
