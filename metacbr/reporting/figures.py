@@ -68,7 +68,7 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
     axes.set(xlabel="cases kept (%)", ylabel=f"change in {result.evidence.measure} (points)")
     axes.minorticks_off()
-    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
     axes.legend(frameon=False, fontsize=9, ncols=4, **above)
 
 
