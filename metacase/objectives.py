@@ -16,9 +16,9 @@ LEAST_EVIDENCE = 30
 # How sure a trial alone must make us that a loss is within the budget, for one candidate.
 _CONFIDENCE = 0.7
 # Much of the spread of past losses is the noise of their own tests. This share of it is real.
-_REAL_SPREAD = 0.6
+_REAL_SPREAD = 0.8
 _SHARED_NOISE = 0.5  # The correlation of two trials, which have the same cases and baseline.
-_MARGIN = 0.1
+_MARGIN = 0.3
 _HEAD_START = 0.25  # In spreads, for the editor that is best on average.
 
 
@@ -92,7 +92,9 @@ def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame, cases: int) -> pd.
         known, alone = trials.loc[prior.index], np.eye(len(prior))
         sizes, errors = np.log(100.5 - known["deleted"].to_numpy()), known["error"].to_numpy()
         spreads = _REAL_SPREAD * prior["spread"].to_numpy()
-        alike = 0.9 * np.exp(-((sizes[:, None] - sizes) ** 2) / 8) + 0.1 * alone
+        kinds = np.array([str(name).partition("(")[0] for name in prior.index])
+        kinship = np.where(kinds[:, None] == kinds, 0.9, 0.6)
+        alike = kinship * np.exp(-((sizes[:, None] - sizes) ** 2) / 8) + 0.1 * alone
         belief = alike * np.outer(spreads, spreads)
         noise = (_SHARED_NOISE + (1 - _SHARED_NOISE) * alone) * np.outer(errors, errors)
         gain = np.linalg.solve(belief + noise, belief).T

@@ -1,7 +1,7 @@
 """The meta-CBR experiments. With no arguments they run offline, on bundled and generated data.
 
 talk: the three experiments of Bridge's talk. selection: how well recommend and maintain choose.
-editors: every editor's deletion, accuracy and time.
+budget: whether --max-loss keeps its promise. editors: every editor's deletion, accuracy and time.
 """
 
 from cbr.targets import CLASSIFICATION
@@ -9,11 +9,12 @@ from metacase.learning import Protocol, learn_from
 from metacase.pool import TALK, catalogue, pool_of
 from metacase.store import resolve
 from metacase.studies import output as io
+from metacase.studies.budget import run_budget
 from metacase.studies.catalogue import run_catalogue
 from metacase.studies.selection import run_selection
 from metacase.studies.talk import run_talk
 
-STUDIES = ("talk", "selection", "editors")
+STUDIES = ("talk", "selection", "budget", "editors")
 
 
 def main() -> None:
@@ -40,6 +41,8 @@ def main() -> None:
         learn_from(sets, path, names, CLASSIFICATION, Protocol(seed=seed), workers)
     if "editors" in studies:
         run_catalogue(output, resolve(path, CLASSIFICATION))
+    if "budget" in studies:
+        run_budget(output, sets, resolve(path, CLASSIFICATION), seed, workers)
     if "selection" in studies:
         run_selection(output, sets, list(pool), resolve(path, CLASSIFICATION), seed, workers)
 

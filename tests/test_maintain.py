@@ -108,7 +108,8 @@ def test_the_bound_grows_with_noise_and_with_the_number_of_editors():
 def test_a_lone_lucky_trial_is_discounted():
     trials = pd.DataFrame({"loss": [4.0, 0.5, 4.0], "error": 1.5, "deleted": [95, 90, 85]})
     predicted = pd.DataFrame({"loss": [3.0, 2.0, 1.5], "spread": 5.0})
-    assert loss_bound(trials, predicted, 500)[1] > 1
+    sizes = [f"compact(keep={share}%)" for share in (5, 10, 15)]
+    assert loss_bound(trials.set_axis(sizes), predicted.set_axis(sizes), 500).iloc[1] > 1
 
 
 def test_only_a_clear_lead_displaces_the_usual_winner():

@@ -60,10 +60,12 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 def test_the_selection_study(script):
     read = script(
-        "run_experiment", "--data classes --study selection --study editors --meta shipped --jobs 1"
+        "run_experiment",
+        "--data classes --study selection --study budget --study editors --meta shipped --jobs 1",
     )
     assert read("choice_pool")["gap closed %"].iloc[[0, -1]].tolist() == [100, 0]
     assert read("editors").index[0] == "compact"
+    assert read("budget_by_dataset")["deleted"].between(0, 100).sum() == 4
 
 
 def test_the_regression_studies(script):

@@ -28,7 +28,7 @@ from metacase.studies.output import Output, bars
 from metacase.studies.splits import yardstick_splits
 from metacase.studies.statistics import compare
 
-_K, _BUDGET, _LARGE, _TOO_MUCH = 3, 1, 500, 2.5
+_K = 3
 
 
 def _on_dataset(pool: list[str], meta: MetaCaseBase, seed: int, dataset: DataSet) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def _on_dataset(pool: list[str], meta: MetaCaseBase, seed: int, dataset: DataSet
     check_usable(cases, 10)
     unseen = meta.where(lambda case: case.family != dataset.family)
     splits = [_on_split(pool, unseen, seed, split) for split in yardstick_splits(cases, seed)]
-    return {"rows": len(cases), "splits": splits}
+    return {"splits": splits}
 
 
 def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> dict[str, Any]:
@@ -50,8 +50,8 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
         score = scoring.score(split, kept, _K)
         return [score["deleted"], score["accuracy"]]
 
-    def chosen(editors: list[str] | None, **options: Any) -> list[float]:
-        cycle, _ = start_cycle(cases, editors, meta=meta, random_state=seed, **options)
+    def chosen(editors: list[str]) -> list[float]:
+        cycle, _ = start_cycle(cases, editors, meta=meta, random_state=seed)
         return figures(cycle.apply()[1].kept[back])
 
     def editors(names: list[str]) -> Mapping[str, Editor]:
@@ -73,7 +73,6 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
         "maintain": figures(np.isin(cases.rows, result.kept)),
         "retrieval alone": guarded[result.trials["editor"][0]],
         "fixed shortlist": chosen(list(past.nlargest(SHORTLIST).index)),
-        "budget": chosen(None, max_loss=_BUDGET),
         "reported": [result.accuracy_before, result.accuracy_after],
         "whole": figures(np.ones(len(cases), dtype=bool)),
     }
@@ -87,7 +86,7 @@ def run_selection(
     seed: int,
     workers: Workers,
 ) -> None:
-    """Write the tables of the selectors, the accuracy budget and the bias of the evidence."""
+    """Write the tables of the selectors, and of the bias of the evidence."""
     job, folder = partial(_on_dataset, pool, meta, seed), output.checkpoints
     settings = [pool, seed, [case.key for case in meta.cases], meta.choices]
     run = run_each(job, sets, label="selection", settings=settings, folder=folder, workers=workers)
@@ -122,10 +121,7 @@ def run_selection(
         )
         output.table(f"choice_{key}", f"{title} ({about})", table, 3)
         output.plot(f"choice_{key}", bars(table["mean"], "harmonic mean", title))
-    rows = np.array([each["rows"] for each in run.results.values()])
     before = figures("whole")[..., 1].mean(axis=1)
-    deleted, after = figures("budget").mean(axis=1).T
-    output.table("budget", f"--max-loss {_BUDGET}", _budget(deleted, before - after, rows))
     true = {"before": before, "after": figures("maintain")[..., 1].mean(axis=1)}
     bias = {}
     for (when, truth), reported in zip(
@@ -152,19 +148,3 @@ def _beside_the_best(
     table = compare(pd.DataFrame(columns), single)
     gains = table["mean"] - table["mean"][single]
     return table.assign(**{"gap closed %": 100 * gains / (gains["hindsight"] or np.nan)})
-
-
-def _budget(deleted: np.ndarray, losses: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
-    from scipy.stats import wilcoxon
-
-    large = losses[rows >= _LARGE]
-    figures = {
-        "mean deleted %": deleted.mean(),
-        "mean true loss": losses.mean(),
-        "p that losses are not below the budget": wilcoxon(
-            losses - _BUDGET, alternative="less"
-        ).pvalue,
-        f"sets of {_LARGE} rows or more": len(large),
-        f"of those, losing over {_TOO_MUCH} points": (large > _TOO_MUCH).sum(),
-    }
-    return pd.Series(figures).rename_axis("figure").to_frame("value")
