@@ -141,7 +141,8 @@ class Space:
             kernels.mark_within(
                 self.points, self.rule, screen, asked, block, radii, held, tiles, inside
             )
-            own = np.flatnonzero(slot_of[rows] >= 0)
+            # With missing values, even a query's own tile can be out of its reach.
+            own = np.flatnonzero(np.isin(slot_of[rows] // TILE, tiles))
             inside[own, np.searchsorted(slots, slot_of[rows[own]])] = False
             return rows, held.rows[slots], inside
 

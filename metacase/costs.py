@@ -76,7 +76,7 @@ def fit_power_law(timings: pd.DataFrame) -> CostModel:
 
 def fit_cost(
     subject: Any,
-    rows: Sequence[int] = (1000, 2000, 4000, 8000),
+    rows: Sequence[int] = (1500, 3000, 6000),
     attributes: Sequence[int] = (5, 20, 80),
     *,
     task: str = CLASSIFICATION,

@@ -11,17 +11,18 @@ from metacase.studies.exponents import time_editors, time_models
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="editors or measures (default: every editor)")
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 2000, 4000, 8000])
-    parser.add_argument("--attributes", type=int, nargs="+", default=[5, 20, 60])
+    parser.add_argument("--rows", type=int, nargs="+")
+    parser.add_argument("--attributes", type=int, nargs="+")
     parser.add_argument("--only", choices=["editors", "models"])
     parser.add_argument("--out", default="results/exponents", help="folder for the results")
     options = parser.parse_args()
     output, names = io.Output(options.out), options.names or catalogue(CLASSIFICATION, 1)
     if options.only != "models":
-        time_editors(output, names, options.rows, options.attributes)
+        # Smaller case bases are searched in other ways, which would bend the fit.
+        rows = options.rows or [3000, 6000, 12_000]
+        time_editors(output, names, rows, options.attributes or [10, 40])
     if options.only != "editors" and not options.names:
-        # These are far slower than the editors, so they get a quarter of the rows.
-        time_models(output, [rows // 4 for rows in options.rows], options.attributes)
+        time_models(output, options.rows or [250, 500, 1000, 2000], options.attributes or [5, 40])
 
 
 if __name__ == "__main__":

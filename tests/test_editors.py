@@ -5,6 +5,7 @@ import pytest
 
 import metacbr
 from cbr import space
+from maintenance.editors import condensing
 from maintenance.registry import BUILT_IN
 from tests import plain
 from tests.plain_editors import TWINS
@@ -17,6 +18,7 @@ def kept(name, X, y, **parameters):
 @pytest.mark.parametrize("twin", TWINS, ids=lambda twin: twin.__name__)
 @pytest.mark.parametrize("kind", plain.KINDS)
 def test_each_editor_matches_its_twin(twin, kind, monkeypatch):
+    monkeypatch.setattr(condensing, "_BLOCK", 16)
     for seed, k in enumerate((1, 3, 4)):
         monkeypatch.setattr(space, "DENSE_CACHE", 1024 * (seed % 2))
         X, y = plain.awkward(kind, 45, seed)

@@ -141,3 +141,13 @@ def test_same_graph_on_one_thread_and_after_a_fork():
         assert np.array_equal(_graph(), expected)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert np.array_equal(pool.apply(_graph), expected)
+
+
+def test_local_sets_when_a_whole_tile_lacks_an_attribute():
+    X, y = plain.awkward("blobs", 1500)
+    X.loc[y == 0, "b"] = np.nan
+    radii, D = np.full(1500, 0.02), plain.distances(X)
+    found = np.zeros(D.shape, dtype=bool)
+    for rows, columns, inside in CaseBase(X, y).neighbourhood.within(np.arange(1500), radii):
+        found[np.ix_(rows, columns)] = inside
+    assert (found == ((D < 0.02) & ~np.eye(1500, dtype=bool))).all()

@@ -59,9 +59,10 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 
 def test_the_selection_study(script):
+    studies = "--study selection --study budget --study editors"
     read = script(
         "run_experiment",
-        "--data classes --study selection --study budget --study editors --meta shipped --jobs 1",
+        f"--data classes {studies} --meta shipped --jobs 1",
     )
     assert read("choice_pool")["gap closed %"].iloc[[0, -1]].tolist() == [100, 0]
     assert read("editors").index[0] == "compact"

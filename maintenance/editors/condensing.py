@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from cbr.arrays import Ints, Mask, mask_of
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.targets import CLASSIFICATION
 from maintenance import walks
 from maintenance.editor import BuiltIn, Voting
 from maintenance.shrinking import judge_of
 
-_BLOCK = 128
+_BLOCK = 192
 
 
 class CNN(Voting):
     """Store each case that the store so far gets wrong, until it gets all the others right.
 
-    Seeded with the first row of each class and not shuffled, so it is repeatable. Each round
-    compares every case with the store.
+    Seeded with the first row of each class and not shuffled, so it is repeatable. Each case
+    is compared once with each stored one.
     """
 
     source = "Hart 1968"
@@ -25,16 +25,30 @@ class CNN(Voting):
     def select(self, cases: CaseBase) -> Mask:
         near, judge = cases.neighbourhood, judge_of(cases, self.k)
         store = mask_of(np.unique(cases.codes, return_index=True)[1], len(cases))
-        while True:
-            others = np.flatnonzero(~store)
-            for start in range(0, len(others), _BLOCK):
-                block = others[start : start + _BLOCK]
-                listed, lengths = near.search(block, np.flatnonzero(store), len(judge.voters))
-                if not cases.agree(cases.predictions(listed), cases.targets[block]).all():
-                    among = near.distances(block, block)
-                    walks.store_the_wrong(judge, block, listed, lengths, among, store)
-            if not store[others].any():
-                return store
+        stored, width = np.flatnonzero(store), len(judge.voters)
+        listed, lengths = np.full((len(cases), width), -1), np.full((len(cases), width), np.inf)
+        met = dict.fromkeys(range(0, len(cases), _BLOCK), 0)  # How much of the store, by block.
+        while min(met.values()) < len(stored):
+            for start in met:
+                block = start + np.flatnonzero(~store[start : start + _BLOCK])
+                new, met[start] = stored[met[start] :], len(stored)
+                if len(block) == 0 or len(new) == 0:
+                    continue
+                found = near.search(block, new, width)
+                listed[block], lengths[block] = _merged((listed[block], lengths[block]), found)
+                wrong = ~cases.agree(cases.predictions(listed[block]), cases.targets[block])
+                if wrong.any():
+                    rest = block[wrong.argmax() :]
+                    among = near.distances(rest, rest)
+                    walks.store_the_wrong(judge, rest, listed[rest], lengths[rest], among, store)
+                    stored = np.append(stored, rest[store[rest]])
+        return store
+
+
+def _merged(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+    near, lengths = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
+    order = np.lexsort((near, lengths))[:, : first[0].shape[1]]
+    return np.take_along_axis(near, order, axis=1), np.take_along_axis(lengths, order, axis=1)
 
 
 class FCNN(BuiltIn):

@@ -112,9 +112,7 @@ def _process(*arguments: object) -> tuple[str, Cost]:
     printed = child.stdout.read() if child.stdout else ""
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise InputError(
-            f"{arguments} failed. Install the peers with the extra metacbr[benchmark]."
-        )
+        raise InputError(f"{arguments} failed. The peers need the extra metacbr[benchmark].")
     mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return printed, (time.perf_counter() - start, mebibytes)
 

@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until the arguments have been read."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -13,6 +15,9 @@ from metacbr.cli.arguments import make_parser
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status: 2 for a fault in the input."""
     options = make_parser().parse_args(arguments)
+    # The libraries make many lasting objects. Sweeping them, now or on exit, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     from cbr.threads import announce_compiling, limit_threads
