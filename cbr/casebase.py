@@ -82,6 +82,7 @@ class CaseBase:
         if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
             raise InputError(f"The tolerance must be a number of at least 0, not {tolerance!r}.")
         self.task = task
+        self.order_is_final = True  # False if the kept cases will be used in another order.
         self.origin: dict[str, str] = {}  # The file that the cases came from, if any.
         self._given_tolerance = tolerance
         X = X.tocsr() if hasattr(X, "tocsr") else X  # One sparse format is also a Mapping.

@@ -28,6 +28,13 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
     return order[np.argsort(_mixed(key[order] + _mixed(copies)), kind="stable")]
 
 
+def shuffled(cases: CaseBase, order: Ints) -> CaseBase:
+    """Return the cases in an order that the user will not get, so that no editor leans on it."""
+    reordered = cases.take(order)
+    reordered.order_is_final = False
+    return reordered
+
+
 def _content(cases: CaseBase) -> tuple[Array, Array]:
     """Return a hash of each case that ignores the order of the columns, and one that does not."""
     content, tiebreak = np.zeros((2, len(cases)), dtype=np.uint64)

@@ -109,7 +109,7 @@ class Search:
         unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(
             spread, 1e-3 * centre + 1e-100
         )
-        step = _step_between_ties(distances) / len(self._cases)
+        step = _step_between_ties(distances) / len(self._cases) if self._cases.order_is_final else 0
         distances += step * candidates
         distances -= centre
         distances /= unit

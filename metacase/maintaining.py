@@ -11,7 +11,7 @@ import pandas as pd
 from cbr.arrays import Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, whole_number
-from cbr.ordering import canonical_order
+from cbr.ordering import canonical_order, shuffled
 from cbr.targets import REGRESSION
 from maintenance.editor import name_of
 from maintenance.guarded_editing import takes_a_size
@@ -157,7 +157,7 @@ def start_cycle(
         size = count_of(keep, len(cases) + len(cases.unlabelled)) - len(cases.unlabelled)
         share = max(size, 1) / len(cases)
     rules = Rules(k, Guards(floor, pinned_cases(cases, pin)[order]), share, balanced)
-    ordered, pool = cases.take(order), adviser.pool.editors
+    ordered, pool = shuffled(cases, order), adviser.pool.editors
     choosing = ((len(pool) > 1 or plan) and tries != 0) or max_loss is not None
     scheme = scheme_for(ordered, pool, choosing, time_limit)
     return Cycle(ordered, adviser, rules, scheme, tries), order

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cbr.arrays import Mask
 from cbr.casebase import Split
-from cbr.ordering import canonical_order
+from cbr.ordering import canonical_order, shuffled
 from cbr.targets import CLASSIFICATION
 from maintenance import scoring
 from maintenance.editor import Editor, edit
@@ -43,7 +43,7 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
     """Return (deleted, accuracy) for each editor and each way to choose one."""
     cases = split.base
     order = canonical_order(cases, seed)
-    ordered, back = cases.take(order), np.argsort(order)
+    ordered, back = shuffled(cases, order), np.argsort(order)
     guards = Guards(_K // 2 + 1, np.zeros(len(cases), dtype=bool))
 
     def figures(kept: Mask) -> list[float]:
