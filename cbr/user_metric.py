@@ -81,22 +81,26 @@ def _objects(X: Any) -> list[Any]:
     return list(X.values() if isinstance(X, Mapping) else X)
 
 
-def _takes_a_batch(function: Callable[..., Any]) -> bool:
+def _for_one_query(function: Callable[..., Any]) -> Callable[[Sequence[Any], Any], Any]:
+    """Return the user's function as one of all the stored cases and a query."""
     try:
-        inspect.signature(function).bind(None, None)
+        signature = inspect.signature(function)
+        signature.bind(None, None)
+        if "x_map" in signature.parameters:  # CBRkit 0.14 maps a whole case base to similarities.
+            return lambda stored, query: map(
+                function(dict(enumerate(stored)), query).get, range(len(stored))
+            )
     except TypeError:
-        return True
+        return lambda stored, query: function([(case, query) for case in stored])
     except ValueError:  # Some functions written in C have no signature.
         pass
-    return False
+    return lambda stored, query: [function(case, query) for case in stored]
 
 
 def _call(function: Callable[..., Any], stored: Sequence[Any], queries: Sequence[Any]) -> Floats:
-    batch = _takes_a_batch(function)
-    values = np.empty((len(queries), len(stored)))
+    compare, values = _for_one_query(function), np.empty((len(queries), len(stored)))
     for row, query in enumerate(queries):
-        pairs = [(case, query) for case in stored]
-        answers = function(pairs) if batch else [function(*pair) for pair in pairs]
+        answers = compare(stored, query)
         try:
             # CBRkit wraps a similarity in an object whose ``value`` is the number.
             numbers = [float(getattr(answer, "value", answer)) for answer in answers]

@@ -1,6 +1,7 @@
 """The contract that every editor keeps, as checks that a plug-in's author can run."""
 
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -105,7 +106,9 @@ def _survives_gaps_and_categories(editor: Editor) -> None:
 
 
 def _survives_pickling(editor: Editor) -> None:
-    if "<locals>" not in type(editor).__qualname__:  # Python cannot pickle such a class.
+    cls = type(editor)
+    # Python pickles a class by name, which one made inside a function does not have.
+    if getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls:
         twin = pickle.loads(pickle.dumps(editor))
         same = _mask(twin, *_data()) == _mask(editor, *_data())
         _expect(same.all(), "its copy gives another result")

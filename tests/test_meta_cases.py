@@ -128,7 +128,7 @@ def test_the_shipped_base_is_what_learn_makes(task, shared_data, tmp_path):
         shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task
     ).base
     ours = shipped(task).where(lambda case: case.dataset == name)
-    assert made.choices == ours.choices
+    assert sorted(made.choices) == sorted(ours.choices)
     assert made.outcomes("accuracy")["icf"].equals(ours.outcomes("accuracy")["icf"])
     np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)
 

@@ -84,7 +84,6 @@ def test_a_cbrkit_case_base_keeps_its_keys():
     cases = metacbr.CaseBase(casebase, dict(zip(casebase, Y, strict=True)), similarity=similarity)
     smaller = {key: casebase[key] for key in cases.ids[metacbr.maintain(cases).kept]}
     assert 0 < len(smaller) < 60
-    found = cbrkit.retrieval.apply_query(
-        casebase, casebase["car0"], cbrkit.retrieval.build(similarity)
-    )
+    retrieve = getattr(cbrkit.retrieval, "apply_query", None) or cbrkit.retrieval.apply
+    found = retrieve(casebase, casebase["car0"], cbrkit.retrieval.build(similarity))
     assert list(found.ranking[1:4]) == list(cases.ids[cases.neighbours(3)[0]])
