@@ -1,11 +1,15 @@
 """Seeded orders, folds and samples that do not depend on how a file happens to be sorted."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Ints
 from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
+
+_CELLS_AT_ONCE = 2**18
 
 
 def canonical_order(cases: CaseBase, seed: int) -> Ints:
@@ -43,16 +47,25 @@ def _content(cases: CaseBase) -> tuple[Array, Array]:
         for case in everyone:
             distances = cases.neighbourhood.distances(everyone[case, None], everyone)[0]
             content[case] = _mixed(distances.astype(np.float32).view(np.uint32)).sum()
-    for column, known in zip(cases.values.T, cases.table.categories, strict=True):
-        if known is not None:
-            by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=str))
-            column = np.append(by_text, -1)[np.nan_to_num(column, nan=-1).astype(np.int64)]
-        ranks = _ranks(column)
-        if ranks.any():
-            hashes = _mixed(ranks)
-            content += _mixed(hashes + hashes.sum(keepdims=True))
-            tiebreak = _mixed(tiebreak + hashes)
+    for ranks in _column_ranks(cases):
+        hashes = _mixed(ranks[ranks.any(axis=1)])
+        content += _mixed(hashes + hashes.sum(axis=1, keepdims=True)).sum(axis=0)
+        for column in hashes:
+            tiebreak = _mixed(tiebreak + column)
     return content, tiebreak
+
+
+def _column_ranks(cases: CaseBase) -> Iterator[Ints]:
+    """Yield the ranks of the values in a block of columns at a time, one column to a row."""
+    width = max(1, _CELLS_AT_ONCE // len(cases))
+    for first in range(0, len(cases.table.names), width):
+        block = cases.values[:, first : first + width].T.copy()
+        for column, known in zip(block, cases.table.categories[first : first + width], strict=True):
+            if known is not None:
+                by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=str))
+                column[:] = np.append(by_text, -1)[np.nan_to_num(column, nan=-1).astype(np.int64)]
+        ranks = pd.DataFrame(block).rank(axis=1, method="dense", na_option="bottom")
+        yield ranks.to_numpy(dtype=np.int64) - 1
 
 
 def _ranks(values: Array) -> Ints:
