@@ -68,8 +68,11 @@ def of_result(result: "Result") -> Document:
 def headline(result: Document) -> str:
     """Return the outcome of ``maintain`` in a sentence."""
     before, after = result["accuracy_before"], result["accuracy_after"]
+    deleted = result["deleted_percent"]
+    # Rounding must not turn a few cases into none.
+    deleted = min(max(deleted, 0.1), 99.9) if 0 < deleted < 100 else deleted
     return (
         f"{result['editor']} kept {result['cases_after']:,} of {result['cases_before']:,} cases "
-        f"({result['deleted_percent']:.1f}% deleted), and held-out {result['evidence']['measure']} "
+        f"({deleted:.1f}% deleted), and held-out {result['evidence']['measure']} "
         f"went from {before:.1f}% to {after:.1f}%."
     )
