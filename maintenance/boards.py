@@ -6,6 +6,7 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.casebase import CaseBase
+from cbr.space import Space
 from cbr.targets import REGRESSION
 from cbr.threads import in_threads
 from maintenance.guards import Guards
@@ -20,7 +21,7 @@ from maintenance.margins import (
     improve,
 )
 
-# Up to this many cases (25 MB of distances), every case is a candidate and a witness at once.
+# Up to this many cases (75 MB of distances), every case is a candidate and a witness at once.
 MOST_FOR_ONE_BOARD = 2500
 _SOFTNESS = 0.15  # A unit of margin, in standard deviations of a witness's distances.
 _NUMERIC_SOFTNESS = 0.03  # Softer, and a case is valued for votes that it would never get.
@@ -44,7 +45,19 @@ class Search:
         self._labels: Singles = labels.astype(np.float32)
         everyone = np.arange(len(cases))
         self.is_small = len(cases) <= MOST_FOR_ONE_BOARD
-        self._whole = self._board(everyone, everyone, everyone[:0]) if self.is_small else None
+        self._whole: Board | None = None
+        self._matrix: Space | None = None
+        if self.is_small:
+            distances = cases.neighbourhood.distances(everyone, everyone)
+            self._matrix = Space.of_matrix(distances.copy())
+            self._whole = self._board(distances, everyone, everyone, everyone[:0])
+
+    def nearest(self, members: Ints, k: int) -> Ints:
+        """Return each case's k nearest members, itself left out."""
+        everyone = np.arange(len(self._cases))
+        if self._matrix is not None:
+            return self._matrix.nearest(everyone, members, k)[0]
+        return self._cases.neighbourhood.search(everyone, members, k)[0]
 
     def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
         """Add the best cases up to ``size``, then offer each member's place to others."""
@@ -59,7 +72,7 @@ class Search:
         """Play one board for each cluster of members, before the cases that they reach."""
         cases, total = self._cases, len(self._cases)
         kept, groups = mask_of(members, total), self._clusters(members, random)
-        near = cases.neighbourhood.search(np.arange(total), members, min(self._k + 1, total))[0]
+        near = self.nearest(members, min(self._k + 1, total))
         group_of = np.full(total + 1, -1)
         for at, group in enumerate(groups):
             group_of[group] = at
@@ -79,7 +92,9 @@ class Search:
             if len(witnesses) == 0:
                 return groups[at]
             witnesses = own.permutation(witnesses)[:_WITNESSES]
-            board = self._board(candidates, witnesses, np.setdiff1d(others, groups[at], True))
+            distances = cases.neighbourhood.distances(witnesses, candidates)
+            outside = np.setdiff1d(others, groups[at], True)
+            board = self._board(distances, candidates, witnesses, outside)
             free, spare = ~self._guards.pinned[groups[at]], self._guards.spare(cases, others)
             spare //= _AT_ONCE  # The other boards in play have their share too.
             start = np.arange(len(groups[at]))
@@ -103,8 +118,8 @@ class Search:
         halves = np.array_split(members[np.argsort(from_one - from_other, kind="stable")], 2)
         return [cluster for half in halves for cluster in self._clusters(half, random)]
 
-    def _board(self, candidates: Ints, witnesses: Ints, others: Ints) -> Board:
-        distances = self._cases.neighbourhood.distances(witnesses, candidates)
+    def _board(self, distances: Floats, candidates: Ints, witnesses: Ints, others: Ints) -> Board:
+        """Turn the distances from witnesses to candidates, in place, into a board."""
         centre, spread = distances.mean(axis=1)[:, None], distances.std(axis=1)[:, None]
         unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(
             spread, 1e-3 * centre + 1e-100

@@ -1,6 +1,7 @@
 """Kept sets of every size, each grown from a smaller one: the frontier of ``compact``."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -16,7 +17,9 @@ _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
 # The search flatters its own accuracy by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
 _HEADROOM = 6  # The points of accuracy that a larger set might still gain, in a small case base.
+_SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
 _DESCENTS = 4
+_BY_LOT = 0.6  # The share of the empty places on a new rung that chance fills.
 
 
 class Ladder:
@@ -68,7 +71,8 @@ class Ladder:
             accuracy, size = self.accuracy(members), len(members)
             if (merit := self._merit(members, accuracy)) > most:
                 best, most = members, merit
-            hope = scoring.harmonic_mean(100 - 100 * size / total, min(100, accuracy + headroom))
+            ceiling = min(100, max(accuracy + headroom, self._in_reach))
+            hope = scoring.harmonic_mean(100 - 100 * size / total, ceiling)
             if (hope < most and size > max(least, len(self._seeds))) or 2 * size > total:
                 break
         for descent in range(_DESCENTS if small else 0):
@@ -83,7 +87,15 @@ class Ladder:
 
     def accuracy(self, members: Ints) -> float:
         """Return the accuracy on all the cases, no kept case voting for itself."""
-        return scoring.accuracy(self._weights, self._losses(self._nearest(members, self._k)))
+        return scoring.accuracy(self._weights, self._losses(self._search.nearest(members, self._k)))
+
+    @cached_property
+    def _in_reach(self) -> float:
+        """Return an accuracy that is worth climbing for, however long the rungs stay flat."""
+        if self._cases.task == REGRESSION:
+            return 0.0
+        losses = self._losses(self._cases.neighbours(self._k))
+        return scoring.accuracy(self._weights, losses) - _SHORTFALL
 
     def _merit(self, members: Ints, accuracy: float) -> float:
         kept = 100 * len(members) / len(self._cases)
@@ -93,7 +105,30 @@ class Ladder:
         if size == len(self._cases):
             return np.arange(size)
         members = start[0] if start and len(start[0]) >= len(self._seeds) else self._seeds[:size]
-        return self._search.improved(members, size, np.random.default_rng([self._seed, size]))
+        random = np.random.default_rng([self._seed, size])
+        has_classes = self._cases.task != REGRESSION
+        settled = has_classes and len(members) >= 2 * len(self._seeds)
+        # In a large case base, drawing lots is worth its cost only while the set lags.
+        if settled and (self._search.is_small or self.accuracy(members) < self._in_reach):
+            members = self._resown(members, size, random)
+        return self._search.improved(members, size, random)
+
+    def _resown(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
+        """Drop idle members, and draw most new ones by lot among the cases that are still wrong.
+
+        One case alone cannot turn a vote of several, so adding only the best case at each step
+        never enters a region that the set has lost.
+        """
+        cases = self._cases
+        worth = self.worth(members)
+        spare = self._guards.dispensable(cases, members[np.argsort(worth, kind="stable")])
+        idle = np.intersect1d(spare, members[worth <= 0])
+        wrong = self._losses(self._search.nearest(members, self._k))
+        members = members[~np.isin(members, idle)]
+        chances = (cases.solved(self._k) + 0.02) * (wrong + 0.2) * self._weights
+        lots = random.exponential(size=len(cases)) / chances
+        lots[members] = np.inf
+        return np.append(members, np.argsort(lots)[: int(_BY_LOT * (size - len(members)))])
 
     def _shrunk(self, members: Ints, random: np.random.Generator) -> Ints:
         """Drop the members whose absence costs least, and improve the rest."""
@@ -106,15 +141,12 @@ class Ladder:
 
     def worth(self, members: Ints) -> Floats:
         """Return the points of accuracy that the set would lose without each member."""
-        near, worth = self._nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
+        near, worth = self._search.nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
         now = self._losses(near[:, :-1])
         for place in range(self._k):
             without = self._losses(np.delete(near, place, axis=1))
             np.add.at(worth, near[:, place], self._weights * (without - now))
         return worth[members]
-
-    def _nearest(self, members: Ints, k: int) -> Ints:
-        return self._cases.neighbourhood.search(np.arange(len(self._cases)), members, k)[0]
 
     def _losses(self, near: Ints) -> Floats:
         cases = self._cases

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.datasets import make_friedman1, make_moons
+from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 import metacbr
 from cbr.arrays import mask_of
@@ -62,6 +62,17 @@ def test_it_beats_random_samples_on_held_out_cases(layout, task):
     assert scoring.losses(split, ours, 3).mean() < 0.9 * np.mean(
         [scoring.losses(split, s, 3).mean() for s in samples]
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_finds_every_square_of_a_chessboard(layout, seed):
+    squares = [(row, column) for row in range(4) for column in range(4)]
+    X, square = make_blobs(1200, centers=squares, cluster_std=0.08, random_state=seed)
+    colour = (square // 4 + square % 4) % 2
+    split = metacbr.CaseBase(X, colour).split(np.arange(600), np.arange(600, 1200))
+    kept = metacbr.get_editor("compact").select(split.base)
+    assert scoring.losses(split, kept, 3).mean() < 0.07
+    assert kept.mean() < 0.2
 
 
 def test_the_frontier_holds_what_each_size_gives_alone(layout):
