@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Array, Floats, Ints, Mask, Singles
-from cbr.threads import approximate_kernel, kernel
+from cbr.threads import approximate_kernel, inner_kernel, kernel
 
 TILE = 256
 UNROLL = 4
@@ -60,7 +60,7 @@ def _finish(form: int, total: float, present: float) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _distance(points: Floats, rule: Floats, form: int, query: int, stored: int) -> float:
     if form == MATRIX:
         return points[query, stored]
@@ -136,7 +136,7 @@ def _capped(term: np.float32, cap: np.float32) -> np.float32:
     return term if term < cap else cap  # A missing value is NaN, and takes the cap.
 
 
-@kernel
+@inner_kernel
 def _bound(screen: Screen, distance: float, side: float) -> np.float32:
     """Return the most (side 1) or least (side -1) that the screen can show for a distance."""
     if side < 0 and not screen.tight:
@@ -196,7 +196,7 @@ def _box_term(form: int, below: np.float32, above: np.float32, cap: np.float32) 
     return _capped(gap * gap if form <= SQUARES else gap, cap)
 
 
-@kernel
+@inner_kernel
 def _between_boxes(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: int) -> float:
     total = 0.0
     for c in range(len(screen.caps)):
@@ -206,7 +206,7 @@ def _between_boxes(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: 
     return total
 
 
-@kernel
+@inner_kernel
 def _to_box(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: int, out: Singles) -> None:
     """Fill ``out`` with the least screen that each query of a block can have in a tile."""
     count = min(TILE, len(asked.rows) - block * TILE)
@@ -219,7 +219,7 @@ def _to_box(screen: Screen, asked: Tiles, block: int, held: Tiles, tile: int, ou
             out[i] += _box_term(screen.form, low - value, value - high, cap)
 
 
-@kernel
+@inner_kernel
 def _between_centres(asked: Tiles, block: int, held: Tiles, tile: int) -> float:
     total = 0.0
     for c in range(held.low.shape[1]):
@@ -228,7 +228,7 @@ def _between_centres(asked: Tiles, block: int, held: Tiles, tile: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _next_tile(waiting: Ints, left: int, gaps: Floats, priority: Floats, reach: float) -> int:
     """Drop the tiles out of reach, move the most promising to the end, and count what is left."""
     kept = best = 0
@@ -242,7 +242,7 @@ def _next_tile(waiting: Ints, left: int, gaps: Floats, priority: Floats, reach: 
     return kept
 
 
-@kernel
+@inner_kernel
 def _insert(found: Ints, lengths: Floats, at: int, row: int, length: float) -> bool:
     """Put a point in a sorted list if it belongs there. The lower row wins a tie."""
     place = last = found.shape[1] - 1

@@ -29,8 +29,8 @@ _WORTH_THREADS = 20_000_000
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
-def _compiled(function: _Function, fastmath: bool | set[str]) -> _Function:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+def _compiled(function: _Function, **options: Any) -> _Function:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
     try:
         return cast(_Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Neither the package nor the user's cache folder is writable.
@@ -39,12 +39,21 @@ def _compiled(function: _Function, fastmath: bool | set[str]) -> _Function:
 
 def kernel(function: _Function) -> _Function:
     """Compile with strict floating point. Kernels that call each other must share a file."""
-    return _compiled(function, False)
+    return _compiled(function)
+
+
+def inner_kernel(function: _Function) -> _Function:
+    """As ``kernel``, for one that is called in a hot loop, and makes and returns no array.
+
+    It does without numba's atomic counting of references to its arguments, as numba's own string
+    routines do. That counting took a fifth of a search.
+    """
+    return _compiled(function, _nrt=False)
 
 
 def approximate_kernel(function: _Function) -> _Function:
-    """Compile with fused and reordered arithmetic, for results that are only a screen."""
-    return _compiled(function, {"contract", "reassoc"})
+    """As ``inner_kernel``, with fused and reordered arithmetic, for what is only a screen."""
+    return _compiled(function, _nrt=False, fastmath={"contract", "reassoc"})
 
 
 class _CompileNotice(event.Listener):

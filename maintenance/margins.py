@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbr.arrays import Ints, Singles
-from cbr.threads import approximate_kernel, kernel
+from cbr.threads import approximate_kernel, inner_kernel, kernel
 
 # Stand-ins for the distance of a missing neighbour. A vote with no friends is lost.
 NO_ENEMY, NO_FRIEND = np.float32(1e4), np.float32(2e4)
@@ -77,14 +77,14 @@ def _numeric_gain(board: Board, near: Singles, summary: Singles, candidate: int)
     return total
 
 
-@kernel
+@inner_kernel
 def _gain(board: Board, near: Singles, summary: Singles, candidate: int) -> float:
     if board.numeric:
         return _numeric_gain(board, near, summary, candidate)
     return _class_gain(board, near, summary, candidate)
 
 
-@kernel
+@inner_kernel
 def _summarise(board: Board, near: Singles, summary: Singles, witnesses: Ints) -> None:
     """Note each witness's score, and what the gain of a candidate needs to know of its lists."""
     last = near.shape[1] - 1
@@ -122,7 +122,7 @@ def _within_reach(board: Board, near: Singles, candidate: int, found: Ints) -> I
     return found[:count]
 
 
-@kernel
+@inner_kernel
 def _enter(board: Board, near: Singles, members: Ints, witnesses: Ints) -> None:
     """Put kept cases into the witnesses' lists. A member of -1 is an empty slot."""
     last = near.shape[1] - 1
@@ -143,7 +143,7 @@ def _enter(board: Board, near: Singles, members: Ints, witnesses: Ints) -> None:
                 near[LABELS, place, i] = board.labels[member]
 
 
-@kernel
+@inner_kernel
 def _relist(board: Board, near: Singles, summary: Singles, members: Ints, witnesses: Ints) -> None:
     for side in range(3):
         for place in range(near.shape[1]):
