@@ -47,17 +47,18 @@ class Search:
         self.is_small = len(cases) <= MOST_FOR_ONE_BOARD
         self._whole: Board | None = None
         self._matrix: Space | None = None
+        self._last_asked: tuple[bytes | None, Ints] = None, everyone
         if self.is_small:
             distances = cases.neighbourhood.distances(everyone, everyone)
             self._matrix = Space.of_matrix(distances.copy())
             self._whole = self._board(distances, everyone, everyone, everyone[:0])
 
-    def nearest(self, members: Ints, k: int) -> Ints:
-        """Return each case's k nearest members, itself left out."""
-        everyone = np.arange(len(self._cases))
-        if self._matrix is not None:
-            return self._matrix.nearest(everyone, members, k)[0]
-        return self._cases.neighbourhood.search(everyone, members, k)[0]
+    def nearest(self, members: Ints) -> Ints:
+        """Return each case's k voters among the members, and the one that is next in line."""
+        if (key := members.tobytes()) != self._last_asked[0]:
+            find = self._matrix.nearest if self._matrix else self._cases.neighbourhood.search
+            self._last_asked = key, find(np.arange(len(self._cases)), members, self._k + 1)[0]
+        return self._last_asked[1]
 
     def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
         """Add the best cases up to ``size``, then offer each member's place to others."""
@@ -72,7 +73,7 @@ class Search:
         """Play one board for each cluster of members, before the cases that they reach."""
         cases, total = self._cases, len(self._cases)
         kept, groups = mask_of(members, total), self._clusters(members, random)
-        near = self.nearest(members, min(self._k + 1, total))
+        near = self.nearest(members)
         group_of = np.full(total + 1, -1)
         for at, group in enumerate(groups):
             group_of[group] = at

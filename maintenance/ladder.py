@@ -87,7 +87,7 @@ class Ladder:
 
     def accuracy(self, members: Ints) -> float:
         """Return the accuracy on all the cases, no kept case voting for itself."""
-        return scoring.accuracy(self._weights, self._losses(self._search.nearest(members, self._k)))
+        return scoring.accuracy(self._weights, self._losses(self._search.nearest(members)[:, :-1]))
 
     @cached_property
     def _in_reach(self) -> float:
@@ -123,7 +123,7 @@ class Ladder:
         worth = self.worth(members)
         spare = self._guards.dispensable(cases, members[np.argsort(worth, kind="stable")])
         idle = np.intersect1d(spare, members[worth <= 0])
-        wrong = self._losses(self._search.nearest(members, self._k))
+        wrong = self._losses(self._search.nearest(members)[:, :-1])
         members = members[~np.isin(members, idle)]
         chances = (cases.solved(self._k) + 0.02) * (wrong + 0.2) * self._weights
         lots = random.exponential(size=len(cases)) / chances
@@ -141,7 +141,7 @@ class Ladder:
 
     def worth(self, members: Ints) -> Floats:
         """Return the points of accuracy that the set would lose without each member."""
-        near, worth = self._search.nearest(members, self._k + 1), np.zeros(len(self._cases) + 1)
+        near, worth = self._search.nearest(members), np.zeros(len(self._cases) + 1)
         now = self._losses(near[:, :-1])
         for place in range(self._k):
             without = self._losses(np.delete(near, place, axis=1))
