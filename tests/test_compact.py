@@ -106,3 +106,14 @@ def test_guards_hold_at_every_size(layout, name, size):
     assert ((edit.steps == "") == edit.kept).all()
     least = np.maximum(floors, np.bincount(y[pinned], minlength=5)).sum()
     assert size is None or edit.kept.sum() == max(size, least)
+
+
+def test_only_the_bare_editor_builds_on_the_order_of_ties(monkeypatch):
+    steps, real = [], boards._step_between_ties
+    monkeypatch.setattr(boards, "_step_between_ties", lambda d: steps.append(real(d)) or steps[-1])
+    X = np.array(list(np.ndindex(3, 3, 2, 3, 2)))
+    cases = metacbr.CaseBase(X, X[:, 0] == X[:, 1], nominal=range(5))
+    metacbr.maintain(cases, "compact")
+    assert not steps
+    metacbr.get_editor("compact").select(cases)
+    assert min(steps) > 0

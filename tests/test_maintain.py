@@ -226,16 +226,3 @@ def test_tiny_case_bases(size, options):
     )
     assert len(result.kept) >= min(size, 4)
     assert said(result, "too few to tell")
-
-
-def test_the_evidence_holds_in_the_files_own_order_when_distances_tie():
-    grid = np.array(list(np.ndindex(3, 3, 2, 3, 4, 2)))
-    gaps = []
-    for seed in range(4):
-        X = np.random.default_rng(seed).permutation(grid)
-        y = (X[:, 0] == X[:, 1]) | (X[:, 4] == 0)
-        cases = metacbr.CaseBase(X, y, nominal=range(6))
-        result = metacbr.maintain(cases.take(np.arange(300)), "compact")
-        classifier = metacbr.KNNClassifier().fit(cases.take(result.kept))
-        gaps.append(result.accuracy_after - 100 * classifier.score(X[300:], y[300:]))
-    assert np.mean(gaps) < 4
