@@ -3,7 +3,9 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from cbr.errors import InputError
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -21,8 +23,32 @@ def frozen(array: _A) -> _A:
     return array
 
 
-def mask_of(positions: Any, size: int) -> Mask:
+def mask_of(positions: ArrayLike, size: int) -> Mask:
     """Return a mask that is true at the given positions."""
     mask = np.zeros(size, dtype=bool)
-    mask[positions] = True
+    mask[np.asarray(positions, dtype=np.int64)] = True
+    return mask
+
+
+def as_positions(given: ArrayLike, size: int) -> Ints:
+    """Return a user's positions, one position or a mask as positions among ``size`` cases."""
+    positions = np.atleast_1d(given)
+    if positions.dtype == bool and positions.shape == (size,):
+        return np.flatnonzero(positions)
+    are_whole = positions.dtype.kind in "iu" or positions.size == 0
+    if not (positions.ndim == 1 and are_whole and np.all((positions >= 0) & (positions < size))):
+        raise InputError(
+            f"Give a boolean mask of length {size}, or positions from 0 to {size - 1}."
+        )
+    return positions.astype(np.int64)
+
+
+def as_mask(given: ArrayLike, size: int) -> Mask:
+    """Return a user's mask or distinct positions as a mask."""
+    positions = as_positions(given, size)
+    mask = mask_of(positions, size)
+    if mask.sum() < len(positions):
+        raise InputError(
+            "A position is given twice. If this is a mask of 0 and 1, make it boolean."
+        )
     return mask

@@ -5,20 +5,28 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from cbr import lists, targets
-from cbr.arrays import Array, Floats, Ints, Mask, frozen
-from cbr.errors import InputError, unknown
-from cbr.metrics import METRICS, Ruler, as_weights
-from cbr.neighbourhood import Neighbourhood
-from cbr.space import Space
+from cbr import targets
+from cbr.arrays import Array, Floats, Ints, Mask, as_mask, as_positions, frozen
+from cbr.containers import Rows, take_rows
+from cbr.dependence import as_groups, as_times
+from cbr.errors import InputError, unknown, whole_number
+from cbr.limits import check_block
+from cbr.search import lists
+from cbr.search.neighbourhood import Neighbourhood
+from cbr.search.space import Space
+from cbr.similarity.fitted import FittedMetric
+from cbr.similarity.metrics import METRICS, as_weights, check_measurable
+from cbr.similarity.user_metric import user_metric_of
 from cbr.table import Table, as_frame, is_polars, make_table
 from cbr.targets import CLASSIFICATION, REGRESSION, TASKS
-from cbr.user_metric import UserMetric
+
+MetricLearner = Callable[["CaseBase"], FittedMetric]
 
 
 class CaseBase:
@@ -48,6 +56,10 @@ class CaseBase:
     tolerance
         For regression, how far apart two targets may be and still agree. The default is half
         their standard deviation.
+    groups
+        Each case's customer, patient or machine. A group stays on one side of every split.
+    times
+        Each case's date, or any number that grows with time. The past is tested on the future.
 
     Attributes
     ----------
@@ -74,42 +86,40 @@ class CaseBase:
         nominal: Collection[object] = (),
         ids: Any = None,
         tolerance: float | None = None,
+        groups: Any = None,
+        times: Any = None,
     ) -> None:
-        if task not in TASKS:
-            raise unknown("task", task, TASKS)
-        if tolerance is not None and task != REGRESSION:
-            raise InputError("A tolerance is for numeric targets. Use it with task regression.")
-        if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
-            raise InputError(f"The tolerance must be a number of at least 0, not {tolerance!r}.")
+        _check_task(task, tolerance)
         self.task = task
         self.order_is_final = True  # False if the kept cases will be used in another order.
-        self.origin: dict[str, str] = {}  # The file that the cases came from, if any.
+        self.origin: Mapping[str, str] = {}  # The file that the cases came from, if any.
         self._given_tolerance = tolerance
-        X = X.tocsr() if hasattr(X, "tocsr") else X  # One sparse format is also a Mapping.
+        self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
         labels = targets.as_labels(y, keys)
-        self._user = _user_metric(X, metric, similarity)
+        size, missing = len(labels), pd.isna(labels)
+
+        self._user = user_metric_of(X, metric, similarity, size)
         self.metric = str(metric) if self._user is None else self._user.name
-        self.table = self._read_attributes(X, nominal, len(labels), similarity)
+        self._learner: MetricLearner = _built_in_metric
+        self.table = self._read_attributes(X, nominal, size, similarity)
         if self._user is not None and weights is not None:
             raise InputError("Attribute weights are for the built-in metrics. Leave them out.")
         self.weights = frozen(as_weights(weights, self.table))
+
         if ids is None:
             ids = X.index if isinstance(X, pd.DataFrame) else keys
-        self.ids: Array = np.arange(len(labels)) if ids is None else targets.as_labels(ids)
-        if len(self.ids) != len(labels):
-            raise InputError(f"There are {len(self.ids)} ids for {len(labels)} cases.")
-        self.labels, self.rows = labels, np.arange(len(labels))
-        missing = pd.isna(labels)
+        self.ids: Array = np.arange(size) if ids is None else targets.as_labels(ids)
+        if len(self.ids) != size:
+            raise InputError(f"There are {len(self.ids)} ids for {size} cases.")
+        self.rows = np.arange(size)
         self.unlabelled = frozen(np.flatnonzero(missing))
         self.unlabelled_ids = frozen(self.ids[missing])
-        if missing.all():
-            raise InputError("No case has a label. Check which column is the target.")
-        if task == REGRESSION:
-            self.labels = targets.as_numbers(np.where(missing, 0, labels.astype(object)))
-        elif not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-            targets.check_classes(labels[~missing])
-        self._fit(np.flatnonzero(~missing))
+        self.labels = targets.checked(labels, task, getattr(y, "dtype", None))
+        self.groups = None if groups is None else as_groups(groups, keys, ~missing)
+        self.times = None if times is None else as_times(times, keys, ~missing)
+        self._pick(np.flatnonzero(~missing))
+        self._code_labels()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -126,14 +136,37 @@ class CaseBase:
         return frozen(self.table.values.view())
 
     @property
+    def records(self) -> Rows:
+        """The cases as they were given: rows of the user's own frame, array or mapping."""
+        if isinstance(self._records, Table):
+            return self.table.decoded()
+        return take_rows(self._records, self.rows)
+
+    @property
     def class_sizes(self) -> Ints:
         """How many cases each of ``classes`` has."""
         return np.bincount(self.codes, minlength=len(self.classes))
 
+    @property
+    def measures_values(self) -> bool:
+        """Whether the metric is a built-in one, which can measure made-up attribute values."""
+        return self._user is None
+
+    @cached_property
+    def fitted_metric(self) -> FittedMetric:
+        """The built-in or learned metric, fitted to these cases or to those they are part of."""
+        return self._learner(self) if self._whole is None else self._whole.fitted_metric
+
     @cached_property
     def neighbourhood(self) -> Neighbourhood:
         """The engine that answers every question about distance."""
-        return Neighbourhood(self._space, np.arange(len(self)), self.targets, self.tolerance)
+        if self._whole is not None:
+            return self._whole.neighbourhood.subset(self._in_whole)
+        if self._user is not None:
+            space = Space.of_matrix(self._user.among_cases())
+        else:
+            space = self.fitted_metric.space(self.table.values).cached()
+        return Neighbourhood(space, np.arange(len(self)), self.targets, self.tolerance)
 
     @cached_property
     def memo(self) -> dict[object, Any]:
@@ -149,109 +182,176 @@ class CaseBase:
 
     def similarity(self, distances: Floats) -> Floats:
         """Turn distances into similarities between 0 and 1."""
-        return np.clip(1 - distances / (self._root or self)._bound, 0, 1)
+        return np.clip(1 - distances / self.largest_distance, 0, 1)
 
-    def predictions(self, near: Ints) -> Floats:
+    @cached_property
+    def largest_distance(self) -> float:
+        """The distance at which similarity is 0."""
+        if self._whole is not None:
+            return self._whole.largest_distance
+        if self._user is None and self.fitted_metric.bound is not None:
+            return self.fitted_metric.bound
+        least = 1.0 if self._user is not None and self._user.is_similarity else 0.0
+        return max(self.neighbourhood.largest_distance(), least) or 1.0
+
+    def predictions(self, near: Ints, weights: Floats | None = None) -> Floats:
         """Return what lists of neighbours predict, in the units of ``targets``."""
         if self.task == REGRESSION:
-            return lists.average(near, self.targets)
-        return lists.vote(near, self.codes).astype(np.float64)
+            return lists.average(near, self.targets, weights)
+        return lists.vote(near, self.codes, weights).astype(np.float64)
 
     def agree(self, first: Floats, second: Floats) -> Mask:
         """Say where two arrays of ``targets`` are the same class, or within the tolerance."""
         return np.abs(first - second) <= self.tolerance
 
-    def solved(self, k: int) -> Mask:
-        """Return which cases their k nearest others get right."""
-        return self.agree(self.predictions(self.neighbours(k)), self.targets)
+    def distances(self, queries: ArrayLike, stored: ArrayLike) -> Floats:
+        """Return the distance from each query to each stored case, both given as positions."""
+        queries, stored = as_positions(queries, len(self)), as_positions(stored, len(self))
+        check_block(len(queries), len(stored))
+        return self.neighbourhood.distances(queries, stored)
 
-    def subset(self, mask: Any) -> "CaseBase":
-        """Return the cases that a mask picks, with the same scaling, classes and row numbers."""
-        mask = np.asarray(mask)
-        if mask.dtype != bool or mask.shape != (len(self),):
-            raise InputError(f"subset takes a boolean mask of length {len(self)}.")
+    def nearest(self, k: int, among: ArrayLike | None = None) -> tuple[Ints, Floats]:
+        """As ``neighbours``, with the distances too.
+
+        With ``among``, a mask or positions, only those cases are found. There are then k columns,
+        and a list that runs out ends in -1 at an infinite distance.
+        """
+        if among is None:
+            return self.neighbourhood.graph(k)
+        members = np.flatnonzero(as_mask(among, len(self)))
+        return self.neighbourhood.search(np.arange(len(self)), members, whole_number("k", k))
+
+    def nearest_enemies(self) -> tuple[Ints, Floats]:
+        """Return each case's nearest that disagrees, and its distance: -1 and infinity if none."""
+        return self.neighbourhood.enemies()
+
+    def local_sets(self) -> list[Ints]:
+        """Return, for each case, the ascending positions of the others nearer than its enemy."""
+        sets = [self.rows[:0]] * len(self)
+        for queries, others, inside in self.neighbourhood.local_sets():
+            for query, is_inside in zip(queries, inside, strict=True):
+                sets[query] = np.sort(others[is_inside])
+        return sets
+
+    def vote(self, k: int, among: ArrayLike | None = None) -> Array:
+        """Return what each case's k nearest others say it is. With no voter that is None or NaN."""
+        predicted = self.predictions(self.nearest(k, among)[0])
+        if self.task == REGRESSION:
+            return predicted
+        return np.append(self.classes.astype(object), [None])[predicted.astype(np.int64)]
+
+    def solved(self, k: int, among: ArrayLike | None = None) -> Mask:
+        """Return which cases their k nearest others get right."""
+        return self.agree(self.predictions(self.nearest(k, among)[0]), self.targets)
+
+    def subset(self, mask: ArrayLike) -> Self:
+        """Return the cases that a mask or some positions pick, in the order that they have here.
+
+        They keep their scaling, classes and row numbers.
+        """
+        mask = as_mask(mask, len(self))
         if mask.all():
             return self
         kept = np.flatnonzero(mask)
         part = self._copy()
         part._pick(kept)
         part.codes, part.targets = frozen(self.codes[kept]), frozen(self.targets[kept])
-        part._root = self._root or self
-        part.neighbourhood = self.neighbourhood.subset(kept)
+        part._whole = self if self._whole is None else self._whole
+        part._in_whole = kept if self._whole is None else self._in_whole[kept]
+        if "neighbourhood" in vars(self):  # Its lists are likely to be longer than the whole's.
+            part.neighbourhood = self.neighbourhood.subset(kept)
         return part
 
-    def take(self, positions: Ints) -> "CaseBase":
+    def take(self, positions: Ints) -> Self:
         """Return a new case base of these cases, in this order, with the metric fitted afresh."""
         fresh = self._copy()
-        fresh._fit(positions, self._user_rows()[positions])
+        fresh._pick(positions)
+        fresh._code_labels()
         return fresh
+
+    def shuffled(self, order: Ints) -> Self:
+        """Return the cases in an order that the user will not get, so no editor leans on it."""
+        reordered = self.take(order)
+        reordered.order_is_final = False
+        return reordered
+
+    def measured_by(self, name: str, learner: MetricLearner | None = None) -> Self:
+        """Return the same cases under a built-in metric, or one that is learned from them."""
+        if learner is None:
+            check_measurable(self.table, name, self.task)
+        remeasured = self.take(np.arange(len(self)))
+        remeasured.metric, remeasured._user = name, None
+        remeasured._learner = learner or _built_in_metric
+        return remeasured
+
+    def from_file(self, origin: Mapping[str, str]) -> Self:
+        """Return the same cases, knowing which file they were read from."""
+        placed = self._copy()
+        placed.origin = origin
+        return placed
 
     def split(self, training: Ints, held_out: Ints) -> "Split":
         """Return a case base fitted on ``training`` alone, and other cases to put to it."""
-        base = self.take(training)
-        both = np.concatenate([training, held_out])
-        if self._user is not None:
-            base._space = Space.of_matrix(self._user.take(self._user_rows()[both]).matrix)
-        else:
-            base._space = base._ruler.space(self.table.values[both]).cached()
-        truth = self.targets[held_out]
-        if self.task == CLASSIFICATION:
-            renamed = np.full(len(self.classes), -2.0)  # No vote can name an unseen class.
-            renamed[self.codes[training]] = base.codes
-            truth = renamed[self.codes[held_out]]
-        return Split(base, np.arange(len(training), len(both)), truth, self.codes[held_out])
+        return Split(self.take(training), self.take(held_out))
 
     def retrieve(self, queries: Any, k: int) -> tuple[Ints, Floats]:
         """Return the positions of the k cases nearest to each new query, and their distances."""
-        if self._user is None:
-            return self.retrieve_values(self.table.encode(queries), k)
-        distances = self._user.from_queries(queries, self._user_rows())
-        near = np.argsort(distances, axis=1, kind="stable")[:, :k]
-        return near, np.take_along_axis(distances, near, axis=1)
+        return self.retrieve_values(self.encode(queries), k)
 
-    @property
-    def measures_values(self) -> bool:
-        """Whether the metric is a built-in one, which can measure made-up attribute values."""
-        return self._user is None
+    def encode(self, queries: Any) -> Floats:
+        """Return queries coded like ``values`` or, under the user's metric, as their distances."""
+        if self._user is None:
+            return self.table.encode(queries)
+        return self._user.from_queries(queries)
+
+    def as_queries(self) -> Floats:
+        """Return these cases encoded for any other part of the case base that they came from."""
+        return self.table.values if self._user is None else self._user.as_queries()
 
     def retrieve_values(self, values: Floats, k: int) -> tuple[Ints, Floats]:
-        """As ``retrieve``, for queries coded like ``values``. Needs ``measures_values``."""
-        space = self._ruler.space(np.vstack([self.table.values, values]))
-        stored = np.arange(len(self))
-        return space.nearest(np.arange(len(self), len(space)), stored, min(k, len(self)))
+        """As ``retrieve``, for queries that are already encoded."""
+        if self._user is not None:
+            return self._user.nearest(values, min(k, len(self)))
+        return self.fitted_metric.nearest(values, self.table, min(k, len(self)))
 
     def _read_attributes(
         self, X: Any, nominal: Collection[object], size: int, similarity: Any
     ) -> Table:
+        no_attributes = Table(np.empty((size, 0)), (), ())
         is_table = isinstance(X, pd.DataFrame) or is_polars(X) or getattr(X, "ndim", 0) == 2
         is_matrix = self.metric == "precomputed" and (similarity is None or similarity is X)
-        if self._user is not None and len(self._user.matrix) != size:
-            raise InputError(f"There are {size} labels for {len(self._user.matrix)} cases.")
         if self._user is not None and (is_matrix or not is_table):
-            return Table(np.empty((size, 0)), (), ())
+            return no_attributes
         try:
             table = X if isinstance(X, Table) else make_table(as_frame(X), nominal)
         except InputError:
             if self._user is None:
                 raise
-            return Table(np.empty((size, 0)), (), ())  # Only the user's function can read them.
-        _check_table(table, size, self.metric, self.task)
+            return no_attributes  # Only the user's function can read them.
+        if len(table) != size:
+            raise InputError(f"There are {size} labels for {len(table)} cases. Give one each.")
+        if size == 0:
+            raise InputError("There are no cases. A case base needs at least one.")
+        check_measurable(table, self.metric if self._user is None else "heom", self.task)
         return table
 
-    def _copy(self) -> "CaseBase":
+    def _copy(self) -> Self:
         twin = copy.copy(self)
-        for cached in ("neighbourhood", "memo", "_space", "_bound"):
-            twin.__dict__.pop(cached, None)
+        for cached in ("neighbourhood", "memo", "fitted_metric", "largest_distance"):
+            vars(twin).pop(cached, None)
         return twin
 
     def _pick(self, positions: Ints) -> None:
         self.table = self.table.take(positions)
         self.labels, self.ids = frozen(self.labels[positions]), frozen(self.ids[positions])
         self.rows = frozen(self.rows[positions])
+        self.groups = None if self.groups is None else frozen(self.groups[positions])
+        self.times = None if self.times is None else frozen(self.times[positions])
+        self._user = None if self._user is None else self._user.take(positions)
 
-    def _fit(self, positions: Ints, user_rows: Ints | None = None) -> None:
-        self._pick(positions)
-        self._root: CaseBase | None = None
+    def _code_labels(self) -> None:
+        self._whole: CaseBase | None = None  # What a subset takes its metric from.
+        self._in_whole = self.rows[:0]
         if self.task == REGRESSION:
             self.codes, self.classes = np.zeros(len(self), dtype=np.int64), np.array([None])
             self.targets: Floats = self.labels
@@ -263,26 +363,6 @@ class CaseBase:
         self.tolerance = float(self.tolerance)
         for array in (self.codes, self.classes, self.targets):
             frozen(array)
-        if self._user is not None:
-            self._user = self._user.take(positions if user_rows is None else user_rows)
-        else:
-            self._ruler: Ruler = METRICS[self.metric](self.table, self.codes, self.weights)
-
-    def _user_rows(self) -> Ints:
-        return np.arange(len(self)) if self._root is None else self.neighbourhood.members
-
-    @cached_property
-    def _space(self) -> Space:
-        if self._user is not None:
-            return Space.of_matrix(self._user.matrix)
-        return self._ruler.space(self.table.values).cached()
-
-    @cached_property
-    def _bound(self) -> float:
-        if self._user is None and self._ruler.bound is not None:
-            return self._ruler.bound
-        least = 1.0 if self._user is not None and self._user.is_similarity else 0.0
-        return max(self.neighbourhood.largest_distance(), least) or 1.0
 
 
 @dataclass(frozen=True)
@@ -290,47 +370,45 @@ class Split:
     """A case base, and held-out cases that neither it nor its metric has seen."""
 
     base: CaseBase
-    queries: Ints  # Rows of the base's space.
-    truth: Floats  # In the units of ``base.targets``.
-    classes: Ints  # The codes of the case base that was split.
+    held_out: CaseBase
+    encoded: Floats | None = None  # The held-out cases as queries, if they came from elsewhere.
+
+    @cached_property
+    def queries(self) -> Floats:
+        """The held-out cases, encoded for ``base`` and its parts."""
+        return self.held_out.as_queries() if self.encoded is None else self.encoded
+
+    @cached_property
+    def truth(self) -> Floats:
+        """The held-out solutions in the units of ``base.targets``. An unseen class is -1."""
+        if self.base.task == REGRESSION:
+            return self.held_out.targets
+        known = pd.Index(self.base.classes, dtype=object).get_indexer(self.held_out.classes)
+        return known[self.held_out.codes].astype(np.float64)
 
     def predict(self, kept: Mask, k: int) -> Floats:
         """Return what the kept cases predict for each held-out case."""
-        near, _ = self.base.neighbourhood.search_from(self.queries, np.flatnonzero(kept), k)
-        return self.base.predictions(near)
+        stored = self.base.subset(kept)
+        return stored.predictions(stored.retrieve_values(self.queries, k)[0])
 
 
-def _user_metric(X: Any, metric: Any, similarity: Any) -> UserMetric | None:
-    if similarity is not None:
-        if not isinstance(metric, str) or metric not in ("heom", "precomputed"):
-            raise InputError("Give either metric or similarity, not both.")
-        if callable(similarity):
-            return UserMetric.of_function(similarity, X, is_similarity=True)
-        return UserMetric.of_matrix(similarity, is_similarity=True)
-    if callable(metric):
-        return UserMetric.of_function(metric, X, is_similarity=False)
-    if not isinstance(metric, str) or metric not in (*METRICS, "precomputed"):
-        name = metric if isinstance(metric, str) else type(metric).__name__
-        raise unknown("metric", name, [*METRICS, "precomputed"])
-    return UserMetric.of_matrix(X, is_similarity=False) if metric == "precomputed" else None
-
-
-def _check_table(table: Table, size: int, metric: str, task: str) -> None:
-    shape = table.values.shape
-    if shape[0] != size:
-        raise InputError(f"There are {size} labels for {shape[0]} cases. Give one label each.")
-    if size == 0:
-        raise InputError("There are no cases. A case base needs at least one.")
-    if shape[1] == 0:
+def check_case_base(cases: object) -> None:
+    """Refuse what is not a case base, and say how to make one."""
+    if not isinstance(cases, CaseBase):
         raise InputError(
-            f"The cases have no attributes: 0 feature(s) (shape={shape}) while a minimum of 1 is "
-            "required."
+            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
+            "metacbr.CaseBase(X, y) or metacbr.read(path)."
         )
-    if metric == "cosine" and (table.nominal.any() or np.isnan(table.values).any()):
-        column = int(np.argmax(table.nominal | np.isnan(table.values).any(axis=0)))
-        raise InputError(
-            f"The cosine metric needs complete numbers, but {table.names[column]!r} is nominal or "
-            "has missing values. Leave it out, or use heom."
-        )
-    if metric == "hvdm" and task == REGRESSION:
-        raise InputError("HVDM compares categories by their classes. For regression use heom.")
+
+
+def _built_in_metric(cases: CaseBase) -> FittedMetric:
+    return METRICS[cases.metric](cases.table, cases.codes, cases.weights)
+
+
+def _check_task(task: str, tolerance: float | None) -> None:
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if tolerance is not None and task != REGRESSION:
+        raise InputError("A tolerance is for numeric targets. Use it with task regression.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
+        raise InputError(f"The tolerance must be a number of at least 0, not {tolerance!r}.")

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from cbr import lists
 from cbr.arrays import Array
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
+from cbr.search import lists
 from cbr.targets import REGRESSION
 
 VOTES = ("majority", "similarity")

@@ -21,3 +21,12 @@ def check_size(cases: int, columns: int) -> None:
             f"{cases:,} cases by {columns:,} columns is more than the limit of "
             f"{MOST_CELLS:,} cells (zeros count too). Use fewer attributes or fewer cases."
         )
+
+
+def check_block(queries: int, stored: int) -> None:
+    """Refuse a block of distances that is too large to hold."""
+    if queries * stored > MOST_NEIGHBOURS:
+        raise InputError(
+            f"{queries:,} by {stored:,} distances is more than the limit of {MOST_NEIGHBOURS:,}. "
+            "Ask for them a block at a time."
+        )

@@ -32,11 +32,9 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
     return order[np.argsort(_mixed(key[order] + _mixed(copies)), kind="stable")]
 
 
-def shuffled(cases: CaseBase, order: Ints) -> CaseBase:
-    """Return the cases in an order that the user will not get, so that no editor leans on it."""
-    reordered = cases.take(order)
-    reordered.order_is_final = False
-    return reordered
+def shuffled(cases: CaseBase, seed: int) -> CaseBase:
+    """Return the cases in their canonical order."""
+    return cases.shuffled(canonical_order(cases, seed))
 
 
 def _content(cases: CaseBase) -> tuple[Array, Array]:

@@ -1,7 +1,8 @@
 """The attributes of a case base, from whatever kind of table the user holds them in."""
 
+import copy
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -16,22 +17,52 @@ from cbr.limits import check_size
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
 
-@dataclass(frozen=True)
 class Table:
-    """Attribute values as floats: a category is its code, and a missing value is NaN."""
+    """Attribute values as floats: a category is its code, and a missing value is NaN.
 
-    values: Floats
-    names: tuple[str, ...]
-    categories: tuple[pd.Index | None, ...]  # None for a numeric attribute.
+    ``categories`` has each attribute's categories, or None for a numeric one. A part of a table
+    copies no values until they are asked for.
+    """
 
-    @property
+    def __init__(
+        self,
+        values: Floats,
+        names: tuple[str, ...],
+        categories: tuple[pd.Index | None, ...],
+    ) -> None:
+        self.names, self.categories = names, categories
+        self._source = values
+        self._rows: Ints | None = None  # None for all the source's, in order.
+
+    def __len__(self) -> int:
+        return len(self._source if self._rows is None else self._rows)
+
+    @cached_property
+    def values(self) -> Floats:
+        """One row for each case."""
+        return self._source if self._rows is None else self._source[self._rows]
+
+    @cached_property
     def nominal(self) -> Mask:
         """Which attributes are nominal."""
         return np.array([each is not None for each in self.categories], dtype=bool)
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of those rows."""
-        return replace(self, values=self.values[rows])
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
+        part = copy.copy(self)
+        vars(part).pop("values", None)
+        part._rows = np.array(rows) if self._rows is None else self._rows[rows]
+        return part
+
+    def decoded(self) -> pd.DataFrame:
+        """Return the attributes as a frame, with each category in place of its code."""
+        frame = pd.DataFrame(self.values, columns=list(self.names))
+        for at in np.flatnonzero(self.nominal).tolist():
+            codes = np.nan_to_num(self.values[:, at], nan=-1).astype(np.int64)
+            frame.isetitem(at, pd.Categorical.from_codes(codes, self.categories[at]))
+        return frame
 
     def position(self, attribute: object) -> int:
         """Return the column of an attribute given by name or by number."""
@@ -51,7 +82,7 @@ class Table:
         for at, (name, known) in enumerate(zip(self.names, self.categories, strict=True)):
             column = frame.iloc[:, at]
             if known is None:
-                values[:, at] = _as_numbers(column, name)
+                values[:, at] = as_numbers(column, name)
             else:
                 codes = known.get_indexer(pd.Index(column.astype(object)))
                 values[:, at] = np.where(column.isna(), np.nan, codes)
@@ -144,7 +175,7 @@ def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
             values[:, at] = np.where(codes < 0, np.nan, codes)
             categories[at] = pd.Index(known, dtype=object, tupleize_cols=False)
         else:
-            values[:, at] = _as_numbers(column, names[at])
+            values[:, at] = as_numbers(column, names[at])
     _check_finite(values, names)
     return Table(values, names, tuple(categories))
 
@@ -178,7 +209,8 @@ _TIMES = {"datetime64", "datetime", "date", "period"}
 _DURATIONS = {"timedelta64", "timedelta", "time"}
 
 
-def _as_numbers(column: pd.Series, name: str) -> Floats:
+def as_numbers(column: pd.Series, name: str) -> Floats:
+    """Return a column as floats. A date or a duration is in seconds, and a gap is NaN."""
     kind = types.infer_dtype(column.dropna(), skipna=True)
     if kind == "period":
         column = column.dt.to_timestamp()

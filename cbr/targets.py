@@ -30,6 +30,18 @@ def as_labels(y: Any, keys: Array | None = None) -> Array:
     return labels
 
 
+def checked(labels: Array, task: str, dtype: object) -> Array:
+    """Return labels that suit the task: numbers for regression, with 0 in place of a gap."""
+    missing = pd.isna(labels)
+    if missing.all():
+        raise InputError("No case has a label. Check which column is the target.")
+    if task == REGRESSION:
+        return as_numbers(np.where(missing, 0, labels.astype(object)))
+    if not isinstance(dtype, pd.CategoricalDtype):
+        check_classes(labels[~missing])
+    return labels
+
+
 def looks_continuous(numbers: Floats) -> bool:
     """Say whether numbers are too varied to be the names of classes."""
     distinct = len(np.unique(numbers))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.casebase import CaseBase, check_case_base
 from cbr.errors import InputError, unknown, whole_number
 from cbr.targets import CLASSIFICATION
 from complexity.registry import DEFAULTS, Measure, measure_named, measures_for
@@ -67,11 +67,7 @@ def list_measures(task: str = CLASSIFICATION) -> pd.DataFrame:
 
 def check_cases(cases: CaseBase) -> None:
     """Refuse what is not a case base of at least two cases."""
-    if not isinstance(cases, CaseBase):
-        raise InputError(
-            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
-            "metacbr.CaseBase(X, y) or metacbr.read(path)."
-        )
+    check_case_base(cases)
     if len(cases) < 2:
         raise InputError("There is only 1 sample with a label, and at least two are needed.")
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.casebase import CaseBase
-from cbr.clusters import cluster_centres, competence_groups
 from cbr.errors import whole_number
-from cbr.spanning import Tree
+from cbr.search.clusters import cluster_centres, competence_groups
+from cbr.search.spanning import Tree
 from complexity.description import check_cases
 from complexity.registry import HIGHER, LOWER, NEITHER, measure
 from complexity.subject import Subject, Undefined, nearest_to_points, points_within, shared

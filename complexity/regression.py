@@ -74,7 +74,7 @@ def mean_correlation(subject: Subject) -> float:
 
 
 @kernel
-def _cases_left(x: Ints, y: Ints, least: int) -> int:
+def cases_left(x: Ints, y: Ints, least: int) -> int:
     """Drop the case of largest rank difference until the ranks correlate, or ``least`` remain."""
     size = len(x)
     while size > max(2, least):
@@ -116,7 +116,7 @@ def individual_efficiency(subject: Subject) -> float:
         x, y = _ranks(column), _ranks(target)
         if 6 * np.sum((x - y) ** 2) > len(x) ** 3 - len(x):
             y = _ranks(-target)
-        most_left = max(most_left, _cases_left(x, y, most_left))
+        most_left = max(most_left, cases_left(x, y, most_left))
     return 1 - most_left / len(rows)
 
 

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
 from cbr.targets import CLASSIFICATION, REGRESSION
+from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
-from maintenance.registry import as_editor
 
 
 def check_editor(editor: Any) -> None:

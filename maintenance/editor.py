@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from sklearn.utils import Tags
 
 from cbr.arrays import Ints, Mask
 from cbr.casebase import CaseBase
+from cbr.containers import Rows, take_rows
 from cbr.errors import InputError, whole_number
-from cbr.table import is_polars
 from cbr.targets import CLASSIFICATION, TASKS
 
 # The parameters that a run gives to every step that has them.
@@ -44,34 +45,31 @@ class Editor(BaseEstimator):
         """Return a boolean mask of the cases to keep."""
         raise NotImplementedError("an editor must define select(self, cases)")
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Rows, y: Rows = None) -> Self:
         """Choose the cases to keep, and put their positions in ``sample_indices_``.
 
         X and y are anything that ``CaseBase`` takes; or X is a ``CaseBase``.
         """
         given = isinstance(X, CaseBase)
         cases = X if given else CaseBase(X, y, metric=getattr(self, "metric", "heom"))
-        self.sample_indices_: Ints = input_positions(cases, self._fit_mask(cases))
+        self.sample_indices_: Ints = input_positions(cases, edit(self, cases))
         self.n_features_in_ = len(cases.table.names)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = X.columns.to_numpy(object)
         return self
 
-    def fit_resample(self, X: Any, y: Any = None) -> tuple[Any, Any]:
+    def fit_resample(self, X: Rows, y: Rows = None) -> tuple[Rows, Rows]:
         """Return the kept part of X and y, in the same kind of container and the same order."""
         kept = self.fit(X, y).sample_indices_
         if isinstance(X, CaseBase):
             edited = X.subset(np.isin(X.rows, kept))
             return edited, edited.labels
-        rows = _take(X, kept)
+        rows = take_rows(X, kept)
         if isinstance(rows, Mapping) and isinstance(y, Mapping):
             return rows, {key: y[key] for key in rows if key in y}
         if getattr(self, "metric", None) == "precomputed":
             rows = rows.iloc[:, kept] if hasattr(rows, "iloc") else np.asarray(rows)[:, kept]
-        return rows, _take(y, kept)
-
-    def _fit_mask(self, cases: CaseBase) -> Mask:
-        return edit(self, cases)
+        return rows, take_rows(y, kept)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -105,25 +103,61 @@ class Voting(BuiltIn):
     k: int = 3
 
 
+class Composite(Editor):
+    """An editor that is made of others."""
+
+    def parts(self) -> list[Editor]:
+        """Return the editors that it runs."""
+        raise NotImplementedError
+
+    def expression(self) -> str | None:
+        """Return its name in terms of its parts, or None if it has a name of its own."""
+        return None
+
+
+_class_names: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+
+
+def name_class(cls: type[Editor], name: str) -> None:
+    """Give a class the name that results show, unless it has one."""
+    _class_names.setdefault(cls, name)
+
+
+def name_of_class(cls: type[Editor]) -> str:
+    """Return the name that a class was first registered under, or else its own."""
+    return _class_names.get(cls, cls.__name__)
+
+
+def changed_parameters(editor: Editor) -> dict[str, object]:
+    """Return the parameters that are not the class's defaults."""
+    return {
+        key: value
+        for key, parameter in inspect.signature(type(editor)).parameters.items()
+        if str(value := getattr(editor, key, parameter.default)) != str(parameter.default)
+    }
+
+
 def name_of(editor: Editor) -> str:
-    """Return the editor's name, with any parameters of its own that are not the defaults."""
-    if hasattr(editor, "_expression"):
-        return str(editor._expression())
-    cls = type(editor)
-    name = vars(cls).get("_registered_name", cls.__name__)
-    changed = [
-        f"{key}={getattr(editor, key)}"
-        for key, parameter in inspect.signature(cls).parameters.items()
-        if key not in SHARED_PARAMETERS
-        and str(getattr(editor, key, parameter.default)) != str(parameter.default)
-    ]
-    return f"{name}({','.join(changed)})" if changed else name
+    """Return the editor's name, with the changed parameters that runs do not share."""
+    if isinstance(editor, Composite) and (expression := editor.expression()):
+        return expression
+    name, changed = name_of_class(type(editor)), changed_parameters(editor)
+    settings = [f"{key}={value}" for key, value in changed.items() if key not in SHARED_PARAMETERS]
+    return f"{name}({','.join(settings)})" if settings else name
+
+
+def parts_of(editor: Editor) -> list[Editor]:
+    """Return the editors that this one is made of, if any."""
+    return editor.parts() if isinstance(editor, Composite) else []
 
 
 def is_built_in(editor: Editor) -> bool:
     """Say whether the editor and all its parts are ours."""
-    parts: list[Editor] = getattr(editor, "_parts", list)()
-    return type(editor).__module__.startswith("maintenance.") and all(map(is_built_in, parts))
+    return _is_ours(editor) and all(map(is_built_in, parts_of(editor)))
+
+
+def _is_ours(editor: Editor) -> bool:
+    return type(editor).__module__.startswith(("maintenance.", "metacase."))
 
 
 def check_task(editor: Editor, task: str) -> None:
@@ -133,7 +167,7 @@ def check_task(editor: Editor, task: str) -> None:
             f"The editor {name_of(editor)!r} has no meaning for {task}: it is for "
             f"{' and '.join(editor.tasks)}. Choose another; `metacbr editors` lists them."
         )
-    for part in getattr(editor, "_parts", list)():
+    for part in parts_of(editor):
         check_task(part, task)
 
 
@@ -147,9 +181,10 @@ def edit(editor: Editor, cases: CaseBase) -> Mask:
         return everything
     try:
         kept = np.array(editor.select(cases))
-    except InputError:
-        raise
     except (Exception, SystemExit) as error:
+        # From one of ours it is about the user's options; from a plug-in it is a failure like any.
+        if isinstance(error, EditorError) or (isinstance(error, InputError) and _is_ours(editor)):
+            raise
         raise EditorError(
             f"The editor {name_of(editor)!r} failed: {type(error).__name__}: {error}"
         ) from error
@@ -171,17 +206,3 @@ def edit_further(editor: Editor, cases: CaseBase, kept: Mask) -> Mask:
 def input_positions(cases: CaseBase, kept: Mask) -> Ints:
     """Return the ascending positions in the input of the kept and the unlabelled cases."""
     return np.union1d(cases.rows[kept], cases.unlabelled)
-
-
-def _take(data: Any, positions: Ints) -> Any:
-    if hasattr(data, "iloc"):
-        return data.iloc[positions]
-    if hasattr(data, "tocsr"):
-        return data.tocsr()[positions].asformat(data.format)
-    if isinstance(data, Mapping):
-        items = list(data.items())
-        return dict(items[position] for position in positions)
-    if isinstance(data, list | tuple):
-        return [data[position] for position in positions]
-    is_array = is_polars(data) or isinstance(data, pd.api.extensions.ExtensionArray)
-    return (data if is_array else np.asarray(data))[positions]

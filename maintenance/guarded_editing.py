@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
-from cbr.arrays import Array, Mask
+from cbr.arrays import Array, Ints, Mask
 from cbr.casebase import CaseBase
-from maintenance.composition import steps_of
+from maintenance.chains import steps_of
 from maintenance.editor import Editor, check_task, edit_further, name_of
-from maintenance.editors.compact import Compact
+from maintenance.editors.compact.editor import Compact
 from maintenance.guards import Guards, most_typical_first
 
 
@@ -20,6 +20,11 @@ class Edit:
     kept: Mask
     rescued: Mask
     steps: Array
+
+    def unshuffled(self, order: Ints) -> "Edit":
+        """Return the edit of the cases as they were before they were put in this order."""
+        back = np.argsort(order)
+        return Edit(self.kept[back], self.rescued[back], self.steps[back])
 
     def narrow(self, left: Mask, step: str) -> None:
         """Record that a step deleted all but these."""
@@ -67,6 +72,6 @@ def _take_step(edit: Edit, step: Editor, cases: CaseBase, guards: Guards) -> Non
         return
     edit.restore(cases, guards)
     left, among = edit.kept.copy(), edit.kept
-    left[among], held = step._select_guarded(cases.subset(among), guards.take(among))
+    left[among], held = step.select_guarded(cases.subset(among), guards.take(among))
     edit.rescued[among] |= held
     edit.narrow(left, name_of(step))

@@ -1,11 +1,13 @@
 """What must stay, whatever an editor says."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cbr.arrays import Array, Ints, Mask
 from cbr.casebase import CaseBase
+from cbr.errors import InputError
 
 PINNED, CLASS_FLOOR = "pinned", "class floor"
 _DEPTH = 10
@@ -58,3 +60,26 @@ def most_typical_first(cases: CaseBase, among: Mask) -> Ints:
     near = cases.neighbours(_DEPTH)[positions]
     friends = cases.agree(cases.targets[near], cases.targets[positions, None]).sum(axis=1)
     return positions[np.argsort(-friends, kind="stable")]
+
+
+def pinned_cases(cases: CaseBase, pin: object) -> Mask:
+    """Return which cases some ids, or a mask of the input, pin."""
+    if pin is None:
+        return np.zeros(len(cases), dtype=bool)
+    wanted = [pin] if isinstance(pin, str) or not isinstance(pin, Iterable) else list(pin)
+    if not wanted:
+        return np.zeros(len(cases), dtype=bool)
+    if all(isinstance(each, bool | np.bool_) for each in wanted):
+        if len(wanted) == len(cases):
+            return np.array(wanted)
+        if len(wanted) != len(cases) + len(cases.unlabelled) or len(wanted) <= cases.rows.max():
+            raise InputError(
+                f"A mask of pinned cases needs one value for each of the {len(cases)}."
+            )
+        return np.array(wanted)[cases.rows]
+    ids, names = list(map(str, cases.ids)), set(map(str, wanted))
+    if strays := sorted(names - {*ids, *map(str, cases.unlabelled_ids)}):
+        raise InputError(
+            f"Cannot pin {strays[0]!r}: no case has that id. Ids look like {ids[0]!r}."
+        )
+    return np.array([each in names for each in ids])

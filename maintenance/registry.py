@@ -10,12 +10,12 @@ from typing import Any, TypeVar, overload
 import pandas as pd
 from sklearn.base import clone
 
-from cbr.errors import InputError, unknown, whole_number
-from maintenance import expressions
-from maintenance.composition import RULES, Committee, Sequence
-from maintenance.editor import SHARED_PARAMETERS, Editor, EditorError
-from maintenance.editors import compact, competence, condensing, local_sets, noise, sampling
+from cbr.errors import unknown
+from maintenance.editor import Editor, EditorError, name_class
+from maintenance.editors import competence, condensing, local_sets, noise, sampling
+from maintenance.editors.compact.editor import Compact
 from maintenance.ontology import editor_operator
+from maintenance.specs import NAME, RULES
 
 ENTRY_POINT_GROUP = "metacbr.editors"
 
@@ -32,7 +32,7 @@ def register_editor(name: str, editor: Any = None) -> Any:
     """Make an ``Editor`` subclass available by name. Without the class, this is a decorator."""
     if editor is None:
         return lambda cls: register_editor(name, cls)
-    if not (isinstance(name, str) and re.fullmatch(expressions.NAME, name)):
+    if not (isinstance(name, str) and re.fullmatch(NAME, name)):
         raise EditorError(f"{name!r} cannot name an editor. Use letters, digits, '_' and '-'.")
     if not (inspect.isclass(editor) and issubclass(editor, Editor)):
         raise EditorError(f"The editor {name!r} must be a subclass of metacbr.Editor: {editor!r}.")
@@ -46,8 +46,7 @@ def register_editor(name: str, editor: Any = None) -> Any:
             f"The editor {name!r} must work with no arguments, and store each parameter "
             f"unchanged under its own name: {error}"
         ) from error
-    if "_registered_name" not in vars(editor):
-        editor._registered_name = name
+    name_class(editor, name)
     _editors[name] = editor
     return editor
 
@@ -93,53 +92,8 @@ def list_editors() -> pd.DataFrame:
     return pd.DataFrame(rows).set_index("name")
 
 
-def get_editor(name: str, **parameters: Any) -> Editor:
-    """Return the editor with this name, such as ``"icf"``, ``"bbnr+crr"`` or ``"any(enn,tomek)"``.
-
-    ``k``, ``metric``, ``random_state`` and ``balanced`` go to the steps that use them. Any other
-    parameter must be one that some step has. A name can carry its own: ``"compact(keep=10%)"``.
-    """
-    if "k" in parameters:
-        whole_number("k", parameters["k"])
-    accepted = set(SHARED_PARAMETERS)
-
-    def build(node: expressions.Node) -> Editor:
-        parts = [build(part) for part in node.parts]
-        metric = parameters.get("metric", "heom")
-        if node.name == expressions.SEQUENCE:
-            return Sequence(parts, metric=metric)
-        if node.name in RULES:
-            return Committee(parts, node.name, metric=metric)
-        cls = _class_named(node.name)
-        known = inspect.signature(cls).parameters
-        accepted.update(known)
-        for key in node.parameters.keys() - known.keys():
-            raise unknown(f"parameter of {node.name} called", key, known)
-        editor = cls(
-            **{key: parameters[key] for key in parameters.keys() & known} | node.parameters
-        )
-        if metric != "heom" and "metric" not in known:
-            return Sequence([editor], metric=metric)
-        return editor
-
-    editor = build(expressions.parse(name))
-    for key in parameters.keys() - accepted:
-        raise unknown(f"parameter of {name} called", key, sorted(accepted))
-    return editor
-
-
-def as_editor(editor: Any, **shared: Any) -> Editor:
-    """Return an editor from a name or an object, with the shared parameters that are not None."""
-    shared = {key: value for key, value in shared.items() if value is not None}
-    if isinstance(editor, str):
-        return get_editor(editor, **shared)
-    if not isinstance(editor, Editor):
-        raise InputError(f"{editor!r} is neither an editor nor the name of one.")
-    own = {key: shared[key] for key in shared.keys() & editor.get_params(deep=False)}
-    return clone(editor).set_params(**own) if own else editor
-
-
-def _class_named(name: str) -> type[Editor]:
+def class_named(name: str) -> type[Editor]:
+    """Return the class of a registered editor, loading the plug-ins if it is not yet known."""
     name = _ALIASES.get(name, name)
     if name not in _editors and name in plugin_failures():
         raise EditorError(plugin_failures()[name])
@@ -172,7 +126,7 @@ for _name, _editor in {
     "mss": local_sets.MSS,
     "rmhc": sampling.RMHC,
     "random": sampling.RandomSample,
-    "compact": compact.Compact,
+    "compact": Compact,
 }.items():
     register_editor(_name, _editor)
 

@@ -1,17 +1,21 @@
 """How good an edit is: the share deleted, the accuracy on held-out cases, and their mean."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask
 from cbr.casebase import Split
 from cbr.targets import REGRESSION
 
+_Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
 
-def harmonic_mean(deleted: Any, accuracy: Any) -> Any:
+
+def harmonic_mean(deleted: _Figures, accuracy: _Figures) -> _Figures:
     """Return 2DA / (D + A), or 0 when both are 0. Average these; never average D and A first."""
-    return 2 * deleted * accuracy / np.maximum(deleted + accuracy, 1e-300)
+    return 2 * deleted * accuracy / (deleted + accuracy + 1e-300)
 
 
 def percent_deleted(kept: Mask) -> float:
@@ -44,9 +48,17 @@ def case_weights(task: str, truth: Floats, classes: Ints, balanced: bool = False
     return np.full(len(truth), 100 / len(truth))
 
 
+def pooled_weights(splits: Sequence[Split], balanced: bool) -> Floats:
+    """Return the ``case_weights`` of the held-out cases of some splits, end to end."""
+    task = splits[0].base.task
+    labels = np.concatenate([split.held_out.labels for split in splits])
+    return case_weights(task, labels, pd.factorize(labels)[0], balanced)
+
+
 def accuracy(weights: Floats, case_losses: Floats) -> float:
     """Return the accuracy in percent. R squared is floored at 0."""
-    return max(0.0, 100 - float(weights @ case_losses))
+    # Rounded, so that equal counts of errors tie whichever cases they fall on.
+    return max(0.0, round(100 - float(weights @ case_losses), 9))
 
 
 def paired_error(weights: Floats, differences: Floats) -> float:
@@ -61,7 +73,7 @@ def paired_error(weights: Floats, differences: Floats) -> float:
 def score(split: Split, kept: Mask, k: int) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
     lost = losses(split, kept, k)
-    about = (split.base.task, split.truth, split.classes)
+    about = (split.base.task, split.truth, split.held_out.codes)
     return {
         "deleted": percent_deleted(kept),
         "accuracy": accuracy(case_weights(*about), lost),

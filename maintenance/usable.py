@@ -2,18 +2,14 @@
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.casebase import CaseBase, check_case_base
 from cbr.errors import InputError
 from cbr.targets import REGRESSION
 
 
 def check_usable(cases: CaseBase, least: int = 2) -> None:
     """Refuse what has nothing to tell apart: one class, a constant target, or too few cases."""
-    if not isinstance(cases, CaseBase):
-        raise InputError(
-            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
-            "metacbr.CaseBase(X, y) or metacbr.read(path)."
-        )
+    check_case_base(cases)
     where = f"{cases.origin['file']}: " if cases.origin else ""
     target = f"The target {cases.origin['target']!r}" if cases.origin else "The target"
     if np.ptp(cases.targets) == 0:

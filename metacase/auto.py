@@ -3,14 +3,13 @@
 from collections.abc import Collection
 from typing import Any, ClassVar
 
-import numpy as np
-
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
 from cbr.targets import TASKS
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
-from metacase.maintaining import start_cycle
+from metacase.cycle import choose_and_edit
+from metacase.options import Editors, Meta, Options
 
 
 @parameters
@@ -23,21 +22,20 @@ class AutoEditor(Editor):
 
     tasks: ClassVar[Collection[str]] = TASKS
 
-    editors: Any = None
+    editors: Editors = None
     max_loss: float | None = None
     keep: Size | None = None
     k: int = 3
     balanced: bool = False
     guards: bool = True
     tries: int | None = None
-    meta: Any = None
+    meta: Meta = None
     metric: Any = "heom"
     random_state: int = 0
 
     def select(self, cases: CaseBase) -> Mask:
         options = self.get_params(deep=False)
         del options["metric"]
-        cycle, order = start_cycle(cases, **options)
-        self.editor_, edit = cycle.apply()
-        self.trials_ = cycle.table
-        return edit.kept[np.argsort(order)]
+        choice, candidate, edit = choose_and_edit(cases, Options(**options))
+        self.editor_, self.trials_ = str(candidate), choice.trials.rename(index=str)
+        return edit.kept

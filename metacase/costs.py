@@ -7,27 +7,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
+from cbr.arrays import Array, Floats
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.progress import progress
 from cbr.targets import CLASSIFICATION, REGRESSION
 from complexity import describe, list_measures
-from maintenance.composition import Committee, steps_of
-from maintenance.editor import Editor, edit, name_of
-from maintenance.registry import as_editor
-from metacase.runner import progress
-from metacase.store import SHIPPED
+from maintenance.composition import as_editor
+from maintenance.editor import Editor, edit, name_of, name_of_class, parts_of
+from metacase.retain.store import SHIPPED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_Size = TypeVar("_Size", float, np.ndarray, pd.Series)
+
 COSTS = SHIPPED / "costs.json"
 _LEAST_SECONDS = 0.002
+
+Subject: TypeAlias = str | BaseEstimator | Callable[[Floats, Array], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ class CostModel:
     b_interval: tuple[float, float]
     timings: pd.DataFrame
 
-    def predict(self, rows: Any, attributes: Any) -> Any:
+    def predict(self, rows: _Size, attributes: _Size) -> _Size:
         """Return the expected seconds."""
         return self.c * rows**self.a * attributes**self.b
 
@@ -53,7 +57,9 @@ class CostModel:
         axes = figure.subplots()
         for attributes, group in self.timings.groupby("attributes"):
             (line,) = axes.loglog(group["rows"], group["seconds"], "o", label=attributes)
-            axes.loglog(group["rows"], self.predict(group["rows"], attributes), c=line.get_color())
+            axes.loglog(
+                group["rows"], self.predict(group["rows"], group["attributes"]), c=line.get_color()
+            )
         axes.set(xlabel="rows", ylabel="seconds", title=f"a = {self.a:.2f}, b = {self.b:.2f}")
         axes.legend(title="attributes")
         return figure
@@ -75,7 +81,7 @@ def fit_power_law(timings: pd.DataFrame) -> CostModel:
 
 
 def fit_cost(
-    subject: Any,
+    subject: Subject,
     rows: Sequence[int] = (1500, 3000, 6000),
     attributes: Sequence[int] = (5, 20, 80),
     *,
@@ -96,7 +102,7 @@ def fit_cost(
     return fit_power_law(pd.DataFrame(timings, columns=["rows", "attributes", "seconds"]))
 
 
-def _work_of(subject: Any, task: str) -> Callable[[Any, Any], object]:
+def _work_of(subject: Subject, task: str) -> Callable[[Floats, Array], object]:
     if isinstance(subject, str) and subject in list_measures(task).index:
         return lambda X, y: describe(CaseBase(X, y, task=task), [subject])
     if isinstance(subject, str | Editor):
@@ -109,7 +115,7 @@ def _work_of(subject: Any, task: str) -> Callable[[Any, Any], object]:
     return subject
 
 
-def _generated(rows: int, attributes: int, task: str, seed: int) -> tuple[Any, Any]:
+def _generated(rows: int, attributes: int, task: str, seed: int) -> tuple[Floats, Array]:
     from sklearn import datasets
 
     shape = {"n_informative": -(-attributes // 2), "random_state": seed}
@@ -119,7 +125,7 @@ def _generated(rows: int, attributes: int, task: str, seed: int) -> tuple[Any, A
     return datasets.make_classification(rows, attributes, flip_y=0.05, **shape, **clusters)
 
 
-def _timed(work: Callable[..., object], *arguments: Any) -> float:
+def _timed(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
@@ -140,10 +146,9 @@ def _measured() -> dict[str, Any]:
 def expected_seconds(editor: Editor, cases: CaseBase, rows: int | None = None) -> float:
     """Return how long an editor should take on this computer; NaN if it was never timed."""
     models, name = _measured()["editors"], name_of(editor)
-    model = models.get(name) or models.get(name.partition("(")[0])
+    model = models.get(name) or models.get(name_of_class(type(editor)))
     if model is None:
-        parts = editor._parts() if isinstance(editor, Committee) else steps_of(editor)
-        if parts == [editor]:
+        if not (parts := parts_of(editor)):
             return math.nan
         return sum(expected_seconds(part, cases, rows) for part in parts)
     size, width = rows or len(cases), max(len(cases.table.names), 1)

@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from cbr.errors import InputError
 from maintenance.scoring import harmonic_mean
 from maintenance.sizes import Size, count_of
+from metacase.candidates import Candidate
 
 # With fewer held-out cases than this, no estimate can tell one editor's loss from another's.
 LEAST_EVIDENCE = 30
@@ -22,7 +23,7 @@ _MARGIN = 0.3
 _HEAD_START = 0.25  # In spreads, for the editor that is best on average.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Objective:
     """The harmonic mean, the smallest within ``max_loss``, or the most accurate at ``keep``."""
 
@@ -30,7 +31,8 @@ class Objective:
     keep: Size | None = None
     balanced: bool = False
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse an objective that makes no sense."""
         if self.max_loss is not None and self.keep is not None:
             raise InputError("Give either max_loss or keep: each settles the size in its own way.")
         if self.keep is not None:
@@ -44,25 +46,24 @@ class Objective:
         """The outcome that stands for accuracy."""
         return "balanced_accuracy" if self.balanced else "accuracy"
 
-    def promise(self, predicted: pd.DataFrame, usual: str | None) -> pd.Series:
+    def promise(self, predicted: pd.DataFrame, best_on_average: Candidate | None) -> pd.Series:
         """Score editors by their predicted ``deleted``, ``accuracy``, ``loss`` and ``spread``.
 
-        The ``usual`` winner keeps its place against a rival whose lead is within the doubt.
+        The best on average keeps its place against a rival whose lead is within the doubt.
         """
         if self.max_loss is not None:
             chance = ndtr((self.max_loss - predicted["loss"]) / predicted["spread"])
             return predicted["deleted"] * chance
-        return self.score(predicted) + _HEAD_START * predicted["spread"] * (
-            predicted.index == usual
-        )
+        has_head_start = predicted.index.isin([best_on_average])
+        return self.score(predicted) + _HEAD_START * predicted["spread"] * has_head_start
 
-    def order(self, trials: pd.DataFrame, usual: str | None) -> list[str]:
+    def order(self, trials: pd.DataFrame, best_on_average: Candidate | None) -> list[Candidate]:
         """Return the editors that qualify, best first.
 
-        To displace the ``usual`` winner, another must lead it by a standard error of accuracy.
+        To displace the best on average, another must lead it by a standard error of accuracy.
         """
-        if usual in trials.index:
-            doubt = trials["error"] * (trials.index != usual)
+        if best_on_average in trials.index:
+            doubt = trials["error"] * ~trials.index.isin([best_on_average])
             trials = trials.assign(accuracy=(trials["accuracy"] - doubt).clip(lower=0))
         return list(self.score(trials).dropna().sort_values(ascending=False, kind="stable").index)
 
@@ -75,7 +76,7 @@ class Objective:
         return harmonic_mean(figures["deleted"], figures["accuracy"])
 
 
-def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame, cases: int) -> pd.Series:
+def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame | None, cases: int) -> pd.Series:
     """Return a cautious estimate of each editor's true loss, from its ``loss`` and ``error``.
 
     Picking the smallest of many that pass picks the luckiest too. So the trials update the
@@ -87,12 +88,14 @@ def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame, cases: int) -> pd.
         return pd.Series(np.inf, index=trials.index)
     margin = ndtri(_CONFIDENCE ** (1 / max(len(trials), 1)))
     bounds = trials["loss"] + margin * trials["error"]
+    if predicted is None:
+        return bounds
     prior = predicted.reindex(trials.index)[["loss", "spread"]].dropna()
     if len(prior):
         known, alone = trials.loc[prior.index], np.eye(len(prior))
         sizes, errors = np.log(100.5 - known["deleted"].to_numpy()), known["error"].to_numpy()
         spreads = _REAL_SPREAD * prior["spread"].to_numpy()
-        kinds = np.array([str(name).partition("(")[0] for name in prior.index])
+        kinds = np.array([candidate.editor.name for candidate in prior.index])
         kinship = np.where(kinds[:, None] == kinds, 0.9, 0.6)
         alike = kinship * np.exp(-((sizes[:, None] - sizes) ** 2) / 8) + 0.1 * alone
         belief = alike * np.outer(spreads, spreads)

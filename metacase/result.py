@@ -1,21 +1,29 @@
-"""What ``maintain`` returns. The terminal, the JSON and the report all show this one object."""
+"""What a run produced. The terminal, the JSON and the report all show this one object."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Ints, Mask
+from cbr.arrays import Ints
 from cbr.casebase import CaseBase
+from maintenance.diagnosis.reasons import explain
+from maintenance.editor import input_positions
+from maintenance.guarded_editing import Edit
+from maintenance.guards import CLASS_FLOOR, PINNED
+from metacase.candidates import Candidate
+from metacase.options import Options
+from metacase.retain.metacases import MetaCaseBase
+from metacase.retrieve.advice import Recommendation
+from metacase.revise.cautions import cautions
+from metacase.revise.choice import Choice, Chooser
+from metacase.revise.evidence import Evidence
 
-if TYPE_CHECKING:
-    from metacase.evidence import Evidence
-    from metacase.recommendation import Recommendation
-    from metacase.store import MetaCaseBase
 
-
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Result:
     """A maintained case base, with the evidence for it.
 
@@ -23,17 +31,10 @@ class Result:
     ----------
     cases
         The case base that was given.
-    editor
-        The name of the editor that was applied.
     evidence
         Accuracy before and after, on cases that neither the editor nor its choice saw.
-    trials
-        By editor tried: ``deleted``, ``accuracy``, ``loss`` (in points), ``score`` and ``chosen``.
-        These figures made the choice, so they flatter it. Empty if nothing was tried.
     recommendation
         What the meta-case base advised, or None if one editor was named.
-    guarded
-        The ``row``, ``id``, ``label`` and ``guard`` of each case that only a guard kept.
     warnings
         What the owner should know, in sentences.
     options
@@ -41,26 +42,59 @@ class Result:
     """
 
     cases: CaseBase
-    editor: str
-    evidence: "Evidence"
-    trials: pd.DataFrame
-    recommendation: "Recommendation | None"
-    guarded: pd.DataFrame
+    evidence: Evidence
+    recommendation: Recommendation | None
     warnings: tuple[str, ...]
     options: dict[str, Any]
-    _mask: Mask = field(repr=False)  # Which of ``cases`` stay.
-    _steps: Array = field(repr=False)  # The step that deleted each of ``cases``, or "".
-    _meta: "MetaCaseBase" = field(repr=False)
+    # For the renderers and for retaining. These are not part of the public interface.
+    asked: Options
+    choice: Choice
+    candidate: Candidate
+    edit: Edit  # In the order of ``cases``.
+    pinned_rows: Ints
+    meta: MetaCaseBase
+
+    @classmethod
+    def of(
+        cls,
+        cases: CaseBase,
+        chooser: Chooser,
+        choice: Choice,
+        candidate: Candidate,
+        edit: Edit,
+        evidence: Evidence,
+    ) -> Self:
+        """Gather the parts of a run, and leave its working memory behind."""
+        advice = choice.advice
+        recommendation = chooser.selector.recommendation(cases, advice) if advice else None
+        return cls(
+            cases=cases,
+            evidence=evidence,
+            recommendation=recommendation,
+            warnings=tuple(cautions(chooser, candidate, edit, evidence, recommendation)),
+            options=_recorded(cases, chooser),
+            asked=chooser.options,
+            choice=choice,
+            candidate=candidate,
+            edit=edit,
+            pinned_rows=chooser.trials.pinned_rows,
+            meta=chooser.selector.meta,
+        )
+
+    @property
+    def editor(self) -> str:
+        """The name of the editor that was applied."""
+        return str(self.candidate)
 
     @property
     def kept(self) -> Ints:
         """The ascending positions in the input of the cases that stay, unlabelled ones included."""
-        return np.union1d(self.cases.rows[self._mask], self.cases.unlabelled)
+        return input_positions(self.cases, self.edit.kept)
 
     @property
     def deleted(self) -> Ints:
         """The ascending positions in the input of the cases that go."""
-        return np.sort(self.cases.rows[~self._mask])
+        return np.sort(self.cases.rows[~self.edit.kept])
 
     @property
     def accuracy_before(self) -> float:
@@ -72,11 +106,33 @@ class Result:
         """The held-out accuracy of the maintained case base."""
         return self.evidence.after
 
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """By editor tried: ``deleted``, ``accuracy``, ``loss``, ``score`` and ``chosen``.
+
+        These figures made the choice, so they flatter it. Empty if nothing was tried.
+        """
+        table = self.choice.trials
+        table = table.assign(chosen=table.index.isin([self.candidate]))
+        return table.rename(index=str).reset_index(names="editor")
+
+    @cached_property
+    def guarded(self) -> pd.DataFrame:
+        """The ``row``, ``id``, ``label`` and ``guard`` of each case that only a guard kept."""
+        cases, rescued = self.cases, self.edit.rescued
+        is_pinned = np.isin(cases.rows[rescued], self.pinned_rows)
+        return pd.DataFrame(
+            {
+                "row": cases.rows[rescued],
+                "id": cases.ids[rescued],
+                "label": cases.labels[rescued],
+                "guard": np.where(is_pinned, PINNED, CLASS_FLOOR),
+            }
+        )
+
     def reasons(self) -> pd.DataFrame:
         """Return why each deleted case went."""
-        from maintenance.reasons import explain
-
-        return explain(self.cases, self._mask, self.options["k"], self._steps)
+        return explain(self.cases, self.edit.kept, self.candidate.k, self.edit.steps)
 
     def __repr__(self) -> str:
         total = len(self.cases) + len(self.cases.unlabelled)
@@ -84,3 +140,19 @@ class Result:
             f"<Result: {self.editor} kept {len(self.kept):,} of {total:,} cases; held-out "
             f"accuracy {self.accuracy_before:.1f} -> {self.accuracy_after:.1f}>"
         )
+
+
+def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
+    """Return the options with names in place of objects, and no paths of this computer."""
+    options = chooser.options
+    recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
+    del recorded["retain"]
+    recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None
+    if options.editors is not None:
+        recorded["editors"] = list(map(str, chooser.selector.pool))
+    if options.meta is not None:
+        sources = options.meta if isinstance(options.meta, list | tuple) else [options.meta]
+        recorded["meta"] = [
+            Path(each).name if isinstance(each, str | Path) else repr(each) for each in sources
+        ]
+    return recorded

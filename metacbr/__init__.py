@@ -26,22 +26,22 @@ if TYPE_CHECKING:
     from complexity import describe as describe
     from complexity import list_measures as list_measures
     from complexity import register_measure as register_measure
-    from maintenance.auditing import audit as audit
-    from maintenance.auditing import duplicates as duplicates
     from maintenance.checks import check_editor as check_editor
     from maintenance.composition import Committee as Committee
     from maintenance.composition import Sequence as Sequence
+    from maintenance.composition import get_editor as get_editor
+    from maintenance.diagnosis.auditing import audit as audit
+    from maintenance.diagnosis.auditing import duplicates as duplicates
+    from maintenance.diagnosis.reasons import explain as explain
     from maintenance.editor import Editor as Editor
-    from maintenance.reasons import explain as explain
-    from maintenance.registry import get_editor as get_editor
     from maintenance.registry import list_editors as list_editors
     from maintenance.registry import register_editor as register_editor
     from metacase.auto import AutoEditor as AutoEditor
     from metacase.costs import fit_cost as fit_cost
-    from metacase.learning import learn as learn
-    from metacase.maintaining import maintain as maintain
-    from metacase.recommendation import recommend as recommend
-    from metacase.svr import recommend_svr as recommend_svr
+    from metacase.retain.learning import learn as learn
+    from metacase.retrieve.svr import recommend_svr as recommend_svr
+    from metacbr.maintaining import maintain as maintain
+    from metacbr.maintaining import recommend as recommend
     from metacbr.reporting import report as report
 
 _HOMES = {
@@ -52,18 +52,17 @@ _HOMES = {
     "cbr.files": ["load", "read"],
     "cbr.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
-    "maintenance.auditing": ["audit", "duplicates"],
+    "maintenance.diagnosis.auditing": ["audit", "duplicates"],
     "maintenance.checks": ["check_editor"],
-    "maintenance.composition": ["Committee", "Sequence"],
+    "maintenance.composition": ["Committee", "Sequence", "get_editor"],
     "maintenance.editor": ["Editor"],
-    "maintenance.reasons": ["explain"],
-    "maintenance.registry": ["get_editor", "list_editors", "register_editor"],
+    "maintenance.diagnosis.reasons": ["explain"],
+    "maintenance.registry": ["list_editors", "register_editor"],
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
-    "metacase.learning": ["learn"],
-    "metacase.maintaining": ["maintain"],
-    "metacase.recommendation": ["recommend"],
-    "metacase.svr": ["recommend_svr"],
+    "metacase.retain.learning": ["learn"],
+    "metacbr.maintaining": ["maintain", "recommend"],
+    "metacase.retrieve.svr": ["recommend_svr"],
     "metacbr.reporting": ["report"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from metacbr import __version__
+from metacbr.terminal import Document
 
 if TYPE_CHECKING:
-    from metacase.recommendation import Recommendation
     from metacase.result import Result
-
-Document = dict[str, Any]
+    from metacase.retrieve.advice import Recommendation
 
 NULLS = "null stands for a value that is undefined or infinite"
 
@@ -62,17 +61,4 @@ def of_result(result: "Result") -> Document:
             "kept": kept,
             "note": NULLS,
         }
-    )
-
-
-def headline(result: Document) -> str:
-    """Return the outcome of ``maintain`` in a sentence."""
-    before, after = result["accuracy_before"], result["accuracy_after"]
-    deleted = result["deleted_percent"]
-    # Rounding must not turn a few cases into none.
-    deleted = min(max(deleted, 0.1), 99.9) if 0 < deleted < 100 else deleted
-    return (
-        f"{result['editor']} kept {result['cases_after']:,} of {result['cases_before']:,} cases "
-        f"({deleted:.1f}% deleted), and held-out {result['evidence']['measure']} "
-        f"went from {before:.1f}% to {after:.1f}%."
     )

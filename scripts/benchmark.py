@@ -3,13 +3,17 @@
 import argparse
 from pathlib import Path
 
-from metacase.studies import output as io
-from metacase.studies.benchmark import awkward_shapes, races
+from studies import output as io
+from studies.benchmark import awkward_shapes, races
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder with classification/ and microarray/")
+    parser.add_argument(
+        "--data",
+        type=lambda name: Path(name).absolute(),
+        help="the folder with classification/ and microarray/",
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the generated rows")
     parser.add_argument("--only", choices=["races", "shapes"])
     parser.add_argument("--out", default="results/benchmark", help="folder for the results")

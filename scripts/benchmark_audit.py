@@ -1,8 +1,9 @@
 """Flip 3% and 10% of the labels, and see whether audit or cleanlab finds them better."""
 
+from studies import output as io
+from studies.wrong_labels import run_wrong_labels
+
 from cbr.targets import CLASSIFICATION
-from metacase.studies import output as io
-from metacase.studies.wrong_labels import run_wrong_labels
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
 import argparse
 
+from studies import output as io
+from studies.exponents import time_editors, time_models
+
 from cbr.targets import CLASSIFICATION
-from metacase.pool import catalogue
-from metacase.studies import output as io
-from metacase.studies.exponents import time_editors, time_models
+from metacase.candidates import catalogue
 
 
 def main() -> None:

@@ -4,15 +4,17 @@ talk: the three experiments of Bridge's talk. selection: how well recommend and 
 budget: whether --max-loss keeps its promise. editors: every editor's deletion, accuracy and time.
 """
 
+from studies import output as io
+from studies.budget import run_budget
+from studies.catalogue import run_catalogue
+from studies.selection import run_selection
+from studies.splits import bare_editors
+from studies.talk import run_talk
+
 from cbr.targets import CLASSIFICATION
-from metacase.learning import Protocol, learn_from
-from metacase.pool import TALK, catalogue, pool_of
-from metacase.store import resolve
-from metacase.studies import output as io
-from metacase.studies.budget import run_budget
-from metacase.studies.catalogue import run_catalogue
-from metacase.studies.selection import run_selection
-from metacase.studies.talk import run_talk
+from metacase.candidates import TALK_EDITORS, catalogue
+from metacase.retain.learning import Protocol, learn_from
+from metacase.retain.store import resolve
 
 STUDIES = ("talk", "selection", "budget", "editors")
 
@@ -22,7 +24,11 @@ def main() -> None:
     io.add_data_options(parser)
     parser.add_argument("--study", action="append", choices=STUDIES, help="default: talk")
     parser.add_argument(
-        "--editor", "--editors", action="extend", nargs="+", help=f"default: {' '.join(TALK)}"
+        "--editor",
+        "--editors",
+        action="extend",
+        nargs="+",
+        help=f"default: {' '.join(TALK_EDITORS)}",
     )
     parser.add_argument("--splits", type=int, default=10, help="for the talk's protocol")
     parser.add_argument("--max-rows", type=int, default=1000, help="for the talk's protocol")
@@ -30,7 +36,7 @@ def main() -> None:
     options = parser.parse_args()
     sets, workers = io.datasets_of(options, CLASSIFICATION), io.workers_of(options)
     output, studies, seed = io.Output(options.out), options.study or ["talk"], options.seed
-    pool = pool_of(options.editor or TALK, CLASSIFICATION, 3, seed).editors
+    pool = bare_editors(options.editor or TALK_EDITORS, seed)
     if "talk" in studies:
         run_talk(output, sets, pool, Protocol(options.splits, options.max_rows, 3, seed), workers)
     if studies == ["talk"]:

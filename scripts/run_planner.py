@@ -1,10 +1,11 @@
 """Evaluate the meta-miner: on maintenance workflows, and on its own microarray task."""
 
+from studies import output as io
+from studies.microarray import run_microarrays
+from studies.workflows import run_workflows
+
 from cbr.targets import CLASSIFICATION
-from metacase import datasets
-from metacase.studies import output as io
-from metacase.studies.microarray import run_microarrays
-from metacase.studies.workflows import run_workflows
+from metacase.retain import datasets
 
 STUDIES = ("workflows", "microarrays")
 

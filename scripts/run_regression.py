@@ -1,11 +1,12 @@
 """The three studies of Lorena et al. (2018), and maintenance of numeric solutions."""
 
+from studies import output as io
+from studies.meta_regression import run_meta_regression
+from studies.numeric_maintenance import run_maintenance
+from studies.svr_study import Grid, run_svr
+from studies.synthetic import run_synthetic
+
 from cbr.targets import REGRESSION
-from metacase.studies import output as io
-from metacase.studies.meta_regression import run_meta_regression
-from metacase.studies.numeric_maintenance import run_maintenance
-from metacase.studies.svr_study import Grid, run_svr
-from metacase.studies.synthetic import run_synthetic
 
 STUDIES = ("synthetic", "svr", "meta-regression", "maintenance")
 

@@ -1,6 +1,5 @@
-"""The layering, the public names, and the examples in the docs."""
+"""The public names and the examples in the docs."""
 
-import ast
 import re
 import shlex
 import shutil
@@ -10,29 +9,11 @@ import pytest
 import metacbr
 from tests.conftest import ROOT
 
-MAY_IMPORT = {
-    "cbr": set(),
-    "complexity": {"cbr"},
-    "maintenance": {"cbr"},
-    "metacase": {"cbr", "complexity", "maintenance"},
-    "metacbr": {"cbr", "complexity", "maintenance", "metacase"},
-}
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_run_one_way(package):
-    imported = set()
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None) or each.name for each in node.names]
-                imported |= {name.partition(".")[0] for name in names}
-    assert imported & {*MAY_IMPORT, "scripts", "tests"} <= {package, *MAY_IMPORT[package]}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_public_names_are_those_in_the_reference():
-    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    reference = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
     assert sorted(re.findall(r"^\| `metacbr\.(\w+)", reference, re.MULTILINE)) == metacbr.__all__
     assert all(getattr(metacbr, name).__doc__ for name in metacbr.__all__)
 

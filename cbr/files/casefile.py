@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import os
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,15 +14,17 @@ import pandas as pd
 from cbr.arrays import Array, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown
-from cbr.files import formats, writing
-from cbr.files.columns import ColumnReader
-from cbr.files.grid import DATE, ID, IGNORED, NOMINAL, NUMERIC, TARGET, TEXT, Grid
-from cbr.files.roles import Roles, assign_roles
-from cbr.storage import write_atomically
+from cbr.files import writing
+from cbr.files.formats import detection
+from cbr.files.grid import DATE, ID, IGNORED, NOMINAL, NUMERIC, TARGET, TEXT, Grid, shown
+from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.roles import Roles, assign_roles
+from cbr.storage import FilePath, write_atomically
 from cbr.table import Table
 from cbr.targets import CLASSIFICATION, TASKS
 
-FilePath = str | os.PathLike[str]
+_YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
+_NO = {"", "?", "0", "0.0", "n", "no", "f", "false"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,9 +56,10 @@ class CaseFile:
         file only with ``force``.
         """
         writing.check_outputs([path], [self.path], force)
-        write_atomically(path, self._render(positions, Path(path)))
+        write_atomically(path, self.render(positions, Path(path)))
 
-    def _render(self, positions: Any, path: Path) -> bytes:
+    def render(self, positions: Any, path: Path) -> bytes:
+        """Return the bytes that ``write`` would put at this path."""
         kept = self._mask(np.asarray(positions))
         converting, packing = self._converts_to(path), path.name.lower().endswith(".gz")
         if packing and self._packed and kept.all() and not converting:
@@ -76,10 +78,14 @@ class CaseFile:
             raise InputError(f"Give the records as positions from 0 to {size - 1}.")
         return mask_of(positions.astype(np.int64), size)
 
+    def check_writable(self, path: Path) -> None:
+        """Refuse, before any work is done, an output that could not hold the records truly."""
+        self._converts_to(path)
+
     def _converts_to(self, path: Path) -> bool:
         """Say whether the name asks for another format than the input's; refuse one we lack."""
-        own, suffix = formats.suffix_of(self.path), formats.suffix_of(path)
-        wanted = formats.FORMATS.get(suffix, self._grid.format)
+        own, suffix = detection.suffix_of(self.path), detection.suffix_of(path)
+        wanted = detection.FORMATS.get(suffix, self._grid.format)
         if suffix == own or (wanted == self._grid.format and {own, suffix} != {".csv", ".tsv"}):
             return False
         if suffix not in writing.CONVERSIONS:
@@ -89,8 +95,17 @@ class CaseFile:
             )
         return True
 
-    def _cells(self, column: object) -> Array:
-        return self._grid.columns[self._grid.find(column)].cells
+    def marked(self, column: object) -> Mask:
+        """Return which records a column marks with yes, true, x or 1."""
+        cells = self._grid.columns[self._grid.find(column)].cells
+        marks = [(cell or "").strip().lower() for cell in cells]
+        if strays := [mark for mark in marks if mark not in _YES | _NO]:
+            raise InputError(
+                f"The column {column!r} has {shown(strays[0])} at "
+                f"{self._grid.place(marks.index(strays[0]))}. Mark cases with yes, true, x or 1, "
+                "and the others with no, false, 0 or nothing."
+            )
+        return np.array([mark in _YES for mark in marks])
 
 
 def load(
@@ -120,9 +135,11 @@ def load(
         raise unknown("task", task, TASKS)
     path = Path(path)
     try:
-        stored = formats.bytes_of(path)
-        suffix = formats.suffix_of(path)
-        grid = formats.grid_of(formats.unpacked(stored), suffix, encoding, separator, header, sheet)
+        stored = detection.bytes_of(path)
+        suffix = detection.suffix_of(path)
+        grid = detection.grid_of(
+            detection.unpacked(stored), suffix, encoding, separator, header, sheet
+        )
         reader = ColumnReader(grid, decimal)
         roles = assign_roles(grid, reader, task, target, id, ignore, nominal)
         cases = CaseBase(
@@ -138,8 +155,8 @@ def load(
         raise InputError(f"{path}: {error}") from error
     summary = _summary(grid, roles, cases, reader.cautions)
     origin = {"file": path.name, "sha256": hashlib.sha256(stored).hexdigest()}
-    cases.origin = origin | {"target": summary["target"], "path": str(path.absolute())}
-    packed = stored if stored.startswith(formats.GZIP) else None
+    cases = cases.from_file(origin | {"target": summary["target"], "path": str(path.absolute())})
+    packed = stored if stored.startswith(detection.GZIP) else None
     return CaseFile(path.absolute(), cases, origin | summary, grid, roles, packed)
 
 

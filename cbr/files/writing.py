@@ -15,11 +15,10 @@ import pandas as pd
 
 from cbr.arrays import Mask
 from cbr.errors import InputError
-from cbr.files.formats import suffix_of
+from cbr.files.formats.detection import suffix_of
 from cbr.files.grid import NOMINAL, NUMERIC, TARGET, Grid
-from cbr.files.roles import Roles
-
-FilePath = str | os.PathLike[str]
+from cbr.files.inference.roles import Roles
+from cbr.storage import FilePath
 
 CONVERSIONS = (".csv", ".tsv", ".xlsx", ".arff")
 _LIKE_A_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
@@ -55,7 +54,7 @@ def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
     rows += [list(map(_cell, row)) for row in frame.to_numpy(object).tolist()]
     suffix = suffix_of(Path(path))
     if suffix == ".xlsx":
-        from cbr.files.workbook import workbook_of
+        from cbr.files.formats.workbook import workbook_of
 
         return workbook_of(rows)
     stream = io.StringIO()

@@ -5,11 +5,11 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
-from maintenance import walks
-from maintenance.composition import Classic
+from maintenance.chains import Classic
 from maintenance.editor import Editor, Voting, edit
+from maintenance.editors import walks
 from maintenance.editors.noise import BBNR, ENN, SequentialRENN
-from maintenance.shrinking import ShrinkingSet
+from maintenance.editors.shrinking import ShrinkingSet
 
 
 class CRR(Voting):
@@ -36,7 +36,7 @@ class CBE(Classic):
 
     source = "Delany & Cunningham 2004"
 
-    def _parts(self) -> list[Editor]:
+    def parts(self) -> list[Editor]:
         return [BBNR(k=self.k), CRR(k=self.k)]
 
 
@@ -51,13 +51,13 @@ class RCRedundancy(Voting):
     concepts = ("redundancy", "competence", "iterated", "incremental", "centre")
 
     def select(self, cases: CaseBase) -> Mask:
-        pool = ShrinkingSet(cases, self.k, deleted_watch=False)
+        pool = ShrinkingSet(cases, self.k, track_deleted=False)
         scores, solvers = (
             np.zeros(len(cases)),
-            np.full((len(cases), len(pool.judge.voters) + 1), -1),
+            np.full((len(cases), len(pool.rule.voters) + 1), -1),
         )
         stale, kept = np.ones(len(cases), dtype=bool), np.zeros(len(cases), dtype=bool)
-        while not walks.keep_the_best_covers(pool.lists, pool.judge, scores, solvers, stale, kept):
+        while not walks.keep_the_best_covers(pool.lists, pool.rule, scores, solvers, stale, kept):
             pool.refill()
         return kept
 
@@ -67,7 +67,7 @@ class RC(Classic):
 
     source = "McKenna & Smyth 2000"
 
-    def _parts(self) -> list[Editor]:
+    def parts(self) -> list[Editor]:
         return [SequentialRENN(k=self.k), RCRedundancy(k=self.k)]
 
 
@@ -84,5 +84,5 @@ class DROP3(Voting):
         clean = edit(ENN(k=self.k), cases)
         _, radius = cases.subset(clean).neighbourhood.enemies()
         order = np.flatnonzero(clean)[np.argsort(-radius, kind="stable")]
-        current = ShrinkingSet(cases, self.k, clean, deleted_watch=True)
+        current = ShrinkingSet(cases, self.k, clean, track_deleted=True)
         return current.walk(walks.delete_the_unhelpful, order)

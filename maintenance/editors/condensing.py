@@ -5,9 +5,9 @@ import numpy as np
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.targets import CLASSIFICATION
-from maintenance import walks
 from maintenance.editor import BuiltIn, Voting
-from maintenance.shrinking import judge_of
+from maintenance.editors import walks
+from maintenance.editors.shrinking import vote_rule
 
 _BLOCK = 192
 
@@ -23,9 +23,9 @@ class CNN(Voting):
     concepts = ("redundancy", "vote", "iterated", "incremental", "border")
 
     def select(self, cases: CaseBase) -> Mask:
-        near, judge = cases.neighbourhood, judge_of(cases, self.k)
+        near, rule = cases.neighbourhood, vote_rule(cases, self.k)
         store = mask_of(np.unique(cases.codes, return_index=True)[1], len(cases))
-        stored, width = np.flatnonzero(store), len(judge.voters)
+        stored, width = np.flatnonzero(store), len(rule.voters)
         listed, lengths = np.full((len(cases), width), -1), np.full((len(cases), width), np.inf)
         met = dict.fromkeys(range(0, len(cases), _BLOCK), 0)  # How much of the store, by block.
         while min(met.values()) < len(stored):
@@ -40,7 +40,7 @@ class CNN(Voting):
                 if wrong.any():
                     rest = block[wrong.argmax() :]
                     among = near.distances(rest, rest)
-                    walks.store_the_wrong(judge, rest, listed[rest], lengths[rest], among, store)
+                    walks.store_the_wrong(rule, rest, listed[rest], lengths[rest], among, store)
                     stored = np.append(stored, rest[store[rest]])
         return store
 

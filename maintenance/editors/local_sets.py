@@ -4,8 +4,8 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.casebase import CaseBase
-from cbr.clusters import BLOCK, cluster_centres, first_come
-from maintenance.composition import Classic
+from cbr.search.clusters import BLOCK, cluster_centres, first_come
+from maintenance.chains import Classic
 from maintenance.editor import BuiltIn, Editor, edit
 from maintenance.editors.noise import ENN, LSSm, SequentialRENN
 
@@ -36,7 +36,7 @@ class ICF(Classic):
 
     source = "Brighton & Mellish 2002, as Cummins runs it"
 
-    def _parts(self) -> list[Editor]:
+    def parts(self) -> list[Editor]:
         return [SequentialRENN(k=self.k), ICFRedundancy()]
 
 
@@ -45,7 +45,7 @@ class ICFWithENN(Classic):
 
     source = "Brighton & Mellish 2002"
 
-    def _parts(self) -> list[Editor]:
+    def parts(self) -> list[Editor]:
         return [ENN(k=self.k), ICFRedundancy()]
 
 

@@ -5,9 +5,9 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
-from maintenance import walks
 from maintenance.editor import BuiltIn, Voting
-from maintenance.shrinking import ShrinkingSet
+from maintenance.editors import walks
+from maintenance.editors.shrinking import ShrinkingSet
 
 
 class ENN(Voting):
@@ -50,7 +50,7 @@ class SequentialRENN(Voting):
     concepts = ("noise", "vote", "iterated", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
-        current = ShrinkingSet(cases, self.k, deleted_watch=False)
+        current = ShrinkingSet(cases, self.k, track_deleted=False)
         while True:
             order = np.flatnonzero(current.alive)
             if current.walk(walks.delete_the_wrong, order).sum() == len(order):
@@ -99,7 +99,7 @@ class BBNR(Voting):
         model = Competence(cases, self.k)
         blame = model.liability.sizes
         suspects = np.argsort(-blame, kind="stable")[: np.count_nonzero(blame)]
-        return ShrinkingSet(cases, self.k, deleted_watch=True).walk(
+        return ShrinkingSet(cases, self.k, track_deleted=True).walk(
             walks.delete_the_harmless, suspects, model.coverage.starts, model.coverage.members
         )
 

@@ -8,10 +8,10 @@ from cbr.arrays import Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import whole_number
 from cbr.targets import CLASSIFICATION
-from maintenance import walks
 from maintenance.editor import BuiltIn, Voting, edit, parameters
+from maintenance.editors import walks
 from maintenance.editors.noise import ENN
-from maintenance.shrinking import judge_of
+from maintenance.editors.shrinking import vote_rule
 from maintenance.sizes import Size, count_of
 
 
@@ -65,19 +65,19 @@ class RMHC(Voting):
     random_state: int | None = 0
 
     def select(self, cases: CaseBase) -> Mask:
-        total, near, judge = len(cases), cases.neighbourhood, judge_of(cases, self.k)
+        total, near, rule = len(cases), cases.neighbourhood, vote_rule(cases, self.k)
         default = max(math.ceil(total / 10), self.k * len(np.unique(cases.codes)))
         size = min(default, total - 1) if self.keep is None else count_of(self.keep, total)
         rng = np.random.default_rng(self.random_state)
         members, others = np.split(rng.permutation(total), [size])
-        everyone, width = np.arange(total), len(judge.voters) + 1
+        everyone, width = np.arange(total), len(rule.voters) + 1
         listed, lengths = near.search(everyone, members, width)
         fitness = cases.agree(cases.predictions(listed[:, :-1]), cases.targets).sum()
         for _ in range(whole_number("steps", self.steps, 0) if len(others) else 0):
             out, into = rng.integers(len(members)), rng.integers(len(others))
             leaving, coming = members[out], others[into]
             to_coming = near.distances_to(coming)
-            solved = walks.solved_after_swap(judge, listed, lengths, leaving, coming, to_coming)
+            solved = walks.solved_after_swap(rule, listed, lengths, leaving, coming, to_coming)
             if solved > fitness:
                 fitness, members[out], others[into] = solved, coming, leaving
                 moved = np.flatnonzero((listed == leaving).any(1) | (to_coming <= lengths[:, -1]))

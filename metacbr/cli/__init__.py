@@ -6,10 +6,12 @@ import io
 import json
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from cbr.errors import InputError
 from metacbr.cli.arguments import make_parser
+from metacbr.terminal import printable, text_of
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,20 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    from cbr.threads import announce_compiling, limit_threads
-    from metacbr.cli import commands, terminal
-
     try:
-        # learn spends its jobs on processes, and gives each one thread.
-        threads = None if options.command == "learn" else getattr(options, "jobs", None)
-        with limit_threads(threads), announce_compiling():
-            document = getattr(commands, options.command)(options)
-        if options.json:
-            print(json.dumps(document, allow_nan=False), flush=True)
-        else:
-            print(terminal.render(options, document), flush=True)
+        _run(options)
     except InputError as error:
-        print(f"metacbr: error: {terminal.printable(str(error))}", file=sys.stderr)
+        print(f"metacbr: error: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("metacbr: interrupted", file=sys.stderr)
@@ -41,3 +33,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as head, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _run(options: Namespace) -> None:
+    from cbr.files import summary_lines
+    from cbr.threads import announce_compiling, limit_threads
+
+    command = options.module
+    uses_processes = getattr(command, "USES_PROCESSES", False)
+    threads = None if uses_processes else getattr(options, "jobs", None)
+    with limit_threads(threads), announce_compiling():
+        document = command.run(options)
+    if options.json:
+        print(json.dumps(document, allow_nan=False), flush=True)
+        return
+    about_the_file = [*summary_lines(document["input"]), ""] if "input" in document else []
+    print(text_of([*about_the_file, *command.lines(document, options)], document), flush=True)

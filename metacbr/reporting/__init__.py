@@ -1,13 +1,12 @@
 """The report: one page that explains a maintenance run, and its plots as figures."""
 
 import html
-import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cbr.errors import InputError
 from cbr.files import check_outputs
-from cbr.storage import write_atomically
+from cbr.storage import FilePath, write_atomically
 from metacase.result import Result
 from metacbr.reporting.figures import figures_of
 from metacbr.reporting.page import page_of
@@ -30,7 +29,7 @@ class Report:
     @cached_property
     def html(self) -> str:
         """The whole page, which needs no network."""
-        return page_of(self, {})
+        return page_of(self.result, self.figures, {})
 
     def _repr_html_(self) -> str:
         page = html.escape(self.html)
@@ -38,9 +37,7 @@ class Report:
         return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'
 
 
-def report(
-    result: Result, path: str | os.PathLike[str] | None = None, *, force: bool = False
-) -> Report:
+def report(result: Result, path: FilePath | None = None, *, force: bool = False) -> Report:
     """Return the report on a result of ``maintain``, and write it to ``path`` if one is given.
 
     An existing file is replaced only with ``force``.

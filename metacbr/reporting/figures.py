@@ -11,11 +11,10 @@ from cbr.arrays import Floats, Ints
 from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
 from complexity import complexity_profile
-from metacase.maintaining import start_cycle
 from metacase.result import Result
 
 KEPT, DELETED, CHOSEN = "#1f6f8b", "#b9c2c9", "#d1571c"
-_SIZES = [f"compact(keep={share}%)" for share in (1, 2, 5, 10, 20, 35, 50)]
+_Z = 1.96
 _MOST_POINTS, _PIVOTS, _MOST_CLASSES = 4000, 100, 9
 
 
@@ -33,7 +32,7 @@ def figures_of(result: Result) -> dict[str, Figure]:
     return figures
 
 
-def _literal(label: Any) -> str:
+def _literal(label: object) -> str:
     """Return a user's label so that matplotlib shows it as text, and not as mathematics."""
     text = "".join(each if each.isprintable() else " " for each in str(label))
     text = text if len(text) <= 22 else f"{text[:21]}…"
@@ -41,27 +40,22 @@ def _literal(label: Any) -> str:
 
 
 def _frontier(axes: Axes, result: Result) -> None:
-    options = {key: result.options[key] for key in ("k", "random_state", "balanced", "guards")}
-    line = start_cycle(result.cases, _SIZES, tries=len(_SIZES), **options)[0].table
-    line = line.sort_values("deleted", ascending=False)
+    trials = result.choice.trials.sort_values("deleted", ascending=False)
+    kept, change, margin = 100 - trials["deleted"], -trials["loss"], _Z * trials["error"]
     axes.axhline(0, color="grey", lw=0.8)
-    axes.plot(100 - line["deleted"], -line["loss"], ".-", color=KEPT, label="compact by size")
-    band = -line["loss"] - 1.96 * line["error"], -line["loss"] + 1.96 * line["error"]
-    axes.fill_between(100 - line["deleted"], *band, color=KEPT, alpha=0.12, lw=0)
-    trials = result.trials.set_index("editor")
-    others = trials[~trials["chosen"].astype(bool)]
-    if len(others):
-        axes.plot(100 - others["deleted"], -others["loss"], "o", color="#56616b", label="tried")
-    chosen = 100 * result._mask.mean(), -result.evidence.loss
-    if result.editor in trials.index:
-        chosen = 100 - trials["deleted"][result.editor], -trials["loss"][result.editor]
-    axes.plot(*chosen, "*", color=CHOSEN, ms=16, label="chosen")
-    points = {name: (100 - row["deleted"], -row["loss"]) for name, row in others.iterrows()}
-    points = {name: point for name, point in points.items() if name not in _SIZES}
-    for at, (name, point) in enumerate(({result.editor: chosen} | points).items()):
-        label = _literal(str(name).replace("compact(keep=", "").removesuffix(")") if at else name)
-        offset = (6, 6) if at % 2 == 0 else (6, -12)
-        axes.annotate(label, point, xytext=offset, textcoords="offset points", fontsize=9)
+    axes.plot(100, 0, "s", color=DELETED, label="all cases")
+    if len(trials):
+        axes.errorbar(kept, change, margin, fmt="o", color=KEPT, elinewidth=0.8, label="tried")
+        by_size = [candidate.is_compact for candidate in trials.index]
+        axes.plot(kept[by_size], change[by_size], color=KEPT, lw=1, alpha=0.5)
+    for at, (candidate, x, y) in enumerate(zip(trials.index, kept, change, strict=True)):
+        if not (candidate.is_compact and candidate.editor.parameters):  # The axis says its size.
+            offset = (6, 6) if at % 2 == 0 else (6, -12)
+            label = _literal(candidate)
+            axes.annotate(label, (x, y), xytext=offset, textcoords="offset points", fontsize=9)
+    loss, (low, high) = result.evidence.loss, result.evidence.loss_interval
+    delivered = 100 * result.edit.kept.mean(), -loss, [[high - loss], [loss - low]]
+    axes.errorbar(*delivered, fmt="*", color=CHOSEN, ms=16, elinewidth=1.2, label="result")
     if result.options["max_loss"] is not None:
         axes.axhline(-result.options["max_loss"], color=CHOSEN, lw=0.8, ls="--", label="budget")
     axes.set_xscale("log")
@@ -93,7 +87,7 @@ def _profile(axes: Axes, result: Result) -> None:
 
 
 def _map(axes: Axes, result: Result) -> None:
-    cases, kept = result.cases, result._mask
+    cases, kept = result.cases, result.edit.kept
     shown = np.random.default_rng(0).permutation(len(cases))[:_MOST_POINTS]
     (x, y), staying = _projected(cases, shown).T, kept[shown]
     colours: Any = cases.targets[shown]

@@ -17,23 +17,23 @@ import pandas as pd
 from markupsafe import Markup
 
 from cbr.casebase import CaseBase
-from metacase.features import MOST_CASES
-from metacbr.documents import headline, of_result
+from metacase.result import Result
+from metacase.retrieve.features import MOST_CASES
+from metacbr.documents import of_result
 from metacbr.reporting.plain_words import measures_in_words
+from metacbr.result_text import headline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from metacbr.reporting import Report
 
 _PAGE_OF_ROWS = 100
 _MOST_PACKED_BYTES = 4_000_000
 _LONGEST_TEXT = 200
 
 
-def page_of(report: "Report", reading: Mapping[str, Any]) -> str:
+def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[str, Any]) -> str:
     """Return the page. ``reading`` holds the options that the file was read with."""
-    result, cases = report.result, report.result.cases
+    cases = result.cases
     document, reasons = of_result(result), result.reasons()
     rows, packed = _packed(_rows(reasons))
     options = {"target": cases.origin.get("target"), **reading, **document["options"]}
@@ -53,10 +53,10 @@ def page_of(report: "Report", reading: Mapping[str, Any]) -> str:
         file=cases.origin.get("file"),
         sha256=cases.origin.get("sha256") or _digest(cases),
         settings={name: value for name, value in options.items() if value is not None},
-        figures={name: _inline(name, figure) for name, figure in report.figures.items()},
+        figures={name: _inline(name, figure) for name, figure in figures.items()},
         measures=measures_in_words(result),
         measured=min(len(cases), MOST_CASES),
-        known=len(set(result._meta.datasets)),
+        known=len(set(result.meta.datasets)),
         counts=reasons["reason"].value_counts().to_dict(),
         unsolved=int((~reasons["solved"]).sum()),
         deleted=len(reasons),

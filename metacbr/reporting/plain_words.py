@@ -6,8 +6,8 @@ import numpy as np
 
 from cbr.targets import CLASSIFICATION, REGRESSION
 from complexity import describe
-from metacase.features import sample_of
 from metacase.result import Result
+from metacase.retrieve.features import sample_of
 
 _MEANINGS = {
     CLASSIFICATION: {
@@ -50,7 +50,7 @@ def measures_in_words(result: Result) -> list[dict[str, Any]]:
     """Return each measure's meaning and value, the known range, and its place in that range."""
     seed, rows = result.options["random_state"], []
     for key, measure in describe(sample_of(result.cases, seed), random_state=seed).iterrows():
-        known = result._meta.features.reindex(columns=[key])[key].dropna().to_numpy()
+        known = result.meta.features.reindex(columns=[key])[key].dropna().to_numpy()
         value, row = (
             measure["value"],
             {"key": key, "meaning": _MEANINGS[result.cases.task][str(key)]},

@@ -1,0 +1,1 @@
+"""What text cells mean: layout, numbers, columns and their roles."""

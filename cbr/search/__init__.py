@@ -1,0 +1,1 @@
+"""Finding neighbours, exactly and without a matrix of all distances."""

@@ -1,0 +1,88 @@
+"""Kernels for sorted neighbour lists. A list that runs out ends in -1."""
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints, Mask
+from cbr.threads import kernel
+
+
+@kernel
+def narrow(near: Ints, lengths: Floats, kept: Ints, renamed: Ints) -> tuple[Ints, Floats]:
+    """Return the lists of the kept cases, renamed, without the cases renamed to -1."""
+    shape = (len(kept), near.shape[1])
+    new_near, new_lengths = np.empty(shape, np.int64), np.empty(shape)
+    for new, old in enumerate(kept):
+        filled = 0
+        for place in range(near.shape[1]):
+            if near[old, place] >= 0 and renamed[near[old, place]] >= 0:
+                new_near[new, filled] = renamed[near[old, place]]
+                new_lengths[new, filled] = lengths[old, place]
+                filled += 1
+        for place in range(filled, near.shape[1]):
+            new_near[new, place], new_lengths[new, place] = -1, np.inf
+    return new_near, new_lengths
+
+
+@kernel
+def fill_from_matrix(
+    matrix: Floats, queries: Ints, among: Ints, near: Ints, lengths: Floats
+) -> None:
+    """Fill each query's list from its row of distances. ``among`` ascends, which settles ties."""
+    last = near.shape[1] - 1
+    for at, query in enumerate(queries):
+        for row in among:
+            length, place = matrix[query, row], last
+            if length < lengths[at, last] and row != query:
+                while place > 0 and length < lengths[at, place - 1]:
+                    near[at, place], lengths[at, place] = (
+                        near[at, place - 1],
+                        lengths[at, place - 1],
+                    )
+                    place -= 1
+                near[at, place], lengths[at, place] = row, length
+
+
+def nearest_in_rows(distances: Floats, k: int) -> tuple[Ints, Floats]:
+    """Return the k least of each row, and their columns. The lower column wins a tie."""
+    near = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return near, np.take_along_axis(distances, near, axis=1)
+
+
+@kernel
+def _winners(classes: Ints, weights: Floats) -> Ints:
+    winners = np.empty(len(classes), np.int64)
+    for query in range(len(classes)):
+        winners[query], most = -1, -1.0
+        for candidate in classes[query]:
+            total = 0.0
+            for place in range(classes.shape[1]):
+                total += weights[query, place] if classes[query, place] == candidate else 0.0
+            if candidate >= 0 and total > most:
+                winners[query], most = candidate, total
+    return winners
+
+
+def vote(near: Ints, codes: Ints, weights: Floats | None = None) -> Ints:
+    """Return the class that each list elects, or -1. A tie goes to the class that is nearest."""
+    weights = np.ones(near.shape) if weights is None else np.array(weights, order="C")
+    return _winners(np.ascontiguousarray(np.where(near >= 0, codes[near], -1)), weights)
+
+
+def average(near: Ints, targets: Floats, weights: Floats | None = None) -> Floats:
+    """Return the mean target of each list, or NaN for an empty one."""
+    shares = (near >= 0) * (1.0 if weights is None else weights)
+    with np.errstate(invalid="ignore"):
+        return (shares * targets[near]).sum(axis=1) / shares.sum(axis=1)
+
+
+@kernel
+def tally(inside: Mask) -> tuple[Ints, Ints]:
+    """Return the sums of the rows and of the columns, many times faster than numpy does."""
+    across, down = np.zeros(inside.shape[0], np.int64), np.zeros(inside.shape[1], np.int64)
+    for row in range(inside.shape[0]):
+        total = 0
+        for column in range(inside.shape[1]):
+            total += inside[row, column]
+            down[column] += inside[row, column]
+        across[row] = total
+    return across, down

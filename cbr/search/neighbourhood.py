@@ -1,0 +1,190 @@
+"""Who is near whom in a case base: worked out once, and shared by every measure and editor."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints, Mask, frozen
+from cbr.errors import whole_number
+from cbr.search import lists
+from cbr.search.kernels import MATRIX
+from cbr.search.space import Space
+from cbr.search.spanning import Tree, spanning_tree
+
+# Lists are this long at least, so that most still have k neighbours after cases are deleted.
+LIST_LENGTH = 16
+
+
+class Neighbourhood:
+    """Lazy, exact neighbour queries over some points of a space.
+
+    Cases are named by their position, from 0. Equal distances go to the lower position, and a
+    case is never its own neighbour. An *enemy* is a case whose target differs by more than the
+    tolerance, which is 0 for classes.
+    """
+
+    def __init__(self, space: Space, members: Ints, targets: Floats, tolerance: float) -> None:
+        self.space = space
+        self.members = members  # Ascending rows of the space.
+        self._targets = targets
+        self._tolerance = tolerance
+        self._near = np.empty((len(members), 0), dtype=np.int64)
+        self._lengths = np.empty((len(members), 0))
+        self._enemy = np.full(len(members), -1)  # -1 until it is found.
+        self._radius = np.full(len(members), np.inf)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def subset(self, kept: Ints) -> "Neighbourhood":
+        """Return the neighbourhood of some cases, reusing what is known here."""
+        part = Neighbourhood(self.space, self.members[kept], self._targets[kept], self._tolerance)
+        renamed = np.full(len(self) + 1, -1)
+        renamed[kept] = np.arange(len(kept))
+        part._near, part._lengths = lists.narrow(self._near, self._lengths, kept, renamed)
+        part._enemy = renamed[self._enemy[kept]]
+        part._radius = np.where(part._enemy >= 0, self._radius[kept], np.inf)
+        return part
+
+    def graph(self, k: int) -> tuple[Ints, Floats]:
+        """Return each case's min(k, n - 1) nearest others and their distances, nearest first."""
+        k = min(whole_number("k", k, 0), max(len(self) - 1, 0))
+        everyone = np.arange(len(self))
+        if k > self._near.shape[1]:
+            length = min(max(k, LIST_LENGTH), len(self) - 1)
+            self._near, self._lengths = self.search(everyone, everyone, length)
+        elif k and len(short := np.flatnonzero(self._near[:, k - 1] < 0)):
+            near, lengths = self.search(short, everyone, self._near.shape[1])
+            self._lengths[short], self._near[short] = lengths, near
+        return self._near[:, :k].copy(), self._lengths[:, :k].copy()
+
+    def known_lists(self, k: int) -> Ints:
+        """Return lists at least as long as ``graph(k)`` gives; past that they may end in -1."""
+        self.graph(k)
+        return self._near.copy()
+
+    def search(self, queries: Ints, among: Ints, k: int) -> tuple[Ints, Floats]:
+        """Return each query's k nearest of ``among``. Short lists end in -1 at infinity."""
+        return self.search_from(self.members[queries], among, k)
+
+    def search_from(self, points: Ints, among: Ints, k: int) -> tuple[Ints, Floats]:
+        """As ``search``, from any points of the space, such as held-out cases."""
+        found, lengths = self.space.nearest(points, self.members[among], k)
+        return self._positions[found], lengths
+
+    def distances(self, queries: Ints, stored: Ints) -> Floats:
+        """Return the block of distances from each query to each stored case."""
+        return self.space.distances(self.members[queries], self.members[stored])
+
+    def distances_to(self, stored: int) -> Floats:
+        """Return the distance from every case to one stored case."""
+        row = self.members[stored : stored + 1]
+        if self.space.form == MATRIX:
+            return self.space.points[self.members, row[0]]
+        return self.space.distances(row, self.members)[0]  # Built-in metrics are symmetric.
+
+    def pair_distances(self, queries: Ints, stored: Ints) -> Floats:
+        """Return the distance from each query to the stored case in the same position."""
+        return self.space.pair_distances(self.members[queries], self.members[stored])
+
+    def enemies(self) -> tuple[Ints, Floats]:
+        """Return each case's nearest enemy and its distance: -1 and infinity if it has none."""
+        return self._enemies
+
+    def local_sets(
+        self, queries: Ints | None = None, among: Ints | None = None
+    ) -> Iterator[tuple[Ints, Ints, Mask]]:
+        """Stream ``(queries, cases, inside)``: who is strictly nearer than each one's enemy.
+
+        A case is not in its own set. Each query is in one block, which leaves out only cases that
+        are in none of its sets.
+        """
+        queries = np.arange(len(self)) if queries is None else queries
+        return self.within(queries, self.enemies()[1][queries], among)
+
+    def within(
+        self, queries: Ints, radii: Floats, among: Ints | None = None
+    ) -> Iterator[tuple[Ints, Ints, Mask]]:
+        """As ``local_sets``, with one radius of the caller's for each query."""
+        stored = self.members if among is None else self.members[among]
+        for rows, columns, inside in self.space.within(self.members[queries], radii, stored):
+            yield self._positions[rows], self._positions[columns], inside
+
+    def local_set_counts(self) -> tuple[Ints, Ints]:
+        """Return the size of each case's local set, and how many local sets hold it."""
+        return self._local_set_counts
+
+    def spanning_tree(self, order: Ints | None = None) -> Tree:
+        """Return a minimum spanning tree. Ties go to the cases that come first in ``order``."""
+        if order is None or not self._tree.tied:
+            return self._tree
+        space = self._symmetric_space
+        rows = self.members[order]
+        points = space.points[np.ix_(rows, rows)] if space.form == MATRIX else space.points[rows]
+        shuffled = Space(points, space.rule, space.form)
+        tree = Neighbourhood(shuffled, np.arange(len(rows)), self._targets[order], 0)._tree
+        return tree._replace(first=order[tree.first], second=order[tree.second])
+
+    def largest_distance(self) -> float:
+        """Return the largest distance between two cases."""
+        everyone = np.arange(len(self))
+        blocks = np.array_split(everyone, max(1, len(self) ** 2 // 2**22))
+        return max(float(self.distances(block, everyone).max(initial=0)) for block in blocks)
+
+    @cached_property
+    def _positions(self) -> Ints:
+        positions = np.full(len(self.space) + 1, -1)  # The extra place maps -1 to itself.
+        positions[self.members] = np.arange(len(self))
+        return positions
+
+    def _nearest_unlike(
+        self, queries: Ints, keys: Floats | Ints, tolerance: float, k: int
+    ) -> tuple[Ints, Floats]:
+        spread = np.zeros(len(self.space))
+        spread[self.members] = keys
+        rows = self.members[queries]
+        found, lengths = self.space.nearest(rows, self.members, k, spread, tolerance)
+        return self._positions[found], lengths
+
+    @cached_property
+    def _enemies(self) -> tuple[Ints, Floats]:
+        enemy, radius, near = self._enemy, self._radius, self._near
+        if near.size:
+            unlike = np.abs(self._targets[near] - self._targets[:, None]) > self._tolerance
+            unlike &= near >= 0
+            rows = np.flatnonzero(unlike.any(axis=1))
+            first = unlike[rows].argmax(axis=1)
+            radius[rows], enemy[rows] = self._lengths[rows, first], near[rows, first]
+        rest = np.flatnonzero(enemy < 0)
+        found, lengths = self._nearest_unlike(rest, self._targets, self._tolerance, 1)
+        radius[rest], enemy[rest] = lengths[:, 0], found[:, 0]
+        return frozen(enemy.copy()), frozen(radius.copy())
+
+    @cached_property
+    def _local_set_counts(self) -> tuple[Ints, Ints]:
+        radius = self.enemies()[1]
+        # A list that reaches the enemy already holds the whole local set.
+        listed = np.any((self._lengths >= radius[:, None]) & (self._near >= 0), axis=1)
+        members = (self._lengths < radius[:, None]) & listed[:, None]
+        sizes, holders = members.sum(axis=1), np.bincount(self._near[members], minlength=len(self))
+        for queries, cases, inside in self.local_sets(np.flatnonzero(~listed)):
+            sizes[queries], held = lists.tally(inside)
+            holders[cases] += held
+        return frozen(sizes), frozen(holders)
+
+    @cached_property
+    def _symmetric_space(self) -> Space:
+        points = self.space.points
+        if self.space.form != MATRIX or np.array_equal(points, points.T):
+            return self.space
+        return Space.of_matrix((points + points.T) / 2)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        if self._symmetric_space is not self.space:
+            return Neighbourhood(self._symmetric_space, self.members, self._targets, 0)._tree
+        return spanning_tree(
+            *self.graph(LIST_LENGTH),
+            lambda queries, components: self._nearest_unlike(queries, components, 0, 2),
+        )

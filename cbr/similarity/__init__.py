@@ -1,0 +1,1 @@
+"""How cases are compared: the built-in metrics, and the user's own."""

@@ -1,0 +1,1 @@
+"""Our own editor, which optimises the kept set directly."""

@@ -1,0 +1,68 @@
+"""A set of cases that loses one member at a time, with exact neighbours throughout."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cbr.arrays import Ints, Mask
+from cbr.casebase import CaseBase
+from cbr.targets import REGRESSION
+from maintenance.editors import walks
+
+# A list this close to running short is refilled along with one that has, to make refills rare.
+_MARGIN = 3
+
+
+def vote_rule(cases: CaseBase, k: int) -> walks.VoteRule:
+    """Return the k-NN rule of a case base in the form that the walks take."""
+    voters = np.empty(min(k, len(cases)), dtype=np.int64)
+    return walks.VoteRule(
+        np.array(cases.targets), cases.tolerance, cases.task == REGRESSION, voters
+    )
+
+
+class ShrinkingSet:
+    """Keeps, for each case, a list that holds at least its k + 1 nearest living neighbours.
+
+    Deleted cases keep their lists only if ``track_deleted``.
+    """
+
+    def __init__(
+        self, cases: CaseBase, k: int, alive: Mask | None = None, *, track_deleted: bool
+    ) -> None:
+        self._neighbourhood = cases.neighbourhood
+        self._track_deleted = track_deleted
+        self.rule = vote_rule(cases, k)
+        self._needed = len(self.rule.voters) + 1
+        self.alive = np.ones(len(cases), dtype=bool) if alive is None else alive.copy()
+        near = cases.neighbourhood.known_lists(self._needed + _MARGIN + 1)
+        self.lists = walks.Lists(
+            alive=self.alive,
+            near=near,
+            spare=((near >= 0) & self.alive[near]).sum(axis=1) - self._needed,
+            starts=np.empty(len(cases) + 1, dtype=np.int64),
+            associates=np.empty(near.size, dtype=np.int64),
+        )
+        self.refill()
+
+    def refill(self) -> None:
+        """Search again for the cases whose lists are short, or nearly so."""
+        near, spare = self.lists.near, self.lists.spare
+        tracked = np.ones_like(self.alive) if self._track_deleted else self.alive
+        short, living = np.flatnonzero(tracked & (spare < _MARGIN)), np.flatnonzero(self.alive)
+        length, plenty = near.shape[1], 2 * len(near)
+        near[short] = self._neighbourhood.search(short, living, length)[0]
+        holds_everyone = len(living) - self.alive[short] <= length
+        spare[short] = np.where(holds_everyone, plenty, length - self._needed)
+        spare[~tracked] = plenty
+        walks.index_associates(self.lists, np.flatnonzero(tracked), length)
+
+    def walk(self, steps: Callable[..., int], order: Ints, *arguments: Any) -> Mask:
+        """Take a walk of ``walks`` through ``order``, and return who is left."""
+        reached = 0
+        while reached < len(order):
+            reached = steps(self.lists, self.rule, order, reached, *arguments)
+            if self.lists.spare.min() < 0:
+                self.refill()
+        return self.alive

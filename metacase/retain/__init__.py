@@ -1,0 +1,1 @@
+"""Retain: build, store and add to meta-case bases."""

@@ -1,0 +1,54 @@
+"""The last step of the cycle: keep what the trials showed, as a new meta-case."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cbr.errors import InputError
+from cbr.ordering import shuffled
+from cbr.storage import FilePath
+from maintenance import scoring
+from metacase.candidates import Candidate
+from metacase.result import Result
+from metacase.retain.learning import meta_case_about
+from metacase.retain.metacases import MetaCase, Outcome
+from metacase.retain.store import load_if_present
+from metacase.retrieve.features import features_of, sample_of
+
+
+def check_retainable(path: FilePath) -> None:
+    """Fail before the work is done, if its outcome could not be added to this file."""
+    load_if_present(path)
+    if not Path(path).resolve().parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder is missing. Choose another place.")
+
+
+def meta_case_of(result: Result) -> MetaCase:
+    """Return the maintained case base as a meta-case."""
+    k, seed = result.asked.k, result.asked.random_state
+    cases, file = shuffled(result.cases, seed), result.cases.origin.get("file", "")
+    about = meta_case_about(cases, dataset=file, family=file, split=seed, k=k)
+    return replace(
+        about,
+        dataset=file or about.fingerprint,
+        family=file or about.fingerprint,
+        features=features_of(sample_of(cases, seed), k, seed),
+        results=_outcomes(result),
+    )
+
+
+def _outcomes(result: Result) -> dict[Candidate, Outcome]:
+    """Return each candidate's trial or, with no trials, the evidence for the one applied."""
+    figure, trials, applied = result.asked.objective.figure, result.choice.trials, result.candidate
+    if trials.empty:
+        deleted = scoring.percent_deleted(result.edit.kept)
+        return {
+            applied.unedited: {"deleted": 0.0, figure: result.evidence.before},
+            applied: {"deleted": deleted, figure: result.evidence.after},
+        }
+    unedited_accuracy = trials["accuracy"].iloc[0] + trials["loss"].iloc[0]
+    outcomes: dict[Candidate, Outcome] = {
+        applied.unedited: {"deleted": 0.0, figure: unedited_accuracy}
+    }
+    for candidate, trial in zip(trials.index, trials.to_dict("records"), strict=True):
+        outcomes[candidate] = {"deleted": trial["deleted"], figure: trial["accuracy"]}
+    return outcomes

@@ -1,0 +1,139 @@
+"""Running one job on many data sets: in parallel, resumably, and past the ones that fail."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import joblib
+
+from cbr.errors import InputError, whole_number
+from cbr.progress import progress
+from cbr.storage import FilePath, write_atomically
+from cbr.threads import limit_threads
+from metacase.retain.datasets import DataSet
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CHECKPOINT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where the jobs run: ``jobs`` local processes (None for every core), or a Dask cluster."""
+
+    jobs: int | None = 1
+    scheduler: str | None = None
+    package: Path | None = None  # Code that a cluster needs for the jobs, and has not installed.
+
+
+@dataclass
+class Run:
+    """What became of each data set, by name, in the order given."""
+
+    results: dict[str, Any] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def run_each(
+    job: Callable[[DataSet], Any],
+    datasets: Sequence[DataSet],
+    *,
+    label: str,
+    settings: Any = None,
+    folder: FilePath | None = None,
+    workers: Workers | None = None,
+    finished: Callable[[str, Any], None] | None = None,
+) -> Run:
+    """Call ``job`` on each data set. It must be seeded, and return what JSON can hold.
+
+    Each result is saved in ``folder`` as it arrives, and is reused by a later run with the same
+    label, settings and data; ``finished`` hears of each new one. A job that raises is reported in
+    ``failures``.
+    """
+    workers = workers or Workers()
+    saved = {each.name: _checkpoint(folder, label, settings, each) for each in datasets}
+    done = {name: text for name, path in saved.items() if (text := _read(path)) is not None}
+    waiting = [each for each in datasets if each.name not in done]
+    failures = {}
+    with _parallel(workers) as parallel:
+        attempts = parallel(joblib.delayed(_attempt)(job, each) for each in waiting)
+        for name, text, failure in progress(attempts, label, len(waiting)):
+            if text is None:
+                failures[name] = failure
+                continue
+            done[name] = text
+            if path := saved[name]:
+                write_atomically(path, text.encode())
+            if finished:
+                finished(name, json.loads(text))
+    return Run(
+        {name: json.loads(done[name]) for name in saved if name in done},
+        {name: failures[name] for name in saved if name in failures},
+    )
+
+
+def _attempt(job: Callable[[DataSet], Any], dataset: DataSet) -> tuple[str, str | None, str]:
+    # One thread each, so that results do not depend on where the job runs.
+    try:
+        with limit_threads(1):
+            return dataset.name, json.dumps(job(dataset), default=lambda each: each.tolist()), ""
+    except InputError as error:
+        return dataset.name, None, str(error)
+    except Exception as error:
+        return dataset.name, None, f"{type(error).__name__}: {error}"
+
+
+def _checkpoint(
+    folder: FilePath | None, label: str, settings: Any, dataset: DataSet
+) -> Path | None:
+    if folder is None:
+        return None
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another.") from error
+    key = [_CHECKPOINT_VERSION, label, settings, dataset.name, dataset.version]
+    digest = hashlib.sha256(json.dumps(key, sort_keys=True, default=str).encode()).hexdigest()
+    return Path(folder) / f"{digest[:24]}.json"
+
+
+def _read(path: Path | None) -> str | None:
+    return path.read_text(encoding="utf-8") if path and path.is_file() else None
+
+
+@contextmanager
+def _parallel(workers: Workers) -> Iterator[joblib.Parallel]:
+    if workers.scheduler is None:
+        jobs = -1 if workers.jobs is None else whole_number("jobs", workers.jobs)
+        yield joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask. Install the extra metacbr[dask].") from error
+    try:
+        client = Client(workers.scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {workers.scheduler}: {error}. Check the address."
+        ) from error
+    with client, joblib.parallel_config(backend="dask"):
+        if workers.package is not None:
+            _send(client, workers.package)
+        yield joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
+
+
+def _send(client: "Client", package: Path) -> None:
+    """Let the scheduler and its workers import a package."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = shutil.make_archive(
+            f"{folder}/{package.name}", "zip", package.parent, package.name
+        )
+        client.upload_file(archive)

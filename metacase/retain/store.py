@@ -1,0 +1,53 @@
+"""Where meta-case bases are kept: inside the package, and in users' files."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from cbr.errors import InputError
+from cbr.storage import FilePath, locked
+from metacase.options import Meta
+from metacase.retain.metacases import MetaCase, MetaCaseBase
+
+SHIPPED = Path(__file__).parents[1] / "data"
+
+
+@cache
+def shipped(name: str) -> MetaCaseBase:
+    """Return one of the meta-case bases inside the package."""
+    return MetaCaseBase.load(SHIPPED / f"{name}.json")
+
+
+def resolve(meta: Meta, task: str) -> MetaCaseBase:
+    """Return a task's meta-cases from None or ``"shipped"``, a path, a base, or a list of these."""
+    bases = []
+    for source in meta if isinstance(meta, list | tuple) else [meta]:
+        if source is None or source == "shipped":
+            source = shipped(task)
+        bases.append(source if isinstance(source, MetaCaseBase) else MetaCaseBase.load(source))
+    cases = [case for base in bases for case in base.cases if case.task == task and case.results]
+    if not cases:
+        raise InputError(
+            f"The meta-case base has nothing on {task}. Add to it with `metacbr learn`."
+        )
+    is_whole = len(bases) == 1 and len(cases) == len(bases[0])
+    return bases[0] if is_whole else MetaCaseBase(tuple(cases))  # A whole one has its tables.
+
+
+def load_if_present(path: FilePath) -> MetaCaseBase:
+    """Return the meta-case base in a file, or an empty one if there is no file."""
+    return MetaCaseBase.load(path) if Path(path).exists() else MetaCaseBase()
+
+
+def with_added(path: FilePath, new: Iterable[MetaCase], **settings: int) -> MetaCaseBase:
+    """Return what a file would hold with more meta-cases."""
+    base = load_if_present(path)
+    # Sorted, so that the file does not depend on which job finished first.
+    cases = sorted(base.merged(new).cases, key=lambda case: (case.dataset, case.split))
+    return MetaCaseBase(tuple(cases), {**base.settings, **settings})
+
+
+def add_to_file(path: FilePath, new: Iterable[MetaCase], **settings: int) -> None:
+    """Merge meta-cases into a file, which need not exist, safely beside other writers."""
+    with locked(path):
+        with_added(path, new, **settings).save(path)

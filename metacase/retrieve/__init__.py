@@ -1,0 +1,1 @@
+"""Retrieve and reuse: rank the candidates by how they did on similar case bases."""

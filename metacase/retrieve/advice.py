@@ -1,0 +1,85 @@
+"""What a selector says about one case base."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from cbr.arrays import Floats
+from metacase.candidates import Candidate
+
+SHORTLIST = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Advice:
+    """Candidates in order of promise, and the retrieval behind the order."""
+
+    # By candidate, best first: score, deleted, accuracy, loss, spread and whether any outcome was
+    # observed. One with no history comes last, with no figures.
+    predicted: pd.DataFrame
+    best_on_average: Candidate | None = None
+    features: dict[str, float] = field(default_factory=dict)
+    distances: Floats | None = None  # To each meta-case; None if none was consulted.
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """All that were ranked, best first."""
+        return list(self.predicted.index)
+
+    def among(self, allowed: Collection[Candidate]) -> "Advice":
+        """Return the advice on some of the candidates."""
+        return replace(self, predicted=self.predicted[self.predicted.index.isin(allowed)])
+
+    def shortlist(self, length: int) -> list[Candidate]:
+        """Return the best-ranked candidates, and every one that has no history."""
+        ranked, untried = self._by_history()
+        best, rest = ranked[:length], ranked[length:]
+        if len(best) > 1 and self.best_on_average in rest:
+            best[-1] = self.best_on_average  # The safe choice always gets a trial.
+        return best + untried
+
+    def shortlist_of_sizes(self) -> list[Candidate]:
+        """Return a shortlist for a budget, which is mostly a matter of size.
+
+        Every size of compact is on it, since they come from one search.
+        """
+        ranked, untried = self._by_history()
+        passed_over = [each for each in ranked if not each.is_compact][SHORTLIST - 1 :]
+        return [each for each in ranked if each not in passed_over] + untried
+
+    def _by_history(self) -> tuple[list[Candidate], list[Candidate]]:
+        has_history = self.predicted["score"].notna()
+        return list(self.predicted.index[has_history]), list(self.predicted.index[~has_history])
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Recommendation:
+    """Editors in order of promise, and the meta-cases behind the order.
+
+    Attributes
+    ----------
+    ranking
+        By editor, best first: ``score``, the predicted ``deleted``, ``accuracy`` and ``loss``, the
+        expected ``seconds`` on this computer, and whether any outcome was ever ``observed``. A
+        plan has ``patterns`` too. An editor with no history comes last, with no figures.
+    similar
+        The nearest data sets: ``dataset``, ``distance`` and the ``best`` editor there.
+    features
+        What was measured of the case base.
+    warnings
+        Reasons to doubt the advice.
+    """
+
+    ranking: pd.DataFrame
+    similar: pd.DataFrame
+    features: dict[str, float]
+    warnings: tuple[str, ...]
+
+    @property
+    def best(self) -> str:
+        """The name of the most promising editor."""
+        return str(self.ranking["editor"].iloc[0])
+
+    def __repr__(self) -> str:
+        return f"<Recommendation: {', '.join(self.ranking['editor'][:3])}>"

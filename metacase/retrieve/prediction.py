@@ -1,0 +1,65 @@
+"""Predicting outcomes from those of similar meta-cases. This knows only tables of numbers."""
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array, Floats
+from metacase.retrieve.retrieval import Retriever
+
+_REACH = 0.35  # The share of the meta-cases that count as near.
+_FAR_WEIGHT = 0.05
+_CAUTION = 1.0  # The ridge penalty, in data sets' worth of evidence that features do not matter.
+
+
+class Neighbours:
+    """The meta-cases as seen from one query.
+
+    An outcome is predicted by its mean among the nearest, adapted to the query by a weighted
+    ridge regression on the features. With thin evidence that is the mean over all the meta-cases,
+    so the advice falls back to the editor that is best on average.
+    """
+
+    def __init__(self, features: Floats, query: Floats, datasets: Array) -> None:
+        self._retriever = Retriever(features)
+        self.distances = self._retriever.distances(query)[0]
+        width = max(float(np.quantile(self.distances, _REACH)), 1e-9)
+        groups = pd.factorize(datasets)[0]
+        nearness = np.exp(-((self.distances / width) ** 2)) + _FAR_WEIGHT
+        self._weights = nearness / np.bincount(groups)[groups]  # Splits are not new evidence.
+        finite = np.where(np.isfinite(features), features, np.nan)
+        deviations = pd.DataFrame(finite).std(ddof=0).to_numpy()
+        within = np.clip(query, np.fmin.reduce(finite, axis=0), np.fmax.reduce(finite, axis=0))
+        self._offsets = np.nan_to_num(
+            (finite - within) / np.where(deviations > 0, deviations, np.inf)
+        )
+
+    def predict(self, outcomes: Floats) -> tuple[Floats, Floats]:
+        """Return each column's prediction, and how far outcomes stray from it. NaN is not run."""
+        means, spreads = np.full((2, outcomes.shape[1]), np.nan)
+        patterns, which = np.unique(~np.isnan(outcomes), axis=1, return_inverse=True)
+        for at, ran in enumerate(patterns.T):
+            if not ran.any():
+                continue
+            columns, weights = which.ravel() == at, self._weights[ran]
+            known = outcomes[ran][:, columns]
+            X = np.column_stack([np.ones(len(known)), self._offsets[ran]])
+            penalty = np.diag([0] + [_CAUTION] * (X.shape[1] - 1))
+            fit = np.linalg.solve((X.T * weights) @ X + penalty, (X.T * weights) @ known)
+            means[columns] = fit[0]
+            variances = np.average((known - X @ fit) ** 2, axis=0, weights=weights)
+            # A few data sets fit too well to say how wrong the prediction can be.
+            spreads[columns] = np.sqrt(variances + 10 / weights.sum() ** 2)
+        return means, spreads
+
+    def is_unlike_all(self, families: Array) -> bool:
+        """Say whether the query is farther from all meta-cases than 99% are from other families."""
+        scaled = np.nan_to_num(self._retriever.scaled, nan=0.5)
+        groups = pd.factorize(families)[0]
+        if groups.max() == 0:
+            return False
+        step = max(1, len(scaled) // 100)
+        nearest = [
+            np.abs(scaled[groups != group] - row).mean(axis=1).min()
+            for row, group in zip(scaled[::step], groups[::step], strict=True)
+        ]
+        return bool(self.distances.min() > np.quantile(nearest, 0.99))

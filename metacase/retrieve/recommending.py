@@ -1,0 +1,27 @@
+"""Advice from the meta-case base alone: the cycle without its trials."""
+
+from dataclasses import replace
+
+from cbr.casebase import CaseBase
+from maintenance.registry import plugin_failures
+from metacase.costs import expected_seconds
+from metacase.options import Options
+from metacase.retrieve.advice import Recommendation
+from metacase.retrieve.selectors import selector_for
+
+
+def recommend(cases: CaseBase, options: Options) -> Recommendation:
+    """Return the ranking, with each candidate's expected time."""
+    options.check_against(cases)
+    selector = selector_for(cases, options)
+    advice = selector.rank(cases)
+    recommendation = selector.recommendation(cases, advice)
+    seconds = [float(f"{expected_seconds(each.build(), cases):.1g}") for each in advice.candidates]
+    ranking = recommendation.ranking.assign(seconds=seconds)
+    warnings = [*recommendation.warnings, *plugin_failures().values()]
+    if untried := list(ranking["editor"][ranking["score"].isna()]):
+        warnings.append(
+            f"The meta-case base has no outcomes for {', '.join(untried)}. `maintain` tries such "
+            "editors, and `learn` adds their outcomes."
+        )
+    return replace(recommendation, ranking=ranking, warnings=tuple(warnings))

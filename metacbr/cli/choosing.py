@@ -1,0 +1,40 @@
+"""The options that ``maintain`` and ``recommend`` share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+Add = Callable[..., object]
+
+
+def add_goal(parser: ArgumentParser) -> Add:
+    """Add the options for what to seek, and return the way to add more to their group."""
+    add = parser.add_argument_group("what to seek (default: small and accurate)").add_argument
+    add("--max-loss", type=float, metavar="POINTS", help="the smallest case base within this loss")
+    add("--balanced", action="store_true", help="judge by the mean recall of the classes")
+    return add
+
+
+def add_reasoner(parser: ArgumentParser) -> Add:
+    """Add the options for how the kept cases will be used."""
+    add = parser.add_argument_group("how the kept cases will be used").add_argument
+    add("-k", "--k", type=int, default=3, help="how many neighbours vote (default: 3)")
+    return add
+
+
+def add_candidates(parser: ArgumentParser) -> Add:
+    """Add the options for what is chosen from, and how."""
+    add = parser.add_argument_group("how the editor is chosen").add_argument
+    repeated: dict[str, Any] = {"action": "append"}
+    add("--editor", **repeated, metavar="NAME", help="once: use it; repeated: choose from them")
+    add("--meta", **repeated, metavar="META", help="a meta-case base, or 'shipped'; repeatable")
+    add("--selector", choices=["outcomes", "talk"], default="outcomes", help="talk: Bridge's vote")
+    add("--plan", action="store_true", help="let the planner compose workflows")
+    return add
+
+
+def arguments_of(options: Namespace) -> dict[str, Any]:
+    """Return all these options as arguments of the two functions."""
+    names = ("max_loss", "balanced", "k", "meta", "selector", "plan")
+    renamed = {"editors": options.editor, "random_state": options.seed}
+    return {name: getattr(options, name) for name in names} | renamed

@@ -1,0 +1,38 @@
+"""measure how hard a case base is"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+import metacbr
+from metacbr.cli import common
+from metacbr.terminal import Document, table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    common.add_file(parser)
+    add = parser.add_argument
+    add("--measure", action="append", metavar="KEY", help="repeat it, or give 'all'")
+    add("--overlap", choices=["interval", "shared"], default="interval", help="for F2', F3', F4'")
+    common.add_reading(parser)
+    common.add_running(parser)
+
+
+def run(options: Namespace) -> Document:
+    from metacbr.documents import plain
+
+    file, keys = common.load(options), common.split_commas(options.measure or [])
+    measures = "all" if "all" in keys else keys or None
+    values = metacbr.describe(file.cases, measures, options.seed, overlap=options.overlap)
+    about = {"input": file.summary, "task": options.task, "metric": file.cases.metric}
+    return plain(about | {"measures": values.reset_index()})
+
+
+def lines(document: Document, options: Namespace) -> Iterator[str]:
+    rows = [dict(row) for row in document["measures"]]
+    for row in rows:
+        if row["value"] is None:
+            row["value"] = "undefined" if row["note"].startswith("undefined") else "infinite"
+    yield f"Complexity for {document['task']}, by the {document['metric']} metric"
+    yield from table(rows, {"measure": "", "value": ".6g", "harder:harder if": "", "name": ""})
+    if notes := [f"  {row['measure']}: {row['note']}" for row in rows if row["note"]]:
+        yield from ["", *notes]

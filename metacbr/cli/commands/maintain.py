@@ -1,0 +1,124 @@
+"""choose an editor, and write a smaller case base"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import metacbr
+from cbr.errors import InputError
+from metacbr.cli import choosing, common
+from metacbr.result_text import result_lines
+from metacbr.terminal import Document
+
+if TYPE_CHECKING:
+    from cbr.arrays import Mask
+    from cbr.files import CaseFile
+    from metacase.result import Result
+
+_OUTPUTS = ("output", "removed", "reasons", "report")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    common.add_file(parser)
+    add = parser.add_argument_group("what to write").add_argument
+    add("-o", "--output", required=True, metavar="OUT", help="the kept cases")
+    add("--report", metavar="OUT.html", help="a page that explains the run")
+    add("--removed", metavar="FILE", help="the deleted records")
+    add("--reasons", metavar="FILE", help="why each case went, as CSV or xlsx")
+    add("--force", action="store_true", help="replace existing files, though never the input")
+    add_goal = choosing.add_goal(parser)
+    add_goal("--keep", metavar="N|P%", help="the most accurate case base of this size")
+    choosing.add_reasoner(parser)
+    add = parser.add_argument_group("cases that must stay").add_argument
+    add("--pin", action="append", default=[], metavar="ID", help="a case that always stays")
+    add("--pin-column", metavar="COLUMN", help="cases marked yes, true, x or 1 here always stay")
+    add("--no-guards", action="store_true", help="let a class lose all its cases")
+    common.add_reading(parser)
+    add_more = choosing.add_candidates(parser)
+    add_more("--try", dest="tries", type=int, metavar="N", help="how many; 0 trusts the ranking")
+    add_more("--time-limit", type=float, metavar="SECONDS", help="plan the trials to fit")
+    add_more("--retain", metavar="META", help="add the outcome to this meta-case base")
+    common.add_running(parser)
+
+
+def run(options: Namespace) -> Document:
+    """Nothing is written until every output is ready, and then all change together."""
+    from metacbr.documents import of_result, plain
+
+    paths = _checked_outputs(options)
+    pin_column = [options.pin_column] if options.pin_column else []
+    file = common.load(options, ignore=options.ignore + pin_column)
+    for name in {"output", "removed"} & paths.keys():
+        file.check_writable(paths[name])
+    result = metacbr.maintain(
+        file.cases,
+        keep=options.keep,
+        guards=not options.no_guards,
+        pin=_pins(file, options),
+        tries=options.tries,
+        time_limit=options.time_limit,
+        **choosing.arguments_of(options),
+    )
+    _write(file, result, paths, options)
+    return {**of_result(result), "input": plain(file.summary), "written": plain(paths)}
+
+
+def lines(document: Document, options: Namespace) -> Iterator[str]:
+    return result_lines(document)
+
+
+def _checked_outputs(options: Namespace) -> dict[str, Path]:
+    from cbr.files import check_outputs
+    from metacase.retain.retaining import check_retainable
+
+    paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
+    if "output" not in paths:
+        raise InputError("-o needs the name of a file to write.")
+    check_outputs(paths.values(), [options.file, *(options.meta or [])], options.force)
+    if options.retain:
+        check_outputs([*paths.values(), options.retain], [options.file], force=True)
+        check_retainable(options.retain)
+    return paths
+
+
+def _pins(file: "CaseFile", options: Namespace) -> "Mask":
+    from maintenance.guards import pinned_cases
+
+    ids = set(map(str, file.cases.ids)) if options.pin else set()
+    whole = [pin for pin in options.pin if pin in ids]  # An id may hold a comma.
+    listed = common.split_commas(pin for pin in options.pin if pin not in ids)
+    pinned = pinned_cases(file.cases, whole + listed)
+    if options.pin_column:
+        pinned |= file.marked(options.pin_column)[file.cases.rows]
+    return pinned
+
+
+def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: Namespace) -> None:
+    from cbr.files import table_bytes
+    from cbr.storage import locked, write_together
+    from metacase.retain.retaining import meta_case_of
+    from metacase.retain.store import with_added
+
+    makers = {
+        "output": lambda path: file.render(result.kept, path),
+        "removed": lambda path: file.render(result.deleted, path),
+        "reasons": lambda path: table_bytes(result.reasons(), path),
+        "report": lambda path: _report(result, options).encode(),
+    }
+    contents = {path: makers[name](path) for name, path in paths.items()}
+    if not options.retain:
+        write_together(contents)
+        return
+    meta_case = meta_case_of(result)
+    with locked(options.retain):
+        retained = with_added(options.retain, [meta_case]).to_bytes()
+        write_together(contents | {Path(options.retain): retained})
+
+
+def _report(result: "Result", options: Namespace) -> str:
+    from metacbr.reporting.page import page_of
+
+    reading = common.reading_of(options)
+    given = {name: value for name, value in reading.items() if value not in (None, [])}
+    return page_of(result, metacbr.report(result).figures, given)

@@ -1,0 +1,78 @@
+"""The options that several commands share."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import metacbr
+from cbr.errors import InputError
+
+if TYPE_CHECKING:
+    from cbr.files import CaseFile
+
+_READ_AS_GIVEN = (
+    *("target", "task", "id", "ignore", "nominal", "encoding", "separator", "decimal"),
+    *("header", "sheet", "tolerance", "metric"),
+)
+
+
+def add_file(parser: ArgumentParser, metavar: str = "FILE") -> None:
+    """Add the file of cases."""
+    parser.add_argument("file", metavar=metavar, help="CSV, TSV, xlsx, ARFF and more")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    """Add the options that say what is in a file, and how its cases are compared."""
+    several: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
+    add = parser.add_argument_group("what the columns are").add_argument
+    add("--target", metavar="COLUMN", help="a name, first, last, or a number from 1")
+    add("--task", choices=["classification", "regression"], default="classification")
+    add("--id", metavar="COLUMN", help="the column that names the cases")
+    add("--ignore", **several, help="not an attribute; repeat it, or use commas")
+    add("--nominal", **several, help="categories, whatever they look like")
+    add = parser.add_argument_group("how cases are compared").add_argument
+    add("--metric", choices=["heom", "gower", "manhattan", "cosine", "hvdm"], default="heom")
+    add("--weight", action="append", default=[], metavar="COLUMN=W", help="an attribute's weight")
+    add("--tolerance", type=float, help="regression: targets this close agree")
+    add = parser.add_argument_group("if the file is misread").add_argument
+    add("--encoding", help="such as cp1250")
+    add("--separator", metavar="CHARACTER", help="such as ';' or tab")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
+    add("--sheet", help="of a workbook")
+
+
+def add_running(parser: ArgumentParser, seed: int | None = 0) -> None:
+    """Add the options for how a command runs and prints."""
+    add = parser.add_argument_group("running").add_argument
+    add("--json", action="store_true", help="print one JSON document")
+    add("--seed", type=int, default=seed, help="for everything that is random (default: 0)")
+    add("--jobs", type=int, metavar="N", help="use at most N cores")
+
+
+def reading_of(options: Namespace) -> dict[str, Any]:
+    """Return the options of ``add_reading`` as arguments of ``load``."""
+    reading = {name: getattr(options, name) for name in _READ_AS_GIVEN}
+    return reading | {"weights": numbers_by_name(options.weight, "--weight", "COLUMN")}
+
+
+def load(options: Namespace, **overrides: Any) -> "CaseFile":
+    """Read the command's file."""
+    return metacbr.load(options.file, **reading_of(options) | overrides)
+
+
+def numbers_by_name(settings: Iterable[str], flag: str, what: str) -> dict[str, float] | None:
+    """Return the values of a repeated option that is written NAME=NUMBER, or None for none."""
+    numbers = {}
+    for setting in settings:
+        name, _, number = setting.rpartition("=")
+        try:
+            numbers[name] = float(number)
+        except ValueError as error:
+            raise InputError(f"Write {flag} as {what}=NUMBER, not {setting!r}.") from error
+    return numbers or None
+
+
+def split_commas(names: Iterable[str]) -> list[str]:
+    """Return the values of an option that may be repeated or hold commas."""
+    return [part.strip() for name in names for part in name.split(",")]

@@ -1,0 +1,221 @@
+"""Learning, storing and retaining meta-cases, on one machine and on several."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metacbr
+from metacase.costs import fit_power_law
+from metacase.retain import learning
+from metacase.retain.metacases import MetaCaseBase
+from metacase.retain.store import shipped
+from metacase.retrieve.prediction import Neighbours
+from metacase.retrieve.voting import NeighbourVote, best_first_search
+from tests.conftest import ROOT, table
+
+OPTIONS = {"editors": ["icf", "cnn"], "splits": 2}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "data").mkdir()
+    for seed in range(3):
+        table(60, seed).to_csv(tmp_path / "data" / f"set{seed}.csv", index=False)
+    return tmp_path / "data"
+
+
+def without_times(base):
+    figures = [base.outcomes(name) for name in ("deleted", "accuracy")]
+    return pd.concat([base.features, *figures], axis=1).set_axis(base.datasets).to_csv()
+
+
+def test_learn_reports_an_unreadable_file_and_goes_on(cli, folder):
+    (folder / "broken.csv").write_text("a,b\n1\n2,x,y\n")
+    run = cli(
+        "learn",
+        folder,
+        "-o",
+        "meta.json",
+        "--editor",
+        "icf",
+        "--editor",
+        "cnn",
+        "--jobs",
+        1,
+        "--json",
+    )
+    assert (run.json["meta_cases"], list(run.json["failures"])) == (15, ["broken"])
+    advice = cli("recommend", folder / "set0.csv", "--meta", "meta.json", "--json").json
+    assert {row["editor"] for row in advice["ranking"]} == {"icf", "cnn"}
+    assert advice["similar"][0]["dataset"].startswith("set")
+
+
+def test_only_missing_outcomes_are_computed(folder, tmp_path, monkeypatch):
+    ran, real = [], learning.outcome_of
+
+    def counted(editor, *arguments):
+        ran.append(str(editor))
+        if len(ran) == 9:
+            raise KeyboardInterrupt
+        return real(editor, *arguments)
+
+    monkeypatch.setattr(learning, "outcome_of", counted)
+    with pytest.raises(KeyboardInterrupt):
+        metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS)
+    resumed = metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS).base
+    assert (len(resumed), len(ran)) == (6, 9 + 12)
+    larger = metacbr.learn(folder, tmp_path / "meta.json", ["icf", "enn"]).base
+    assert ran[21:] == ["enn"] * 6
+    assert larger.outcomes("seconds")[resumed.choices].equals(resumed.outcomes("seconds"))
+
+
+def test_a_cluster_gives_the_same_result_as_one_process(folder, tmp_path):
+    from distributed import LocalCluster
+
+    serial = metacbr.learn(folder, tmp_path / "serial.json", **OPTIONS).base
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        address = cluster.scheduler_address
+        spread = metacbr.learn(folder, tmp_path / "spread.json", scheduler=address, **OPTIONS).base
+    assert without_times(spread) == without_times(serial)
+
+
+def test_concurrent_retains_lose_nothing(folder, tmp_path):
+    def run(seed):
+        cases = metacbr.read(folder / f"set{seed % 3}.csv")
+        metacbr.maintain(cases, ["icf", "renn"], random_state=seed, retain=tmp_path / "meta.json")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(run, range(6)))
+    base = MetaCaseBase.load(tmp_path / "meta.json")
+    assert (len(base), sorted(base.choices)) == (6, ["icf", "none", "renn_batch"])
+    assert (
+        metacbr.recommend(metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json").best
+        == "icf"
+    )
+
+
+def test_a_file_of_version_1_opens_whole(tmp_path):
+    path = ROOT / "tests" / "stored" / "meta_version_1.json"
+    base = MetaCaseBase.load(path)
+    assert base.cases[0].outcomes["icf"] == {"deleted": 80.0, "accuracy": 75.5, "seconds": 0.01}
+    np.testing.assert_equal(base.features.to_numpy(), [[np.inf, np.nan, 0.25]])
+    base.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text())["version"] == 2
+
+
+@pytest.mark.parametrize("name", ["meta", "learned", "retained"])
+def test_version_1_can_be_added_to_and_loses_no_figure(name, folder, tmp_path):
+    path = shutil.copy(ROOT / "tests" / "stored" / f"{name}_version_1.json", tmp_path / "m.json")
+    stored = json.loads(path.read_text())
+    metacbr.maintain(metacbr.read(folder / "set0.csv"), "enn", retain=path)
+    now = {case.fingerprint: case for case in MetaCaseBase.load(path).cases}
+    assert len(now) == len(stored["cases"]) + 1
+    for record in stored["cases"]:
+        case = now[record["fingerprint"]]
+        assert [each for values in record["outcomes"].values() for each in values if each] == [
+            outcome[figure]
+            for outcome in case.results.values()
+            for figure in stored["figures"]
+            if outcome.get(figure)
+        ]
+        assert list(case.features) == list(record["features"])
+        assert all(getattr(case, key) == record[key] for key in ("dataset", "k", "cases", "task"))
+
+
+def test_version_1_names_become_the_candidates_that_they_meant():
+    base = MetaCaseBase.load(ROOT / "tests" / "stored" / "retained_version_1.json")
+    assert {(str(each.editor), each.keep, each.k) for each in base.candidates} >= {
+        ("icf", 0.5, 3),
+        ("compact", 0.1, 3),
+        ("any(enn,tomek)", None, 5),
+        ("Mine(pairs=[(1, 2), (3, 4)])", None, 3),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n", "not a meta-case base"),
+        ('{"format":"metacbr meta-case base","version":99}', "Upgrade"),
+    ],
+)
+def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
+    Path("meta.json").write_text(text)
+    assert message in cli("learn", folder, "-o", "meta.json", status=2).err
+    assert Path("meta.json").read_text() == text
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_shipped_base_is_what_learn_makes(task, shared_data, tmp_path):
+    name = {"classification": "glass", "regression": "cpu"}[task]
+    made = metacbr.learn(
+        shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task
+    ).base
+    ours = shipped(task).where(lambda case: case.dataset == name)
+    assert sorted(made.choices) == sorted(ours.choices)
+    for figure in ("deleted", "accuracy"):
+        fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))
+        searched = [candidate.is_compact for candidate in ours.candidates]
+        np.testing.assert_allclose(
+            fresh.loc[:, ~np.array(searched)], stored.loc[:, ~np.array(searched)]
+        )
+        # compact rounds in single precision, so another processor may keep other cases at times.
+        assert np.isclose(fresh.loc[:, searched], stored.loc[:, searched]).mean() > 0.5
+    np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)
+
+
+def test_the_wrapper_finds_the_feature_that_decides():
+    features = pd.DataFrame(np.random.default_rng(0).random((80, 5)), columns=list("abcde"))
+    selector = NeighbourVote(features, np.where(features["c"] > 0.5, "high", "low"), np.arange(80))
+    assert "c" in selector.features
+    assert selector.choose(np.array([0.1, 0.1, 0.9, 0.1, 0.1])) == "high"
+
+
+def test_the_wrapper_is_not_fooled_by_a_feature_that_names_the_family():
+    random, families = np.random.default_rng(0), np.repeat(np.arange(60), 4)
+    signal = random.random(60)
+    noisy = signal[families] + random.normal(0, 0.1, 240)
+    features = pd.DataFrame({"name": random.random(60)[families], "signal": noisy})
+    assert "signal" in NeighbourVote(features, (signal > 0.5)[families], families).features
+
+
+def test_best_first_search_crosses_a_dip():
+    merits = {frozenset({0}): 2, frozenset({1, 2}): 3}
+    assert best_first_search(3, lambda subset: merits.get(subset, 0)) == {1, 2}
+
+
+def test_prediction_follows_the_evidence_and_falls_back_when_it_is_thin():
+    x = np.linspace(0, 1, 200)[:, None]
+    outcomes = np.hstack([100 * x, np.full_like(x, np.nan)])
+    ample, _ = Neighbours(x, np.array([0.9]), np.arange(200)).predict(outcomes)
+    thin, _ = Neighbours(x, np.array([0.9]), np.zeros(200)).predict(outcomes)
+    assert 50 < thin[0] < ample[0] == pytest.approx(90, abs=2)
+    assert np.isnan(ample[1])
+
+
+def test_exponents_are_recovered_with_intervals():
+    rows, width = np.repeat([100.0, 300, 900, 2700], 3), np.tile([2.0, 8, 32], 4)
+    seconds = 1e-6 * rows**2 * width**0.5 * np.random.default_rng(0).lognormal(0, 0.05, 12)
+    model = fit_power_law(pd.DataFrame({"rows": rows, "attributes": width, "seconds": seconds}))
+    assert 1.9 < model.a_interval[0] < 2 < model.a_interval[1] < 2.1
+    assert model.b == pytest.approx(0.5, abs=0.05)
+    assert len(model.plot().axes[0].lines) == 6
+
+
+def test_svr_advice_beats_the_defaults_on_a_smooth_problem():
+    from sklearn.datasets import make_friedman1
+
+    X, y = make_friedman1(600, 5, noise=0.2, random_state=0)
+    advice = metacbr.recommend_svr(metacbr.CaseBase(X[:300], y[:300], task="regression"))
+    usual = type(advice)(1, 1 / 5, 0.1)
+    ours, theirs = (
+        each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual)
+    )
+    assert ours > theirs
