@@ -9,6 +9,7 @@ better than chance does.
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array
 from scipy.special import gammainc
 
 from cbr.arrays import Floats, Ints, Mask
@@ -21,6 +22,8 @@ _STANDARD_ERRORS = 3.0
 # A row, such as all zeros, is a common value if it passes both: a share of all the cases, and a
 # multiple of the usual repeated row.
 _COMMON_SHARE, _COMMON_MULTIPLE = 0.02, 5
+_COARSE = 32  # Values.
+_MOST_CELLS = 5_000_000  # In a larger table, near misses are not counted.
 _PAIRS_OF_ROWS = 2000  # To find which attribute depends on which.
 _PARENTS = 32  # How many of the attributes before it each is compared with.
 
@@ -35,9 +38,8 @@ def copies(cases: CaseBase) -> Ints:
         distinct = one_of_each(cases, groups)
         is_copied = np.zeros(len(cases), dtype=bool)
         if 1 < len(distinct) < len(cases):
-            chances = _chance_by_values if cases.table.names else _chance_by_distances
             sizes = np.bincount(groups)[distinct]
-            is_copied[distinct] = _copied(sizes, len(cases) * chances(cases, distinct))
+            is_copied[distinct] = _copied(sizes, _expected(cases, distinct, sizes))
         cases.memo[copies] = np.where(is_copied[groups], groups, np.arange(len(cases)))
     return cases.memo[copies].copy()
 
@@ -75,6 +77,35 @@ def _common(sizes: Ints) -> Mask:
     # Three imagined pairs keep a lone common row from being the usual one.
     usual = np.median(np.append(sizes[sizes > 1], [2, 2, 2]))
     return (sizes > _COMMON_SHARE * sizes.sum()) & (sizes > _COMMON_MULTIPLE * usual)
+
+
+def _expected(cases: CaseBase, distinct: Ints, sizes: Ints) -> Floats:
+    """Return how often chance would give each distinct row. Each estimate errs on the low side."""
+    if not cases.table.names:
+        return len(cases) * _chance_by_distances(cases, distinct)
+    by_model = len(cases) * _chance_by_values(cases, distinct)
+    return np.maximum(by_model, _near_misses(cases, distinct, sizes))
+
+
+def _near_misses(cases: CaseBase, distinct: Ints, sizes: Ints) -> Floats:
+    """Return the mean count of the rows that a change to one coarse attribute would make.
+
+    A row that occurs by chance is about as likely as those, however the attributes depend on
+    each other.
+    """
+    misses = np.zeros(len(distinct))
+    if len(distinct) * len(cases.table.names) > _MOST_CELLS:
+        return misses
+    columns = cases.values[distinct].T
+    codes = np.array([pd.factorize(column, use_na_sentinel=False)[0] for column in columns])
+    alternatives = codes.max(axis=1)
+    keys = codes * len(codes) + np.arange(len(codes))[:, None]
+    parts = np.reshape(hash_array(keys.ravel()), keys.shape)
+    whole = parts.sum(axis=0)
+    for at in np.flatnonzero((alternatives > 0) & (alternatives < _COARSE)):
+        rest = pd.factorize(whole - parts[at])[0]
+        misses += (np.bincount(rest, sizes)[rest] - sizes) / alternatives[at]
+    return misses / np.count_nonzero(alternatives)
 
 
 def _chance_by_values(cases: CaseBase, distinct: Ints) -> Floats:
