@@ -166,6 +166,6 @@ def run_cautions(output: Output, sets: list[DataSet], seed: int, workers: Worker
     )
     if len(planted):
         output.table("planted_by_dataset", None, planted)
-        found = planted.groupby(["kind", "fault", "half"], sort=False)["found"]
+        found = planted.groupby(["kind", "fault", "half"])["found"]
         shares = found.sum().astype(str) + " of " + found.size().astype(str)
-        output.table("planted", "Planted faults that are found", shares.unstack(sort=False))
+        output.table("planted", "Planted faults that are found", shares.unstack())

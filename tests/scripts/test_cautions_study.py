@@ -18,3 +18,6 @@ def test_the_study_counts_what_is_reported_by_half(tmp_path):
     assert counts["leak"].to_dict() == {"even": 0, "odd": 1}
     planted = pd.read_csv(tmp_path / "out" / "planted.csv", index_col="fault")
     assert planted.loc["a shuffled counter", "odd"] == "1 of 1"
+    each = pd.read_csv(tmp_path / "out" / "planted_by_dataset.csv")
+    for row in each.itertuples():
+        assert planted.loc[row.fault, row.half] == f"{int(row.found)} of 1"
