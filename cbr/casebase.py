@@ -20,11 +20,13 @@ from cbr.limits import check_block
 from cbr.search import lists
 from cbr.search.neighbourhood import Neighbourhood
 from cbr.search.space import Space
-from cbr.similarity.fitted import FittedMetric
+from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import METRICS, as_weights, check_measurable
 from cbr.similarity.user_metric import user_metric_of
 from cbr.table import Table, as_frame, is_polars, make_table
 from cbr.targets import CLASSIFICATION, REGRESSION, TASKS
+
+_MOST_CELLS_TO_KEEP_ENCODED = 2**24
 
 MetricLearner = Callable[["CaseBase"], FittedMetric]
 
@@ -152,6 +154,18 @@ class CaseBase:
         """Whether the metric is a built-in one, which can measure made-up attribute values."""
         return self._user is None
 
+    @property
+    def scaling_depends_on_cases(self) -> bool:
+        """Whether a part of the cases, fitted afresh, could have other distances."""
+        has_ranges = self.metric == "hvdm" or not self.table.nominal.all()
+        is_refitted = self._user is None and not isinstance(self._learner, Fixed)
+        return is_refitted and self.metric != "cosine" and has_ranges
+
+    @cached_property
+    def group_codes(self) -> Ints | None:
+        """Each case's group, numbered in order of first appearance; None if there are none."""
+        return None if self.groups is None else pd.factorize(self.groups)[0]
+
     @cached_property
     def fitted_metric(self) -> FittedMetric:
         """The built-in or learned metric, fitted to these cases or to those they are part of."""
@@ -269,6 +283,14 @@ class CaseBase:
         fresh._code_labels()
         return fresh
 
+    def grouped(self, groups: Array) -> Self:
+        """Return the same cases in these groups."""
+        regrouped = self._copy()
+        regrouped.groups = frozen(groups)
+        if "neighbourhood" in vars(self):
+            regrouped.neighbourhood = self.neighbourhood
+        return regrouped
+
     def shuffled(self, order: Ints) -> Self:
         """Return the cases in an order that the user will not get, so no editor leans on it."""
         reordered = self.take(order)
@@ -312,7 +334,14 @@ class CaseBase:
         """As ``retrieve``, for queries that are already encoded."""
         if self._user is not None:
             return self._user.nearest(values, min(k, len(self)))
-        return self.fitted_metric.nearest(values, self.table, min(k, len(self)))
+        if len(self) * len(self.table.names) > _MOST_CELLS_TO_KEEP_ENCODED:
+            return self.fitted_metric.nearest(values, self.table, min(k, len(self)))
+        queries = self.fitted_metric.encode(values)
+        return self.fitted_metric.nearest_points(queries, self._points, min(k, len(self)))
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.fitted_metric.encode(self.table.values)
 
     def _read_attributes(
         self, X: Any, nominal: Collection[object], size: int, similarity: Any
@@ -337,7 +366,14 @@ class CaseBase:
 
     def _copy(self) -> Self:
         twin = copy.copy(self)
-        for cached in ("neighbourhood", "memo", "fitted_metric", "largest_distance"):
+        for cached in (
+            "neighbourhood",
+            "memo",
+            "fitted_metric",
+            "largest_distance",
+            "_points",
+            "group_codes",
+        ):
             vars(twin).pop(cached, None)
         return twin
 

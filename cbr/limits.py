@@ -30,3 +30,12 @@ def check_block(queries: int, stored: int) -> None:
             f"{queries:,} by {stored:,} distances is more than the limit of {MOST_NEIGHBOURS:,}. "
             "Ask for them a block at a time."
         )
+
+
+def check_neighbours(cases: int, k: int) -> None:
+    """Refuse neighbour lists that are too large to hold."""
+    if cases * k > MOST_NEIGHBOURS:
+        raise InputError(
+            f"{k:,} neighbours for each of {cases:,} cases is more than the limit of "
+            f"{MOST_NEIGHBOURS:,} in all. Use a smaller k."
+        )

@@ -10,6 +10,7 @@ from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
 
 _CELLS_AT_ONCE = 2**18
+_MOST_CELLS_HASHED, _LEAST_COLUMNS_HASHED = 2**21, 16
 
 
 def canonical_order(cases: CaseBase, seed: int) -> Ints:
@@ -26,6 +27,9 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
         np.add.at(signatures, cases.codes, content)
         solutions = _mixed(signatures)[cases.codes]
     key = _mixed(content + solutions + _mixed(np.array([seed % 2**63])))
+    order = np.argsort(key)
+    if np.all(np.diff(key[order]) != 0):
+        return order[np.argsort(_mixed(key[order] + _mixed(np.zeros(1))), kind="stable")]
     order = np.lexsort((_ranks(cases.ids.astype(str)), tiebreak, key))
     # Copies of a case get keys of their own, or they would all sit together.
     copies = pd.Series(key[order]).groupby(key[order]).cumcount().to_numpy()
@@ -55,10 +59,14 @@ def _content(cases: CaseBase) -> tuple[Array, Array]:
 
 def _column_ranks(cases: CaseBase) -> Iterator[Ints]:
     """Yield the ranks of the values in a block of columns at a time, one column to a row."""
+    columns = np.arange(len(cases.table.names))
+    if len(cases) * len(columns) > _MOST_CELLS_HASHED:  # Some columns tell most cases apart.
+        columns = columns[:: max(1, len(columns) // _LEAST_COLUMNS_HASHED)]
     width = max(1, _CELLS_AT_ONCE // len(cases))
-    for first in range(0, len(cases.table.names), width):
-        block = cases.values[:, first : first + width].T.copy()
-        for column, known in zip(block, cases.table.categories[first : first + width], strict=True):
+    for first in range(0, len(columns), width):
+        some = columns[first : first + width]
+        block = np.array(cases.values[:, some].T, dtype=np.float64, order="C")
+        for column, known in zip(block, (cases.table.categories[at] for at in some), strict=True):
             if known is not None:
                 by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=str))
                 column[:] = np.append(by_text, -1)[np.nan_to_num(column, nan=-1).astype(np.int64)]
@@ -79,7 +87,12 @@ def _mixed(numbers: Array) -> Array:
 
 
 def stratified_folds(cases: CaseBase, count: int) -> Ints:
-    """Deal cases that are already shuffled into folds, class by class or along the target."""
+    """Deal cases that are already shuffled into folds, class by class or along the target.
+
+    A group goes whole, the largest first, to the fold that has least of its class.
+    """
+    if cases.group_codes is not None:
+        return _folds_of_groups(cases, cases.group_codes, count)[cases.group_codes]
     order = np.argsort(cases.targets, kind="stable")
     folds = np.empty(len(cases), dtype=np.int64)
     if cases.task == REGRESSION:  # Within each hand, the deal follows the shuffle.
@@ -88,8 +101,29 @@ def stratified_folds(cases: CaseBase, count: int) -> Ints:
     return folds
 
 
+def _folds_of_groups(cases: CaseBase, groups: Ints, count: int) -> Ints:
+    sizes, folds = np.bincount(groups), np.empty(groups.max() + 1, dtype=np.int64)
+    classes = cases.codes[np.unique(groups, return_index=True)[1]]
+    is_pure = np.bincount(groups, cases.codes != classes[groups]) == 0
+    strata = np.where(
+        is_pure, classes, len(cases.classes)
+    )  # Mixed groups are a class of their own.
+    totals, by_stratum = [0] * count, [[0] * count for _ in range(len(cases.classes) + 1)]
+    for group in np.argsort(-sizes, kind="stable").tolist():
+        held = by_stratum[strata[group]]
+        _, _, fold = min(zip(held, totals, range(count), strict=True))
+        folds[group] = fold
+        held[fold] += sizes[group]
+        totals[fold] += sizes[group]
+    return folds
+
+
+def class_turns(cases: CaseBase) -> Ints:
+    """Return how many cases of its class come before each case."""
+    return pd.Series(cases.codes).groupby(cases.codes).cumcount().to_numpy()
+
+
 def stratified_sample(cases: CaseBase, size: int) -> Ints:
     """Return the ascending positions of the first cases of each class, in proportion."""
-    turns = pd.Series(cases.codes).groupby(cases.codes).cumcount().to_numpy()
-    priority = (turns + 0.5) / cases.class_sizes[cases.codes]
+    priority = (class_turns(cases) + 0.5) / cases.class_sizes[cases.codes]
     return np.sort(np.argsort(priority, kind="stable")[:size])

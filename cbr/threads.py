@@ -5,10 +5,11 @@ work is cut into blocks here, on threads that live no longer than one call.
 """
 
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -16,7 +17,7 @@ from typing import Any, TypeVar, cast
 import joblib
 import numba
 from numba.core import event
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from cbr.errors import whole_number
 
@@ -27,6 +28,7 @@ _Result = TypeVar("_Result")
 # Below about this many arithmetic steps, starting threads costs more than it saves.
 _WORTH_THREADS = 20_000_000
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def _compiled(function: _Function, **options: Any) -> _Function:
@@ -97,28 +99,73 @@ def limit_threads(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+class _SerialBlas:
+    """While any block holds this, BLAS has one thread: ours already fill the cores."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._limits.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._limits.close()
+
+
+serial_blas = _SerialBlas()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def stop_if_abandoned() -> None:
+    """In a worker thread, give up if nobody waits for the result any more, as after Ctrl-C."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise CancelledError
+
+
 def in_threads(
     function: Callable[[_Item], _Result], items: Iterable[_Item], work: float
 ) -> Iterator[_Result]:
     """Yield ``function(item)`` in order, working only a few items ahead of the consumer."""
     threads = thread_count()
     if threads == 1 or work < _WORTH_THREADS:
-        yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,)) as pool:
-        pending: deque[Future[_Result]] = deque()
         for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            stop_if_abandoned()
+            yield function(item)
+        return
+    abandoned = threading.Event()
+
+    def start_worker() -> None:
+        _limit.set(1)
+        _abandoned.set(abandoned)
+
+    with serial_blas, ThreadPoolExecutor(threads, initializer=start_worker) as pool:
+        pending: deque[Future[_Result]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def over_blocks(function: Callable[[int, int], object], size: int, work: float) -> None:
     """Call ``function(start, stop)`` on blocks that cover ``range(size)``."""
     # Many blocks even out the load, and let Ctrl-C through between kernels.
-    blocks = int(min(max(work / _WORTH_THREADS, 1), max(16 * thread_count(), work / 2e10)))
+    blocks = int(min(max(work / _WORTH_THREADS, 1), max(16 * thread_count(), work / 2e9)))
     step = max(1, -(-size // blocks))
     spans = [(start, min(start + step, size)) for start in range(0, size, step)]
     deque(in_threads(lambda span: function(*span), spans, work if len(spans) > 1 else 0), 0)

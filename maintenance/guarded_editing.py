@@ -8,9 +8,12 @@ from sklearn.base import clone
 from cbr.arrays import Array, Ints, Mask
 from cbr.casebase import CaseBase
 from maintenance.chains import steps_of
+from maintenance.context import Context
 from maintenance.editor import Editor, check_task, edit_further, name_of
 from maintenance.editors.compact.editor import Compact
 from maintenance.guards import Guards, most_typical_first
+
+TOO_OLD = "age"
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Edit:
 
     def narrow(self, left: Mask, step: str) -> None:
         """Record that a step deleted all but these."""
-        self.steps[self.kept & ~left], self.kept = step, left
+        self.steps[self.kept & ~left], self.kept = step, left.copy()
 
     def restore(self, cases: CaseBase, guards: Guards) -> None:
         """Put back what the guards require."""
@@ -37,23 +40,30 @@ class Edit:
 
 
 def guarded_edit(
-    editor: Editor, cases: CaseBase, guards: Guards, size: int | None = None, k: int = 3
+    editor: Editor,
+    cases: CaseBase,
+    context: Context,
+    size: int | None = None,
+    recent: Mask | None = None,
 ) -> Edit:
     """Run an editor under guards. With a ``size``, keep just that many unless guards need more.
 
     An editor that keeps too many is followed by ``compact``. One that keeps too few gets back
-    the deleted cases that their neighbours agree with most.
+    the deleted cases that their neighbours agree with most. If only the ``recent`` cases are
+    wanted, the others go first.
     """
     check_task(editor, cases.task)
-    steps, total = steps_of(editor), len(cases)
-    if size is not None and takes_a_size(editor):
-        steps[-1] = clone(steps[-1]).set_params(keep=size)
+    *steps, last = steps_of(editor)
+    total = len(cases)
     edit = Edit(np.ones(total, bool), np.zeros(total, bool), np.full(total, "", dtype=object))
+    if recent is not None:
+        edit.narrow(recent, TOO_OLD)
     for step in steps:
-        _take_step(edit, step, cases, guards)
-    edit.restore(cases, guards)
+        _take_step(edit, step, cases, context)
+    _take_step(edit, last, cases, context, size if takes_a_size(last) else None)
+    edit.restore(cases, context.guards)
     if size is not None and edit.kept.sum() > size:
-        _take_step(edit, Compact(k=k, keep=size), cases, guards)
+        _take_step(edit, Compact(k=context.reasoning.k, keep=size), cases, context)
     if size is not None and edit.kept.sum() < size:
         edit.kept[most_typical_first(cases, ~edit.kept)[: size - edit.kept.sum()]] = True
     edit.steps[edit.kept] = ""
@@ -66,12 +76,15 @@ def takes_a_size(editor: Editor) -> bool:
     return "keep" in steps_of(editor)[-1].get_params(deep=False)
 
 
-def _take_step(edit: Edit, step: Editor, cases: CaseBase, guards: Guards) -> None:
+def _take_step(
+    edit: Edit, step: Editor, cases: CaseBase, context: Context, size: int | None = None
+) -> None:
+    sized = step if size is None else clone(step).set_params(keep=size)
     if type(step) is not Compact:
-        edit.narrow(edit_further(step, cases, edit.kept), name_of(step))
+        edit.narrow(edit_further(sized, cases, edit.kept), name_of(sized))
         return
-    edit.restore(cases, guards)
+    edit.restore(cases, context.guards)
     left, among = edit.kept.copy(), edit.kept
-    left[among], held = step.select_guarded(cases.subset(among), guards.take(among))
+    left[among], held = step.select_in(cases.subset(among), context.take(among), size)
     edit.rescued[among] |= held
-    edit.narrow(left, name_of(step))
+    edit.narrow(left, name_of(sized))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cbr.arrays import Array, Ints, Mask
 from cbr.casebase import CaseBase
@@ -11,6 +12,7 @@ from cbr.errors import InputError
 
 PINNED, CLASS_FLOOR = "pinned", "class floor"
 _DEPTH = 10
+_MOST_TO_RANK, _OFFERS = 3000, 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Guards:
         kept = kept | self.pinned
         lacking = -self.spare(cases, kept)
         if lacking.max() > 0:
-            others = most_typical_first(cases, ~kept)
+            others = most_typical_first(cases, ~kept & (lacking[cases.codes] > 0), self.floor)
             for code in np.flatnonzero(lacking > 0):
                 kept[others[cases.codes[others] == code][: lacking[code]]] = True
         return kept
@@ -54,10 +56,18 @@ class Guards:
         return np.array(going, dtype=np.int64)
 
 
-def most_typical_first(cases: CaseBase, among: Mask) -> Ints:
-    """Order some cases by how many of their ten nearest neighbours agree with them."""
+def most_typical_first(cases: CaseBase, among: Mask, for_each_class: int | None = None) -> Ints:
+    """Order some cases by how many of their ten nearest neighbours agree with them.
+
+    If only a few are wanted ``for_each_class``, a large case base offers just its first ones.
+    """
     positions = np.flatnonzero(among)
-    near = cases.neighbours(_DEPTH)[positions]
+    if for_each_class is None or len(cases) <= _MOST_TO_RANK:
+        near = cases.neighbours(_DEPTH)[positions]
+    else:
+        turns = pd.Series(positions).groupby(cases.codes[positions]).cumcount().to_numpy()
+        positions = positions[turns < _OFFERS * for_each_class]
+        near, _ = cases.neighbourhood.search(positions, np.arange(len(cases)), _DEPTH)
     friends = cases.agree(cases.targets[near], cases.targets[positions, None]).sum(axis=1)
     return positions[np.argsort(-friends, kind="stable")]
 

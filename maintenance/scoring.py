@@ -1,13 +1,17 @@
 """How good an edit is: the share deleted, the accuracy on held-out cases, and their mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import Split
+from cbr.arrays import Array, Floats, Mask
+from cbr.casebase import CaseBase, Split
+from cbr.errors import InputError, unknown
+from cbr.reasoning import Reasoning
 from cbr.targets import REGRESSION
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
@@ -24,35 +28,57 @@ def percent_deleted(kept: Mask) -> float:
 
 
 def losses(split: Split, kept: Mask, k: int) -> Floats:
-    """Return each held-out case's loss when the kept cases answer it."""
-    return losses_of(split.base.task, split.predict(kept, min(k, len(kept))), split.truth)
+    """Return each held-out case's loss when our own k-NN answers it from the kept cases."""
+    return Reasoning(k=k).held_out_losses(split, kept)
 
 
-def losses_of(task: str, predicted: Floats, truth: Floats) -> Floats:
-    """Return 1 for each wrong class, or each squared error."""
+@dataclass(frozen=True)
+class ErrorCosts:
+    """What an error costs, by the class that was missed."""
+
+    balanced: bool = False  # Each class weighs the same in all, however many cases it has.
+    by_label: Mapping[object, float] | None = None  # A label may be given as its text.
+
+    @property
+    def are_equal(self) -> bool:
+        """Whether this is plain accuracy."""
+        return not self.balanced and not self.by_label
+
+    def check(self, cases: CaseBase) -> None:
+        """Refuse costs that make no sense for these cases."""
+        if not self.are_equal and cases.task == REGRESSION:
+            what = "Balanced accuracy is" if self.balanced else "Class weights are"
+            raise InputError(f"{what} for classes. Leave that out for regression.")
+        if self.by_label is not None and not isinstance(self.by_label, Mapping):
+            raise InputError("Give class_weight as a mapping, such as {'fault': 5}.")
+        for label, weight in (self.by_label or {}).items():
+            if not any(_names(label, each) for each in cases.classes):
+                raise unknown("class", label, cases.classes)
+            if not (isinstance(weight, Real) and 0 < weight < np.inf):
+                raise InputError(f"The weight of {label!r} must be above 0, not {weight!r}.")
+
+    def importance(self, labels: Array) -> Floats | None:
+        """Return the cost of an error on each case, or None if all cost the same."""
+        if self.are_equal:
+            return None
+        codes, classes = pd.factorize(labels)
+        costs = 1 / np.bincount(codes) if self.balanced else np.ones(len(classes))
+        for label, weight in (self.by_label or {}).items():
+            costs[[_names(label, each) for each in classes]] *= weight
+        return costs[codes]
+
+
+def _names(given: object, label: object) -> bool:
+    return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)
+
+
+def weights_of(task: str, truth: Floats, importance: Floats | None = None) -> Floats:
+    """Return the weights for which ``100 - weights @ losses`` is the accuracy, or R squared."""
+    importance = np.ones(len(truth)) if importance is None else importance
     if task == REGRESSION:
-        return (predicted - truth) ** 2
-    return (predicted != truth).astype(np.float64)
-
-
-def case_weights(task: str, truth: Floats, classes: Ints, balanced: bool = False) -> Floats:
-    """Return the weights for which ``100 - weights @ losses`` is the accuracy.
-
-    For balanced accuracy each class weighs the same. For regression the accuracy is R squared.
-    """
-    if task == REGRESSION:
-        return np.full(len(truth), 100 / max(float(((truth - truth.mean()) ** 2).sum()), 1e-200))
-    if balanced:
-        sizes = np.bincount(classes)
-        return 100 / (sizes[classes] * np.count_nonzero(sizes))
-    return np.full(len(truth), 100 / len(truth))
-
-
-def pooled_weights(splits: Sequence[Split], balanced: bool) -> Floats:
-    """Return the ``case_weights`` of the held-out cases of some splits, end to end."""
-    task = splits[0].base.task
-    labels = np.concatenate([split.held_out.labels for split in splits])
-    return case_weights(task, labels, pd.factorize(labels)[0], balanced)
+        spread = importance @ (truth - np.average(truth, weights=importance)) ** 2
+        return 100 * importance / max(float(spread), 1e-200)
+    return 100 * importance / importance.sum()
 
 
 def accuracy(weights: Floats, case_losses: Floats) -> float:
@@ -61,21 +87,24 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
     return max(0.0, round(100 - float(weights @ case_losses), 9))
 
 
-def paired_error(weights: Floats, differences: Floats) -> float:
-    """Return the standard error of a weighted sum of differences in loss, in points.
-
-    It is never less than one case's share, since seeing no difference does not show there is none.
-    """
-    terms = weights * differences
-    return float(np.sqrt(len(terms) * terms.var() + (100 / len(terms)) ** 2))
-
-
-def score(split: Split, kept: Mask, k: int) -> dict[str, float]:
+def score(split: Split, kept: Mask, reasoning: Reasoning) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
-    lost = losses(split, kept, k)
-    about = (split.base.task, split.truth, split.held_out.codes)
+    lost, task = reasoning.held_out_losses(split, kept), split.base.task
+    by_class = ErrorCosts(balanced=task != REGRESSION).importance(split.held_out.labels)
     return {
         "deleted": percent_deleted(kept),
-        "accuracy": accuracy(case_weights(*about), lost),
-        "balanced_accuracy": accuracy(case_weights(*about, balanced=True), lost),
+        "accuracy": accuracy(weights_of(task, split.truth), lost),
+        "balanced_accuracy": accuracy(weights_of(task, split.truth, by_class), lost),
     }
+
+
+def pooled_weights(splits: Sequence[Split], balanced: bool) -> Floats:
+    """Return the weights of the held-out cases of some splits, end to end."""
+    labels = np.concatenate([split.held_out.labels for split in splits])
+    return weights_of(splits[0].base.task, labels, ErrorCosts(balanced).importance(labels))
+
+
+def paired_error(weights: Floats, differences: Floats) -> float:
+    """Return the standard error of a weighted sum of differences in loss, in points."""
+    terms = weights * differences
+    return float(np.sqrt(len(terms) * terms.var() + (100 / len(terms)) ** 2))

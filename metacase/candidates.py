@@ -8,7 +8,9 @@ import pandas as pd
 
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.reasoning import Reasoning
 from maintenance.composition import EditorLike, build, spec_of
+from maintenance.context import Context
 from maintenance.editor import Editor, check_task
 from maintenance.guarded_editing import Edit, guarded_edit
 from maintenance.guards import Guards
@@ -55,7 +57,8 @@ class Candidate:
 
     def apply(self, cases: CaseBase, guards: Guards, seed: int, balanced: bool) -> Edit:
         """Edit some cases."""
-        return guarded_edit(self.build(seed, balanced), cases, guards, self.size(cases), self.k)
+        context = Context(guards=guards, reasoning=Reasoning(k=self.k))
+        return guarded_edit(self.build(seed, balanced), cases, context, self.size(cases))
 
 
 def as_index(candidates: Iterable[Candidate]) -> pd.Index:

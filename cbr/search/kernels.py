@@ -44,6 +44,11 @@ class Tiles(NamedTuple):
     high: Singles
 
 
+def empty_lists(count: int, k: int) -> tuple[Ints, Floats]:
+    """Return neighbour lists with nobody in them: row -1, at an infinite distance."""
+    return np.full((count, k), -1, dtype=np.int64), np.full((count, k), np.inf)
+
+
 @kernel
 def _difference(a: float, b: float, span: float, cap: float, gap: float) -> float:
     delta = abs(a - b) / span
@@ -64,9 +69,16 @@ def _finish(form: int, total: float, present: float) -> float:
 def _distance(points: Floats, rule: Floats, form: int, query: int, stored: int) -> float:
     if form == MATRIX:
         return points[query, stored]
+    return _between(points, query, points, stored, rule, form)
+
+
+@inner_kernel
+def _between(
+    queries: Floats, query: int, points: Floats, stored: int, rule: Floats, form: int
+) -> float:
     total = present = 0.0
     for column in range(points.shape[1]):
-        a, b = points[query, column], points[stored, column]
+        a, b = queries[query, column], points[stored, column]
         delta = _difference(a, b, rule[SPAN, column], rule[CAP, column], rule[GAP, column])
         if form <= SQUARES:
             total += rule[WEIGHT, column] * (delta * delta)
@@ -256,6 +268,33 @@ def _insert(found: Ints, lengths: Floats, at: int, row: int, length: float) -> b
         place -= 1
     found[at, place], lengths[at, place] = row, length
     return True
+
+
+@kernel
+def compare_with_all(
+    queries: Floats, points: Floats, rule: Floats, form: int, found: Ints, lengths: Floats
+) -> None:
+    """Fill the lists of a few new queries, for which packing tiles would cost the most."""
+    for at in range(len(queries)):
+        for row in range(len(points)):
+            _insert(found, lengths, at, row, _between(queries, at, points, row, rule, form))
+
+
+@kernel
+def settle(
+    points: Floats,
+    rule: Floats,
+    form: int,
+    queries: Ints,
+    among: Ints,
+    found: Ints,
+    lengths: Floats,
+) -> None:
+    """Fill each query's list from its own row of ``among``, in which -1 is nobody."""
+    for at, query in enumerate(queries):
+        for row in among[at]:
+            if row >= 0:
+                _insert(found, lengths, at, row, _distance(points, rule, form, query, row))
 
 
 @kernel

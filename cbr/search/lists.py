@@ -42,6 +42,13 @@ def fill_from_matrix(
                 near[at, place], lengths[at, place] = row, length
 
 
+def merged(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+    """Return the nearest of two sets of lists, as many as the first has."""
+    near, lengths = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
+    order = np.lexsort((near, lengths))[:, : first[0].shape[1]]
+    return np.take_along_axis(near, order, axis=1), np.take_along_axis(lengths, order, axis=1)
+
+
 def nearest_in_rows(distances: Floats, k: int) -> tuple[Ints, Floats]:
     """Return the k least of each row, and their columns. The lower column wins a tie."""
     near = np.argsort(distances, axis=1, kind="stable")[:, :k]

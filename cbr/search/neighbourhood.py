@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Mask, frozen
+from cbr.arrays import Floats, Ints, Mask, Singles, frozen
 from cbr.errors import whole_number
 from cbr.search import lists
 from cbr.search.kernels import MATRIX
@@ -64,18 +64,24 @@ class Neighbourhood:
         self.graph(k)
         return self._near.copy()
 
-    def search(self, queries: Ints, among: Ints, k: int) -> tuple[Ints, Floats]:
-        """Return each query's k nearest of ``among``. Short lists end in -1 at infinity."""
-        return self.search_from(self.members[queries], among, k)
+    def search(
+        self, queries: Ints, among: Ints, k: int, groups: Ints | None = None
+    ) -> tuple[Ints, Floats]:
+        """Return each query's k nearest of ``among``. Short lists end in -1 at infinity.
 
-    def search_from(self, points: Ints, among: Ints, k: int) -> tuple[Ints, Floats]:
-        """As ``search``, from any points of the space, such as held-out cases."""
-        found, lengths = self.space.nearest(points, self.members[among], k)
+        With a group for each case, those of the query's own group are passed over.
+        """
+        keys = None if groups is None else self._as_keys(groups)
+        found, lengths = self.space.nearest(self.members[queries], self.members[among], k, keys)
         return self._positions[found], lengths
 
     def distances(self, queries: Ints, stored: Ints) -> Floats:
         """Return the block of distances from each query to each stored case."""
         return self.space.distances(self.members[queries], self.members[stored])
+
+    def rough_distances(self, stored: Ints, queries: Ints) -> Singles:
+        """As ``Space.rough_distances``."""
+        return self.space.rough_distances(self.members[stored], self.members[queries])
 
     def distances_to(self, stored: int) -> Floats:
         """Return the distance from every case to one stored case."""
@@ -138,13 +144,16 @@ class Neighbourhood:
         positions[self.members] = np.arange(len(self))
         return positions
 
+    def _as_keys(self, values: Floats | Ints) -> Floats:
+        keys = np.zeros(len(self.space))
+        keys[self.members] = values
+        return keys
+
     def _nearest_unlike(
         self, queries: Ints, keys: Floats | Ints, tolerance: float, k: int
     ) -> tuple[Ints, Floats]:
-        spread = np.zeros(len(self.space))
-        spread[self.members] = keys
         rows = self.members[queries]
-        found, lengths = self.space.nearest(rows, self.members, k, spread, tolerance)
+        found, lengths = self.space.nearest(rows, self.members, k, self._as_keys(keys), tolerance)
         return self._positions[found], lengths
 
     @cached_property

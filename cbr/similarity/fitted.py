@@ -1,17 +1,24 @@
 """A metric once it is fitted: how values are encoded, and how their differences add up."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from cbr.limits import check_neighbours
+from cbr.progress import progress
+from cbr.search import kernels, lists
 from cbr.search.kernels import WEIGHT
 from cbr.search.space import Space
+from cbr.similarity.encodings import GAP_CODE, Encoding, Fill
 from cbr.table import Table
 
+_CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
+_FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.
+_FEW_QUERIES = 8
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class FittedMetric:
     """A metric that was fitted to some cases, and can measure any.
 
@@ -21,15 +28,67 @@ class FittedMetric:
     form: int
     rule: Floats
     bound: float | None  # The distance at which similarity is 0; None if there is no such bound.
-    encode: Callable[[Floats], Floats] = np.asarray
+    encodings: tuple[Encoding, ...] = ()
+    importances: Floats | None = None  # If it was learned: each attribute's share of the distance.
+
+    def encode(self, values: Floats) -> Floats:
+        """Return the points of cases with these attribute values, without unweighted columns."""
+        for encoding in self.encodings:
+            values = encoding(values)
+        used = self.rule[WEIGHT] > 0
+        return np.require(values if used.all() else values[:, used], np.float64, ["C", "W"])
+
+    def filling_gaps(self, stored: Table) -> "FittedMetric":
+        """Return the metric as most programs apply it: a gap is the mean, or one more category."""
+        present = ~np.isnan(stored.values)
+        means = np.nansum(stored.values, axis=0) / np.maximum(present.sum(axis=0), 1)
+        fill = Fill(np.where(stored.nominal, GAP_CODE, means))
+        return replace(self, encodings=(fill, *self.encodings))
 
     def space(self, values: Floats) -> Space:
         """Return the space of cases with these attribute values."""
-        used = self.rule[WEIGHT] > 0
-        columns = slice(None) if used.all() else used
-        return Space(self.encode(values)[:, columns], self.rule[:, columns], self.form)
+        return self._space_of(self.encode(values))
 
     def nearest(self, queries: Floats, stored: Table, k: int) -> tuple[Ints, Floats]:
         """Return each query's k nearest stored cases and their distances, nearest first."""
-        space = self.space(np.vstack([stored.values, queries]))
+        step = max(1, _CELLS_AT_ONCE // max(self.rule.shape[1], len(stored.names)))
+        if len(queries) > step:
+            parts = [
+                self.nearest(queries[at : at + step], stored, k)
+                for at in range(0, len(queries), step)
+            ]
+            return np.vstack([near for near, _ in parts]), np.vstack([far for _, far in parts])
+        asked, best = self.encode(queries), kernels.empty_lists(len(queries), 0)
+        for start in progress(range(0, len(stored), step), "comparing"):
+            block = stored.take(np.arange(start, min(start + step, len(stored))))
+            near, lengths = self.nearest_points(asked, self.encode(block.values), k)
+            found = np.where(near >= 0, near + start, -1), lengths
+            best = lists.merged(best, found) if start else found
+        return best
+
+    def nearest_points(self, queries: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
+        """As ``nearest``, for cases that are encoded already."""
+        check_neighbours(len(queries), k)
+        if len(queries) <= _FEW_QUERIES or len(queries) * stored.size <= _FEW_STEPS:
+            found, lengths = kernels.empty_lists(len(queries), k)
+            kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, lengths)
+            return found, lengths
+        space = self._space_of(np.vstack([stored, queries]))
         return space.nearest(np.arange(len(stored), len(space)), np.arange(len(stored)), k)
+
+    @property
+    def _used_rule(self) -> Floats:
+        return np.ascontiguousarray(self.rule[:, self.rule[WEIGHT] > 0])
+
+    def _space_of(self, points: Floats) -> Space:
+        return Space(points, self._used_rule, self.form)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """In place of a way to fit a metric: one that stays as it is, whatever the cases."""
+
+    metric: FittedMetric
+
+    def __call__(self, cases: object) -> FittedMetric:
+        return self.metric

@@ -1,7 +1,6 @@
 """The built-in metrics. Each is fitted to some cases, and can then measure any."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from cbr.errors import InputError, unknown
 from cbr.limits import check_size
 from cbr.search import kernels
 from cbr.search.kernels import GAP
+from cbr.similarity.encodings import GAP_CODE, CategoryVectors, UnitLength
 from cbr.similarity.fitted import FittedMetric
 from cbr.table import Table
 from cbr.targets import REGRESSION
@@ -92,46 +92,39 @@ def cosine(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """One minus the cosine, which is half the squared distance between unit vectors."""
     width = len(weights) + 1
     rule = np.repeat([[1], [np.inf], [1], [0.5]], width, axis=1)
-    return FittedMetric(kernels.SQUARES, rule, 2.0, partial(_unit_vectors, np.sqrt(weights)))
-
-
-def _unit_vectors(factors: Floats, values: Floats) -> Floats:
-    if np.isnan(values).any():
-        raise InputError("The cosine metric cannot measure missing values. Fill them, or use heom.")
-    scaled = values * factors
-    lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
-    # A zero vector gets a direction of its own, at right angles to every other.
-    return np.hstack([scaled / np.where(lengths > 0, lengths, 1), lengths == 0])
+    return FittedMetric(kernels.SQUARES, rule, 2.0, (UnitLength(np.sqrt(weights)),))
 
 
 def hvdm(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """Wilson & Martinez (1997): numbers over four deviations, categories by class frequencies."""
-    spans = 4 * np.ma.masked_invalid(table.values).std(axis=0).filled(0)
-    count = int(classes.max()) + 1
+    count, nominal = int(classes.max()) + 1, np.flatnonzero(table.nominal)
     repeats = np.where(table.nominal, count, 1)
     check_size(len(classes), int(repeats.sum()))
-    profiles: dict[int, Floats] = {}
-    for column, known in enumerate(table.categories):
-        if known is not None:
-            present = ~np.isnan(table.values[:, column])
-            counts = np.zeros((len(known) + 1, count))  # The last row is for unseen values.
-            np.add.at(counts, (table.values[present, column].astype(int), classes[present]), 1)
-            profiles[column] = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    rule = np.repeat(_rule(spans, table, weights), repeats, axis=1)
+    profiles = []
+    for column in nominal:
+        counts = counts_by_category(table, column, np.eye(count)[classes])
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        shares[GAP_CODE] = np.nan
+        profiles.append(shares)
+    rule = np.repeat(_rule(4 * deviations(table.values), table, weights), repeats, axis=1)
     rule[GAP] = 0
     rule[GAP, np.cumsum(repeats) - repeats] = 1  # A missing category counts once, not per class.
-    return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, partial(_class_profiles, profiles))
+    return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, (CategoryVectors(nominal, profiles),))
 
 
-def _class_profiles(profiles: dict[int, Floats], values: Floats) -> Floats:
-    parts = []
-    for at, column in enumerate(values.T):
-        if at in profiles:
-            vectors = profiles[at][np.nan_to_num(column).astype(int)]
-            parts.append(np.where(np.isnan(column)[:, None], np.nan, vectors))
-        else:
-            parts.append(column[:, None])
-    return np.hstack(parts)
+def deviations(values: Floats) -> Floats:
+    """Return each column's standard deviation, or 0 if it is empty. Tiny values do not vanish."""
+    largest = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=0))
+    unit = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two, so that dividing is exact.
+    return unit * np.ma.masked_invalid(values / unit).std(axis=0).filled(0)
+
+
+def counts_by_category(table: Table, column: int, indicators: Floats) -> Floats:
+    """Sum the cases' rows of ``indicators`` by category, in the rows of ``CategoryVectors``."""
+    codes = np.nan_to_num(table.values[:, column], nan=GAP_CODE).astype(np.int64)
+    counts = np.zeros((len(table.categories[column]) + 2, indicators.shape[1]))  # type: ignore[arg-type]
+    np.add.at(counts, codes, indicators)
+    return counts
 
 
 METRICS: dict[str, Callable[[Table, Ints, Floats], FittedMetric]] = {

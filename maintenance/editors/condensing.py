@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Mask, mask_of
+from cbr.arrays import Ints, Mask, mask_of
 from cbr.casebase import CaseBase
+from cbr.search import lists
 from cbr.targets import CLASSIFICATION
 from maintenance.editor import BuiltIn, Voting
 from maintenance.editors import walks
@@ -35,7 +36,7 @@ class CNN(Voting):
                 if len(block) == 0 or len(new) == 0:
                     continue
                 found = near.search(block, new, width)
-                listed[block], lengths[block] = _merged((listed[block], lengths[block]), found)
+                listed[block], lengths[block] = lists.merged((listed[block], lengths[block]), found)
                 wrong = ~cases.agree(cases.predictions(listed[block]), cases.targets[block])
                 if wrong.any():
                     rest = block[wrong.argmax() :]
@@ -43,12 +44,6 @@ class CNN(Voting):
                     walks.store_the_wrong(rule, rest, listed[rest], lengths[rest], among, store)
                     stored = np.append(stored, rest[store[rest]])
         return store
-
-
-def _merged(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
-    near, lengths = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
-    order = np.lexsort((near, lengths))[:, : first[0].shape[1]]
-    return np.take_along_axis(near, order, axis=1), np.take_along_axis(lengths, order, axis=1)
 
 
 class FCNN(BuiltIn):

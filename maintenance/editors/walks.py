@@ -256,7 +256,7 @@ def solved_after_swap(
     """RMHC: count the cases that the subset would solve with one member swapped."""
     solved = 0
     for case in range(len(near)):
-        extra = _NOBODY if case == coming else coming
+        extra = _NOBODY if case == coming or to_coming[case] == np.inf else coming
         count = _gather_with(rule, near, lengths, case, leaving, extra, to_coming[case])
         solved += _is_right(rule, count, case)
     return solved

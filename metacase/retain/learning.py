@@ -12,6 +12,7 @@ import numpy as np
 
 from cbr.casebase import CaseBase, Split
 from cbr.errors import InputError, whole_number
+from cbr.reasoning import Reasoning
 from cbr.storage import FilePath
 from cbr.targets import CLASSIFICATION
 from maintenance import scoring
@@ -149,7 +150,7 @@ def outcome_of(candidate: Candidate, split: Split, seed: int) -> Outcome:
     editor, start = candidate.build(seed), time.perf_counter()
     kept = edit(editor, split.base)
     seconds = float(f"{time.perf_counter() - start:.2g}")
-    figures = scoring.score(split, kept, candidate.k)
+    figures = scoring.score(split, kept, Reasoning(k=candidate.k))
     return {name: round(value, 2) for name, value in figures.items()} | {"seconds": seconds}
 
 

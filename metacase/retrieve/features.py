@@ -38,13 +38,14 @@ def features_of(
 def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     """Return what a glance at the neighbour graph shows. Accuracies are shares of 1."""
     size, near = len(cases), cases.neighbourhood
-    weights = scoring.case_weights(cases.task, cases.targets, cases.codes)
+    weights = scoring.weights_of(cases.task, cases.targets)
     everyone, random = np.arange(size), np.random.default_rng(seed)
 
     def accuracy(kept: Ints, depth: int = k) -> float:
         predicted = cases.predictions(near.search(everyone, np.sort(kept), min(depth, size))[0])
         predicted = np.nan_to_num(predicted, nan=cases.targets.mean())
-        lost = scoring.losses_of(cases.task, predicted, cases.targets)
+        errors = predicted - cases.targets
+        lost = errors**2 if cases.task == REGRESSION else (errors != 0).astype(np.float64)
         return scoring.accuracy(weights, lost) / 100
 
     def of_a_sample(share: float) -> float:

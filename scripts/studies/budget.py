@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
+from cbr.reasoning import Reasoning
 from maintenance import scoring
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet
@@ -23,7 +24,9 @@ def _on_dataset(meta: MetaCaseBase, seed: int, dataset: DataSet) -> dict[str, fl
     unseen = meta.where(lambda case: case.family != dataset.family)
     for split in yardstick_splits(cases, seed):
         kept = kept_by_maintain(split.base, max_loss=_BUDGET, meta=unseen, random_state=seed)
-        before, after = (scoring.score(split, each, _K) for each in (np.ones_like(kept), kept))
+        before, after = (
+            scoring.score(split, each, Reasoning(k=_K)) for each in (np.ones_like(kept), kept)
+        )
         figures.append((after["deleted"], before["accuracy"] - after["accuracy"]))
     deleted, loss = np.mean(figures, axis=0)
     return {"rows": len(cases), "deleted": deleted, "loss": loss}

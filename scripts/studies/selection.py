@@ -9,8 +9,10 @@ import pandas as pd
 from cbr.arrays import Mask
 from cbr.casebase import Split
 from cbr.ordering import canonical_order
+from cbr.reasoning import Reasoning
 from cbr.targets import CLASSIFICATION
 from maintenance import scoring
+from maintenance.context import Context
 from maintenance.editor import edit
 from maintenance.guarded_editing import guarded_edit
 from maintenance.guards import Guards
@@ -44,7 +46,7 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
     guards = Guards(_K // 2 + 1, np.zeros(len(cases), dtype=bool))
 
     def figures(kept: Mask) -> list[float]:
-        score = scoring.score(split, kept, _K)
+        score = scoring.score(split, kept, Reasoning(k=_K))
         return [score["deleted"], score["accuracy"]]
 
     def chosen(editors: list[str]) -> list[float]:
@@ -52,7 +54,8 @@ def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> d
 
     everything = bare_editors([*pool, *catalogue(CLASSIFICATION, _K)], seed)
     guarded = {
-        n: figures(guarded_edit(e, ordered, guards).kept[back]) for n, e in everything.items()
+        n: figures(guarded_edit(e, ordered, Context(guards=guards)).kept[back])
+        for n, e in everything.items()
     }
     bare = {name: figures(edit(editor, cases)) for name, editor in bare_editors(pool, seed).items()}
     result = maintain(cases, meta=meta, random_state=seed)

@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from cbr.arrays import Ints
 from cbr.casebase import CaseBase, Split
 from cbr.progress import progress
+from cbr.reasoning import Reasoning
 from complexity import describe
 from maintenance import scoring
 from maintenance.editor import Editor, edit
@@ -54,7 +55,7 @@ def _repetitions(editors: Mapping[str, Editor], protocol: Protocol, dataset: Dat
 def _described(editors: Mapping[str, Editor], split: Split, k: int, seed: int) -> dict[str, Any]:
     outcomes = {}
     for name, editor in editors.items():
-        figures = scoring.score(split, edit(editor, split.base), k)
+        figures = scoring.score(split, edit(editor, split.base), Reasoning(k=k))
         both = figures["deleted"], figures["accuracy"]
         outcomes[name] = [*both, scoring.harmonic_mean(*both)]
     measures = describe(split.base, random_state=seed)["value"].to_dict()

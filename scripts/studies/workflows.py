@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.casebase import CaseBase
+from cbr.reasoning import Reasoning
 from cbr.targets import CLASSIFICATION
 from maintenance import scoring
 from maintenance.composition import get_editor
@@ -36,7 +37,9 @@ def _run_all(names: list[str], splits: int, seed: int, dataset: DataSet) -> dict
         for name in names:  # Each workflow comes after the one that it extends.
             start, _, step = name.rpartition("+")
             left[name] = left[start].subset(edit(get_editor(step, random_state=seed), left[start]))
-            figures = scoring.score(split, np.isin(split.base.rows, left[name].rows), _K)
+            figures = scoring.score(
+                split, np.isin(split.base.rows, left[name].rows), Reasoning(k=_K)
+            )
             scores[-1].append(scoring.harmonic_mean(figures["deleted"], figures["accuracy"]))
     return {
         "features": pd.DataFrame(features).median().to_dict(),

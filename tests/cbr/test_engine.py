@@ -9,6 +9,8 @@ from scipy.spatial.distance import cdist
 
 from cbr.casebase import CaseBase
 from cbr.search import space
+from cbr.search.products import ProductIndex
+from cbr.search.tiles import TileIndex
 from cbr.threads import limit_threads
 from tests import plain
 
@@ -151,3 +153,52 @@ def test_local_sets_when_a_whole_tile_lacks_an_attribute():
     for rows, columns, inside in CaseBase(X, y).neighbourhood.within(np.arange(1500), radii):
         found[np.ix_(rows, columns)] = inside
     assert (found == ((D < 0.02) & ~np.eye(1500, dtype=bool))).all()
+
+
+@pytest.mark.parametrize("kind", ["continuous", "binary", "copies", "outlier", "far from zero"])
+@pytest.mark.parametrize("metric", ["heom", "cosine"])
+def test_matrix_products_find_just_what_the_tiles_do(kind, metric):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1700, 60))
+    X = {
+        "binary": X > 1,
+        "copies": X[random.integers(50, size=1700)],
+        "outlier": np.vstack([X[1:], 1e6 * X[:1]]),
+        "far from zero": X + 1e4,
+    }.get(kind, X) * 1.0
+    space = CaseBase(X, np.arange(1700) % 3, metric).neighbourhood.space
+    tiles, everyone = TileIndex(space.points, space.rule, space.form), np.arange(1700)
+    assert isinstance(space._index, ProductIndex)
+    for queries, among, k, keys in [
+        (everyone, everyone, 5, None),
+        (everyone[::3], everyone[100:], 1, everyone % 3 * 1.0),
+        (everyone[:40], everyone[:6], 9, None),
+    ]:
+        np.testing.assert_equal(
+            space.nearest(queries, among, k, keys), tiles.nearest(queries, among, k, keys, 0)
+        )
+
+
+@pytest.mark.parametrize("kind", plain.KINDS)
+@pytest.mark.parametrize("metric", ["heom", "manhattan", "gower", "hvdm"])
+def test_rough_distances_are_near_the_true_ones(kind, metric):
+    X, y = plain.awkward(kind, 80)
+    X = X.assign(**{f"more{n}": np.arange(80.0) % (n + 2) for n in range(10)})
+    cases, first, second = CaseBase(X, y, metric), np.arange(30), np.arange(30, 80)
+    rough = cases.fitted_metric.space(cases.values).rough_distances(first, second)
+    np.testing.assert_allclose(rough.T, plain.distances(X, metric, y=y)[30:, :30], atol=2e-3)
+
+
+def test_a_search_in_blocks_gives_the_same_neighbours(monkeypatch):
+    X, y = plain.awkward("duplicates", 500)
+    whole = CaseBase(X, y).retrieve(X[:90], 7)
+    monkeypatch.setattr("cbr.casebase._MOST_CELLS_TO_KEEP_ENCODED", 0)
+    monkeypatch.setattr("cbr.similarity.fitted._CELLS_AT_ONCE", 200)
+    np.testing.assert_equal(CaseBase(X, y).retrieve(X[:90], 7), whole)
+
+
+@pytest.mark.parametrize("metric", ["heom", "hvdm", "cosine"])
+def test_tiny_units_change_no_neighbour(metric):
+    X, y = plain.awkward("continuous", 100)
+    usual, tiny = (CaseBase(X * unit, y, metric).neighbours(3) for unit in (1, 1e-200))
+    np.testing.assert_equal(tiny, usual)

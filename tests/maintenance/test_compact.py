@@ -4,8 +4,11 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 import metacbr
 from cbr.arrays import mask_of
+from cbr.reasoning import Reasoning
 from maintenance import scoring
+from maintenance.context import Context
 from maintenance.editors.compact import margins, search
+from maintenance.editors.compact.distances import Distances
 from maintenance.guarded_editing import guarded_edit
 from maintenance.guards import Guards
 from tests import plain
@@ -15,6 +18,11 @@ from tests import plain
 def layout(request, monkeypatch):
     if request.param == "local subproblems":
         monkeypatch.setattr(search, "MOST_FOR_ONE_PROBLEM", 0)
+
+
+def whole_problem(cases, k):
+    context = Context(guards=Guards.none(cases), reasoning=Reasoning(k=k))
+    return search.Search(cases, context)._whole_problem
 
 
 def plain_score(problem, members):
@@ -36,7 +44,7 @@ def test_the_kernel_gives_a_place_to_the_best_candidate(kind):
     for seed in range(3):
         cases = metacbr.CaseBase(*plain.awkward(kind, 50, seed))
         problem, members = (
-            search.Search(cases, 3, np.ones(50), Guards.none(cases))._whole,
+            whole_problem(cases, 3),
             np.arange(10),
         )
         margins.improve(problem, members, np.array([0]), np.arange(50), 50, np.full(3, 99))
@@ -63,7 +71,7 @@ def plain_numeric_gain(problem, members, candidate, k):
 def test_the_kernel_gives_a_place_to_the_candidate_that_saves_most_error(k, seed):
     cases = metacbr.CaseBase(*make_friedman1(50, 5, random_state=seed), task="regression")
     problem, members = (
-        search.Search(cases, k, np.ones(50), Guards.none(cases))._whole,
+        whole_problem(cases, k),
         np.arange(10),
     )
     margins.improve(problem, members, np.array([0]), np.arange(50), 50, np.full(1, 99))
@@ -128,7 +136,7 @@ def test_guards_hold_at_every_size(layout, name, size):
     X, y = plain.awkward("continuous", 150)
     y[:4], pinned = [3, 4, 4, 4], mask_of([10, 11, 12], 150)
     cases, floors = metacbr.CaseBase(X, y), np.minimum(2, np.bincount(y))
-    edit = guarded_edit(metacbr.get_editor(name), cases, Guards(2, pinned), size)
+    edit = guarded_edit(metacbr.get_editor(name), cases, Context(guards=Guards(2, pinned)), size)
     assert (np.bincount(y[edit.kept]) >= floors).all()
     assert edit.kept[pinned].all()
     assert ((edit.steps == "") == edit.kept).all()
@@ -136,12 +144,9 @@ def test_guards_hold_at_every_size(layout, name, size):
     assert size is None or edit.kept.sum() == max(size, least)
 
 
-def test_only_the_bare_editor_builds_on_the_order_of_ties(monkeypatch):
-    steps, real = [], search._step_between_ties
-    monkeypatch.setattr(search, "_step_between_ties", lambda d: steps.append(real(d)) or steps[-1])
+def test_only_a_final_order_of_ties_is_built_on():
     X = np.array(list(np.ndindex(3, 3, 2, 3, 2)))
     cases = metacbr.CaseBase(X, X[:, 0] == X[:, 1], nominal=range(5))
-    metacbr.maintain(cases, "compact")
-    assert not steps
-    metacbr.get_editor("compact").select(cases)
-    assert min(steps) > 0
+    shuffled = cases.shuffled(np.arange(len(cases)))
+    assert Distances(cases, cases.neighbourhood).step_between_ties > 0
+    assert Distances(shuffled, shuffled.neighbourhood).step_between_ties == 0

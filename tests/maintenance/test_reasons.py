@@ -7,6 +7,7 @@ import pytest
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
 from maintenance.composition import get_editor
+from maintenance.context import Context
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import edit
 from maintenance.guarded_editing import guarded_edit
@@ -82,7 +83,7 @@ def test_an_asymmetric_distance_runs_from_the_deleted_case():
 
 def test_a_sequence_names_its_steps():
     cases = CaseBase(*plain.awkward("continuous", 90))
-    edited = guarded_edit(get_editor("enn+cnn"), cases, Guards.none(cases))
+    edited = guarded_edit(get_editor("enn+cnn"), cases, Context(guards=Guards.none(cases)))
     table = explain(cases, edited.kept, steps=edited.steps)
     assert set(table["step"]) == {"enn", "cnn"}
     assert ((table["step"] == "enn") == (table["reason"] == "noise")).all()

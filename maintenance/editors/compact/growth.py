@@ -6,36 +6,44 @@ from itertools import count
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints
+from cbr.arrays import Floats, Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.targets import REGRESSION
 from maintenance import scoring
-from maintenance.editors.compact.search import Search
-from maintenance.guards import Guards, most_typical_first
+from maintenance.context import Context
+from maintenance.editors.compact.search import KeptSet, Search
+from maintenance.guards import most_typical_first
 
 _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
 # The search flatters its own accuracy by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
-_HEADROOM = 6  # The points of accuracy that a larger set might still gain, in a small case base.
+# The points of accuracy that a larger set might still gain.
+_HEADROOM, _HEADROOM_WHEN_LARGE = 6, 0.5
+_LEAST_SHARE_WHEN_LARGE = 1 / 200
 _SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
-_DESCENTS = 4
-_RANDOM_SHARE = 0.6  # The share of the empty places on a new subset that chance fills.
+_DESCENTS, _MEMBERS_IN_DESCENTS = 4, 200  # A large set gets fewer.
+_RANDOM_SHARE = 0.6  # Of the empty places in a larger set, the share that chance fills.
+# The chance of being drawn, for a case that looks like noise, and for one that is already solved.
+_NOISE_CHANCE, _SOLVED_CHANCE = 0.02, 0.2
+_SAMPLE = 2500  # So many cases show how accurate the whole case base is.
 
 
 class Frontier:
-    """Subsets are computed when first needed. None depends on which others are asked for."""
+    """Sets are computed when first needed. None depends on which others are asked for."""
 
-    def __init__(self, cases: CaseBase, k: int, balanced: bool, seed: int, guards: Guards) -> None:
-        self._cases, self._k, self._seed, self._guards = cases, min(k, len(cases)), seed, guards
-        self._weights = scoring.case_weights(cases.task, cases.targets, cases.codes, balanced)
-        self._search = Search(cases, self._k, self._weights / self._weights.mean(), guards)
-        required = np.flatnonzero(guards.restore(cases, np.zeros(len(cases), dtype=bool)))
+    def __init__(self, cases: CaseBase, context: Context, seed: int, population: int) -> None:
+        """``population`` counts the cases that these are, or are a sample of."""
+        self._population = population
+        self._cases, self._seed, self._guards = cases, seed, context.guards
+        self._k = min(context.reasoning.k, len(cases))
+        self._search = Search(cases, context)
+        required = np.flatnonzero(self._guards.restore(cases, np.zeros(len(cases), dtype=bool)))
         self._seeds = np.append(required, _first_members(cases, self._k, required))
         self._least = len(required)
-        self._subsets: list[Ints] = []
+        self._grown_sets: list[KeptSet] = []
 
     def sizes(self) -> Iterator[int]:
-        """Yield the size of each subset, up to all the cases."""
+        """Yield the sizes through which the set grows, up to all the cases."""
         size, total = max(self._k, self._least), len(self._cases)
         growth = _GROWTH if self._search.is_small else _GROWTH_WHEN_LARGE
         while size < total:
@@ -43,115 +51,142 @@ class Frontier:
             size = max(size + 1, int(size * growth))
         yield total
 
-    def subset(self, at: int) -> Ints:
-        """Return the members of a subset."""
-        for height, size in zip(range(at + 1), self.sizes(), strict=False):
-            if height == len(self._subsets):
-                self._subsets.append(self._grown(self._subsets[-1:], size))
-        return self._subsets[at]
-
-    def of_size(self, size: int) -> Ints:
-        """Return the best set found of just this size, or of the least that the guards allow."""
+    def of_size(self, size: int) -> KeptSet:
+        """Return a good set of just this size, or of the least that the guards allow."""
         size = max(size, self._least)
-        below = [at for at, subset in enumerate(self.sizes()) if subset <= size]
-        start = [self.subset(at) for at in below[-1:]]
-        return start[0] if start and len(start[0]) == size else self._grown(start, size)
+        steps = [at for at, each in enumerate(self.sizes()) if each <= size]
+        start = self._after(steps[-1]) if steps else None
+        return start if start is not None and len(start) == size else self._grown(start, size)
 
-    def best(self) -> Ints:
+    def best_of_size(self, size: int) -> KeptSet:
+        """As ``of_size``, with the effort of ``best``."""
+        best = self.of_size(size)
+        descents = np.clip(_MEMBERS_IN_DESCENTS // len(best), 1, _DESCENTS)
+        for descent in range(descents if self._search.is_small else 0):
+            again = self._descent(best, len(best), descent)
+            best = max([best, *again], key=lambda each: (len(each) == len(best), each.accuracy))
+        return best
+
+    def best(self) -> KeptSet:
         """Return the set with the best harmonic mean.
 
         Climb past it and, in a small case base, come down through it a few times: shedding the
         weakest members finds sets that adding the strongest does not.
         """
-        small, total = self._search.is_small, len(self._cases)
-        headroom, least = (_HEADROOM, 0.0) if small else (0.5, total / 200)
-        best, most = self.subset(0), -1.0
-        for at in count():
-            members = self.subset(at)
-            accuracy, size = self.accuracy(members), len(members)
-            if (merit := self._merit(members, accuracy)) > most:
-                best, most = members, merit
-            ceiling = min(100, max(accuracy + headroom, self._in_reach))
-            hope = scoring.harmonic_mean(100 - 100 * size / total, ceiling)
-            if (hope < most and size > max(least, len(self._seeds))) or 2 * size > total:
-                break
-        for descent in range(_DESCENTS if small else 0):
-            random = np.random.default_rng([self._seed, 0, descent])
-            members = self._search.improved(best, min(total, len(best) * 3 // 2 + 2), random)
-            lowest = max(self._k, self._least, len(best) * 3 // 4 if descent else len(best) // 3)
-            while len(members) > lowest:
-                members = self._shrunk(members, random)
-                if (merit := self._merit(members, self.accuracy(members))) > most:
-                    best, most = members, merit
+        best = max(self._climb(), key=self._merit)
+        for descent in range(_DESCENTS if self._search.is_small else 0):
+            lowest = len(best) * 3 // 4 if descent else len(best) // 3
+            best = max([best, *self._descent(best, lowest, descent)], key=self._merit)
         return best
 
-    def accuracy(self, members: Ints) -> float:
-        """Return the accuracy on all the cases, no kept case voting for itself."""
-        return scoring.accuracy(self._weights, self._losses(self._search.nearest(members)[:, :-1]))
+    def going_on_from(self, start: Mask, size: int | None) -> KeptSet:
+        """Improve a set that was found among fewer cases, and grow it to a size if one is given."""
+        members = np.flatnonzero(self._guards.restore(self._cases, start))
+        kept, random = self._search.kept_set(members), np.random.default_rng([self._seed, 0])
+        size = max(size or len(kept), self._least)
+        if len(kept) > size:
+            kept = self._shrunk(kept, size)
+        improved = self._search.improved(kept, size, random)
+        return improved if len(kept) < size or improved.accuracy >= kept.accuracy else kept
+
+    def _after(self, steps: int) -> KeptSet:
+        """Return the set after some steps of growth."""
+        for at, size in zip(range(steps + 1), self.sizes(), strict=False):
+            if at == len(self._grown_sets):
+                self._grown_sets.append(self._grown(self._grown_sets[-1] if at else None, size))
+        return self._grown_sets[steps]
+
+    def _climb(self) -> Iterator[KeptSet]:
+        """Yield ever larger sets, while a larger one could still be better."""
+        small, total, most = self._search.is_small, len(self._cases), -1.0
+        headroom = _HEADROOM if small else _HEADROOM_WHEN_LARGE
+        least = max(len(self._seeds), 0 if small else _LEAST_SHARE_WHEN_LARGE * self._population)
+        for steps in count():
+            yield (kept := self._after(steps))
+            most = max(most, self._merit(kept))
+            ceiling = min(100, max(kept.accuracy + headroom, self._in_reach))
+            hope = scoring.harmonic_mean(self._deleted(kept), ceiling)
+            if (hope < most and len(kept) > least) or 2 * len(kept) > total:
+                return
+
+    def _descent(self, start: KeptSet, lowest: int, number: int) -> Iterator[KeptSet]:
+        """Grow a set by half, and yield ever smaller ones down to the ``lowest`` size."""
+        random = np.random.default_rng([self._seed, 0, number])
+        size, lowest = (
+            min(len(self._cases), len(start) * 3 // 2 + 2),
+            max(self._k, self._least, lowest),
+        )
+        kept = self._search.improved(start, size, random)
+        while len(kept) > lowest:
+            size = max(lowest, min(len(kept) - 1, int(len(kept) / _SHRINKAGE)))
+            yield (kept := self._search.improved(self._shrunk(kept, size), size, random))
 
     @cached_property
     def _in_reach(self) -> float:
-        """Return an accuracy that is worth climbing for, however long the subsets stay flat."""
+        """Return an accuracy that is worth climbing for, however long the sets stay flat."""
         if self._cases.task == REGRESSION:
             return 0.0
-        losses = self._losses(self._cases.neighbours(self._k))
-        return scoring.accuracy(self._weights, losses) - _SHORTFALL
+        sample = np.random.default_rng(self._seed).permutation(len(self._cases))[:_SAMPLE]
+        weights = self._search.weights[sample]
+        return 100 - 100 * weights @ self._unedited_losses(sample) / weights.sum() - _SHORTFALL
 
-    def _merit(self, members: Ints, accuracy: float) -> float:
-        kept = 100 * len(members) / len(self._cases)
-        return float(scoring.harmonic_mean(100 - kept, max(accuracy - _OPTIMISM * kept, 0.1)))
+    def _unedited_losses(self, queries: Ints) -> Floats:
+        """Return the losses of some cases when all the others answer them."""
+        cases, known = self._cases, self._known_losses
+        if len(new := queries[np.isnan(known[queries])]):
+            near, _ = self._search.whole.nearest(new, np.arange(len(cases)), self._k)
+            known[new] = cases.predictions(near) != cases.targets[new]
+        return known[queries]
 
-    def _grown(self, start: list[Ints], size: int) -> Ints:
+    @cached_property
+    def _known_losses(self) -> Floats:
+        return np.full(len(self._cases), np.nan)
+
+    def _merit(self, kept: KeptSet) -> float:
+        flattery = _OPTIMISM * 100 * len(kept) / len(self._cases)
+        return scoring.harmonic_mean(self._deleted(kept), max(kept.accuracy - flattery, 0.1))
+
+    def _deleted(self, kept: KeptSet) -> float:
+        return 100 - 100 * len(kept) / self._population
+
+    def _grown(self, start: KeptSet | None, size: int) -> KeptSet:
+        search = self._search
         if size == len(self._cases):
-            return np.arange(size)
-        members = start[0] if start and len(start[0]) >= len(self._seeds) else self._seeds[:size]
+            return search.kept_set(np.arange(size))
+        if start is None or len(start) < len(self._seeds):
+            start = search.kept_set(self._seeds[:size])
         random = np.random.default_rng([self._seed, size])
-        has_classes = self._cases.task != REGRESSION
-        settled = has_classes and len(members) >= 2 * len(self._seeds)
-        # In a large case base, drawing draws is worth its cost only while the set lags.
-        if settled and (self._search.is_small or self.accuracy(members) < self._in_reach):
-            members = self._reseeded(members, size, random)
-        return self._search.improved(members, size, random)
+        is_settled = self._cases.task != REGRESSION and len(start) >= 2 * len(self._seeds)
+        # In a large case base, reseeding is worth its cost only while the set lags.
+        if is_settled and (search.is_small or start.accuracy < self._in_reach):
+            start = self._reseeded(start, size, random)
+        return search.improved(start, size, random)
 
-    def _reseeded(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
-        """Drop idle members, and draw most new ones by lot among the cases that are still wrong.
+    def _reseeded(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
+        """Drop idle members, and draw most new ones at random among the cases still wrong.
 
         One case alone cannot turn a vote of several, so adding only the best case at each step
         never enters a region that the set has lost.
         """
-        cases = self._cases
-        worth = self.worth(members)
-        spare = self._guards.dispensable(cases, members[np.argsort(worth, kind="stable")])
-        idle = np.intersect1d(spare, members[worth <= 0])
-        wrong = self._losses(self._search.nearest(members)[:, :-1])
-        members = members[~np.isin(members, idle)]
-        chances = (cases.solved(self._k) + 0.02) * (wrong + 0.2) * self._weights
-        draws = random.exponential(size=len(cases)) / chances
+        weakest_first = kept.members[np.argsort(kept.worth, kind="stable")]
+        spare = self._guards.dispensable(self._cases, weakest_first)
+        members = np.setdiff1d(kept.members, np.intersect1d(spare, kept.members[kept.worth <= 0]))
+        wanted = int(_RANDOM_SHARE * (size - len(members)))
+        chances = (kept.losses + _SOLVED_CHANCE) * self._search.weights
+        draws = random.exponential(size=len(self._cases)) / chances
         draws[members] = np.inf
-        return np.append(members, np.argsort(draws)[: int(_RANDOM_SHARE * (size - len(members)))])
+        likely = np.argsort(draws)[: max(_SAMPLE, 4 * wanted)]  # Only these are checked for noise.
+        draws = draws[likely] / (1 - self._unedited_losses(likely) + _NOISE_CHANCE)
+        return self._search.kept_set(np.append(members, likely[np.argsort(draws)[:wanted]]))
 
-    def _shrunk(self, members: Ints, random: np.random.Generator) -> Ints:
-        """Drop the members whose absence costs least, and improve the rest."""
-        size = max(self._k, self._least, min(len(members) - 1, int(len(members) / _SHRINKAGE)))
-        while len(members) > size:
-            members = members[np.argsort(self.worth(members), kind="stable")]
-            going = self._guards.dispensable(self._cases, members)[: (len(members) - size + 1) // 2]
-            members = members[~np.isin(members, going)]
-        return self._search.improved(members, size, random)
-
-    def worth(self, members: Ints) -> Floats:
-        """Return the points of accuracy that the set would lose without each member."""
-        near, worth = self._search.nearest(members), np.zeros(len(self._cases) + 1)
-        now = self._losses(near[:, :-1])
-        for place in range(self._k):
-            without = self._losses(np.delete(near, place, axis=1))
-            np.add.at(worth, near[:, place], self._weights * (without - now))
-        return worth[members]
-
-    def _losses(self, near: Ints) -> Floats:
-        cases = self._cases
-        predicted = np.nan_to_num(cases.predictions(near), nan=cases.targets.mean())
-        return scoring.losses_of(cases.task, predicted, cases.targets)
+    def _shrunk(self, kept: KeptSet, size: int) -> KeptSet:
+        """Drop the members whose absence costs least, half of the excess at a time."""
+        while len(kept) > size:
+            weakest_first = kept.members[np.argsort(kept.worth, kind="stable")]
+            going = self._guards.dispensable(self._cases, weakest_first)
+            going = going[: (len(kept) - size + 1) // 2]
+            kept = self._search.kept_set(weakest_first[~np.isin(weakest_first, going)])
+        return kept
 
 
 def _first_members(cases: CaseBase, k: int, present: Ints) -> Ints:
@@ -159,6 +194,6 @@ def _first_members(cases: CaseBase, k: int, present: Ints) -> Ints:
     if cases.task == REGRESSION:
         order = np.argsort(cases.targets, kind="stable")
         return np.setdiff1d(order[((np.arange(k) + 0.5) * len(order) / k).astype(int)], present)
-    order = most_typical_first(cases, ~np.isin(cases.codes, cases.codes[present]))
+    order = most_typical_first(cases, ~np.isin(cases.codes, cases.codes[present]), for_each_class=1)
     firsts = order[np.sort(np.unique(cases.codes[order], return_index=True)[1])]
     return firsts[np.argsort(-cases.class_sizes[cases.codes[firsts]], kind="stable")]

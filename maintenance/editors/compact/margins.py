@@ -36,7 +36,19 @@ class Subproblem(NamedTuple):
     background: Singles  # As ``near``, for the kept cases that are not on this problem.
     credit: np.float32  # The weight of the margin one level sooner.
     numeric: bool
+    plurality_wins: bool  # Whether a query wins one level sooner if its enemies are divided.
     softness: np.float32 = _ONE  # The margin that earns half of the most.
+
+
+def side_by_side(problems: list[Subproblem]) -> Subproblem:
+    """Return one problem with the queries of several that have the same candidates."""
+    if len(problems) == 1:
+        return problems[0]
+    by_query = ("distances", "truth", "weights", "background")
+    joined = {
+        name: np.concatenate([getattr(each, name) for each in problems], -1) for name in by_query
+    }
+    return problems[0]._replace(**joined)
 
 
 @approximate_kernel
@@ -64,7 +76,7 @@ def _class_gain(problem: Subproblem, near: Singles, summary: Singles, candidate:
         plurality = max(min(as_enemy, e1), e0) - max(min(as_friend, f1), f0)
         held = near[2, last, i]
         rival = label if as_enemy < e2 else held
-        divided = (rival != summary[1, i]) & (last > PADDING)
+        divided = (rival != summary[1, i]) & problem.plurality_wins
         margin = max(majority, plurality) if divided else majority
         score = _squash(margin, softness) + credit * _squash(plurality, softness)
         total += weights[i] * (score - summary[0, i])
@@ -110,7 +122,7 @@ def _summarise(problem: Subproblem, near: Singles, summary: Singles, queries: In
                 bloc = np.float32(-1)
         margin = near[ENEMIES, last, i] - near[FRIENDS, last, i]
         plurality = near[ENEMIES, last - 1, i] - near[FRIENDS, last - 1, i]
-        if last > PADDING and near[LABELS, last, i] != bloc:
+        if problem.plurality_wins and near[LABELS, last, i] != bloc:
             margin = max(margin, plurality)
         partial = problem.credit * _squash(plurality, problem.softness)
         summary[0, i], summary[1, i] = _squash(margin, problem.softness) + partial, bloc

@@ -1,14 +1,18 @@
-"""The search of ``compact``: one problem for a small case base, local ones for a large."""
+"""Improving a kept set by swaps: all at once in a small case base, by clusters in a large one."""
 
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.casebase import CaseBase
-from cbr.search.space import Space
+from cbr.reasoning import MAJORITY, PLAIN, vote_weights
 from cbr.targets import REGRESSION
-from cbr.threads import in_threads
+from cbr.threads import in_threads, stop_if_abandoned
+from maintenance import scoring
+from maintenance.context import Context
+from maintenance.editors.compact.distances import Distances
 from maintenance.editors.compact.margins import (
     ENEMIES,
     FRIENDS,
@@ -18,10 +22,10 @@ from maintenance.editors.compact.margins import (
     PADDING,
     Subproblem,
     improve,
+    side_by_side,
 )
-from maintenance.guards import Guards
 
-# Up to this many cases (75 MB of distances), every case is a candidate and a query at once.
+# Up to this many cases (25 MB of distances), every case is a candidate and a query at once.
 MOST_FOR_ONE_PROBLEM = 2500
 _SOFTNESS = 0.15  # A unit of margin, in standard deviations of a query's distances.
 _NUMERIC_SOFTNESS = 0.03  # Softer, and a case is valued for votes that it would never get.
@@ -29,179 +33,251 @@ _CREDIT = np.float32(0.45)
 _TRIES, _TRIES_IN_A_PASS = 48, 1500  # A small set can afford more tries for each place.
 # Soft margins find the right region, and sharp ones the right cases in it.
 _PASSES, _LOCAL_PASSES = (1.2, 0.85), (1.0,)
-_MEMBERS, _CANDIDATES, _QUERIES, _MOST_NEW = 32, 192, 2000, 1000
-_AT_ONCE = (
-    4  # Subproblems that see the same kept set. Fixed, so that threads do not change results.
-)
+_MEMBERS, _CANDIDATES, _QUERIES, _MOST_NEW = 32, 192, 2000, 1000  # Of one cluster.
+_AT_ONCE = 4  # Clusters that see the same kept set. Fixed, so that threads do not change results.
+_SOLVED_CHANCE = 0.05  # Of drawing a new place, for a case that is solved against one that is not.
+_MOST_VOTERS_TO_TIE = 4  # With more, a class seldom needs a majority or a tie to win.
+_NEXT_IN_LINE_BY_LOT = 3  # More than one, to see the ties for the last place.
+_LEAST_TO_SCALE_BY = 4
+
+
+class _Lists(NamedTuple):
+    near: Ints
+    lengths: Floats
+    weights: Floats
+
+
+class KeptSet:
+    """Some members, and how they answer all the cases. No case votes for itself or its group."""
+
+    def __init__(self, search: "Search", members: Ints) -> None:
+        self._search, self.members = search, members
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @cached_property
+    def distances(self) -> list[Distances]:
+        """Each way in which the reasoner may measure, when it has these members."""
+        return self._search.distances_for(self.members)
+
+    @cached_property
+    def lists(self) -> list[_Lists]:
+        """For each of ``distances``: each case's voters, and some that are next in line."""
+        return list(map(self._lists_by, self.distances))
+
+    @cached_property
+    def losses(self) -> Floats:
+        """Each case's loss."""
+        return np.mean([self._losses(each) for each in self.lists], axis=0)
+
+    @cached_property
+    def accuracy(self) -> float:
+        """The accuracy on the cases that the members were chosen for, so it flatters."""
+        return scoring.accuracy(self._search.weights, self.losses)
+
+    @cached_property
+    def worth(self) -> Floats:
+        """The points of accuracy that the set would lose without each member."""
+        worth = np.zeros(len(self._search.cases) + 1)  # The last place is for nobody.
+        for lists in self.lists:
+            now, width = self._losses(lists), lists.near.shape[1]
+            for place in range(self._search.reasoning.k):
+                others = np.delete(np.arange(width), place)
+                without = self._losses(_Lists(*(each.take(others, axis=1) for each in lists)))
+                harm = self._search.weights * (without - now)
+                worth += np.bincount(lists.near[:, place] % len(worth), harm, len(worth))
+        return worth[self.members] / len(self.lists)
+
+    def _lists_by(self, distances: Distances) -> _Lists:
+        cases, reasoning = self._search.cases, self._search.reasoning
+        count = reasoning.k + (_NEXT_IN_LINE_BY_LOT if reasoning.reasoner == PLAIN else 1)
+        if self._search.is_small:
+            near, lengths = distances.nearest_of_few(self.members, count)
+        else:
+            near, lengths = distances.nearest(np.arange(len(cases)), self.members, count)
+        return _Lists(near, lengths, vote_weights(reasoning.vote, cases, lengths))
+
+    def _losses(self, lists: _Lists) -> Floats:
+        cases = self._search.cases
+        return self._search.reasoning.losses(cases, *lists, cases.targets)
 
 
 class Search:
-    """Improves sets of kept cases. ``weights`` says how much each case counts as a query."""
+    """Improves sets of kept cases, for the reasoner and under the guards of a context."""
 
-    def __init__(self, cases: CaseBase, k: int, weights: Floats, guards: Guards) -> None:
-        self._cases, self._k, self._weights, self._guards = cases, k, weights, guards
+    def __init__(self, cases: CaseBase, context: Context) -> None:
+        self.cases, self.reasoning, self.guards = cases, context.reasoning, context.guards
+        self.weights = scoring.weights_of(cases.task, cases.targets, context.importance)
+        self.is_small = len(cases) <= MOST_FOR_ONE_PROBLEM
+        self.whole = Distances(cases, cases.neighbourhood)
+        is_plain = self.reasoning.reasoner == PLAIN
+        self._rescales = is_plain and cases.scaling_depends_on_cases
+        self._has_gaps = is_plain and cases.measures_values and np.isnan(cases.values).any()
+        is_by_lot = is_plain and self.reasoning.vote == MAJORITY
+        self._needs_majority = is_by_lot and self.reasoning.k <= _MOST_VOTERS_TO_TIE
         self._numeric = cases.task == REGRESSION
         labels = cases.targets
         if self._numeric:
             labels = (labels - labels.mean()) / (labels.std() or 1)
         self._labels: Singles = labels.astype(np.float32)
-        everyone = np.arange(len(cases))
-        self.is_small = len(cases) <= MOST_FOR_ONE_PROBLEM
-        self._whole: Subproblem | None = None
-        self._matrix: Space | None = None
-        self._last_asked: tuple[bytes | None, Ints] = None, everyone
-        if self.is_small:
-            distances = cases.neighbourhood.distances(everyone, everyone)
-            self._matrix = Space.of_matrix(distances.copy())
-            self._whole = self._subproblem(distances, everyone, everyone, everyone[:0])
+        self._query_weights: Singles = (self.weights / self.weights.mean()).astype(np.float32)
+        self._everyone = np.arange(len(cases))
 
-    def nearest(self, members: Ints) -> Ints:
-        """Return each case's k voters among the members, and the one that is next in line."""
-        if (key := members.tobytes()) != self._last_asked[0]:
-            find = self._matrix.nearest if self._matrix else self._cases.neighbourhood.search
-            self._last_asked = key, find(np.arange(len(self._cases)), members, self._k + 1)[0]
-        return self._last_asked[1]
+    def distances_for(self, members: Ints) -> list[Distances]:
+        """Return each way in which the reasoner may measure, when it has these members.
 
-    def improved(self, members: Ints, size: int, random: np.random.Generator) -> Ints:
+        A plain one scales by the members. It may also fill gaps, as most programs have to.
+        """
+        if not (self._rescales or self._has_gaps):
+            return [self.whole]
+        stored = self.cases.take(members)
+        metrics = [stored.fitted_metric]
+        if self._has_gaps:
+            metrics.append(stored.fitted_metric.filling_gaps(stored.table))
+        return list(map(self.whole.under, metrics))
+
+    def kept_set(self, members: Ints) -> KeptSet:
+        """Return a set of these members."""
+        return KeptSet(self, members)
+
+    def improved(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
         """Add the best cases up to ``size``, then offer each member's place to others."""
-        if self._whole is not None:
-            free, spare = ~self._guards.pinned[members], self._guards.spare(self._cases, members)
-            return _optimised(
-                self._whole, members, size - len(members), free, spare, _PASSES, random
-            )
-        while len(members) < size:
-            members = self._round(members, size - len(members), random)
-        return self._round(members, 0, random)
+        stop_if_abandoned()
+        if not self.is_small:
+            while len(kept) < size:
+                kept = self._round(kept, size - len(kept), random)
+            return self._round(kept, 0, random)
+        if kept.distances[0] is self.whole or len(kept) < _LEAST_TO_SCALE_BY:
+            problem = self._whole_problem
+        else:
+            problem = self._subproblem(kept.distances, self._everyone, self._everyone)
+        members, new = kept.members, size - len(kept)
+        movable, spare = ~self.guards.pinned[members], self.guards.spare(self.cases, members)
+        return self.kept_set(_optimised(problem, members, new, movable, spare, _PASSES, random))
 
-    def _round(self, members: Ints, new: int, random: np.random.Generator) -> Ints:
-        """Play one problem for each cluster of members, before the cases that they reach."""
-        cases, total = self._cases, len(self._cases)
-        kept, groups = mask_of(members, total), self._clusters(members, random)
-        near = self.nearest(members)
-        group_of = np.full(total + 1, -1)
-        for at, group in enumerate(groups):
-            group_of[group] = at
-        reached, home = group_of[near], np.where(kept, -1, group_of[near[:, 0]])
-        wrong = ~cases.agree(cases.predictions(near[:, : self._k]), cases.targets)
-        # New places go where cases are still wrong: they are drawn by lot, those cases first.
-        draws = random.exponential(size=total) / (self._weights * (wrong + 0.05))
-        drawn = np.flatnonzero(~kept)[np.argsort(draws[~kept])[:new]]
-        places = np.minimum(np.bincount(home[drawn], minlength=len(groups)), _MOST_NEW)
-        seeds = random.integers(2**63, size=len(groups))
+    @cached_property
+    def _whole_problem(self) -> Subproblem:
+        return self._subproblem([self.whole], self._everyone, self._everyone)
 
-        def solve(others: Ints, at: int) -> Ints:
-            own = np.random.default_rng(seeds[at])
-            offered = own.permutation(np.flatnonzero(home == at))[: _CANDIDATES + 2 * places[at]]
-            queries = np.unique(np.flatnonzero(reached.ravel() == at) // reached.shape[1])
-            candidates = np.concatenate([groups[at], offered])
+    def _round(self, kept: KeptSet, new: int, random: np.random.Generator) -> KeptSet:
+        """Improve each cluster of members, for the queries that they answer or nearly do."""
+        cases, total = self.cases, len(self.cases)
+        is_kept, clusters = mask_of(kept.members, total), self._clusters(kept, kept.members, random)
+        cluster_of = np.full(total + 1, -1)
+        for at, cluster in enumerate(clusters):
+            cluster_of[cluster] = at
+        reached = cluster_of[kept.lists[0].near[:, : self.reasoning.k + 1]]
+        home = np.where(is_kept, -1, np.maximum(reached[:, 0], 0))
+        # New places go where cases are still wrong: they are drawn at random, those cases first.
+        wrong = kept.losses > cases.tolerance**2
+        draws = random.exponential(size=total) / (self._query_weights * (wrong + _SOLVED_CHANCE))
+        drawn = np.flatnonzero(~is_kept)[np.argsort(draws[~is_kept])[:new]]
+        places = np.minimum(np.bincount(home[drawn], minlength=len(clusters)), _MOST_NEW)
+        residents = _positions_by_value(home, len(clusters))
+        askers = _positions_by_value(reached.ravel(), len(clusters))
+        seeds = random.integers(2**63, size=len(clusters))
+
+        def solve(members: Ints, at: int) -> Ints:
+            own, cluster = np.random.default_rng(seeds[at]), clusters[at]
+            offered = own.permutation(residents[at])[: _CANDIDATES + 2 * places[at]]
+            queries = own.permutation(np.unique(askers[at] // reached.shape[1]))[:_QUERIES]
             if len(queries) == 0:
-                return groups[at]
-            queries = own.permutation(queries)[:_QUERIES]
-            distances = cases.neighbourhood.distances(queries, candidates)
-            outside = np.setdiff1d(others, groups[at], True)
-            problem = self._subproblem(distances, candidates, queries, outside)
-            free, spare = ~self._guards.pinned[groups[at]], self._guards.spare(cases, others)
-            spare //= _AT_ONCE  # The other subproblems in solve have their share too.
-            start = np.arange(len(groups[at]))
-            return candidates[
-                _optimised(problem, start, places[at], free, spare, _LOCAL_PASSES, own)
-            ]
+                return np.concatenate([cluster, offered[: places[at]]])
+            candidates, outside = np.append(cluster, offered), np.setdiff1d(members, cluster, True)
+            problem = self._subproblem(kept.distances, candidates, queries, outside)
+            movable = ~self.guards.pinned[cluster]
+            spare = self.guards.spare(cases, members) // _AT_ONCE  # Each cluster has its share.
+            start = np.arange(len(cluster))
+            best = _optimised(problem, start, places[at], movable, spare, _LOCAL_PASSES, own)
+            return candidates[best]
 
-        for first in range(0, len(groups), _AT_ONCE):
-            batch = range(first, min(first + _AT_ONCE, len(groups)))
-            job = partial(solve, np.concatenate(groups))
-            groups[first : batch.stop] = list(
-                in_threads(job, batch, np.inf if len(batch) > 1 else 0)
-            )
-        return np.concatenate(groups)
+        for first in range(0, len(clusters), _AT_ONCE):
+            batch = range(first, min(first + _AT_ONCE, len(clusters)))
+            job = partial(solve, np.concatenate(clusters))
+            clusters[first : batch.stop] = in_threads(job, batch, np.inf if len(batch) > 1 else 0)
+        return self.kept_set(np.concatenate(clusters))
 
-    def _clusters(self, members: Ints, random: np.random.Generator) -> list[Ints]:
+    def _clusters(self, kept: KeptSet, members: Ints, random: np.random.Generator) -> list[Ints]:
         """Halve the members between two far-apart ones, which needs only their distances."""
         if len(members) <= _MEMBERS:
             return [members]
-        distances = partial(self._cases.neighbourhood.distances, stored=members)
-        from_one = distances(random.choice(members, 1))[0]
-        from_other = distances(members[from_one.argmax(), None])[0]
+        from_one = kept.distances[0].between(members, random.choice(members, 1))[:, 0]
+        from_other = kept.distances[0].between(members, members[from_one.argmax(), None])[:, 0]
         halves = np.array_split(members[np.argsort(from_one - from_other, kind="stable")], 2)
-        return [cluster for half in halves for cluster in self._clusters(half, random)]
+        return [cluster for half in halves for cluster in self._clusters(kept, half, random)]
 
     def _subproblem(
-        self, distances: Floats, candidates: Ints, queries: Ints, others: Ints
+        self, ways: list[Distances], candidates: Ints, queries: Ints, others: Ints | None = None
     ) -> Subproblem:
-        """Turn the distances from queries to candidates, in place, into a problem."""
-        centre, spread = distances.mean(axis=1)[:, None], distances.std(axis=1)[:, None]
-        unit = (_NUMERIC_SOFTNESS if self._numeric else _SOFTNESS) * np.maximum(
-            spread, 1e-3 * centre + 1e-100
-        )
-        step = _step_between_ties(distances) / len(self._cases) if self._cases.order_is_final else 0
-        distances += step * candidates
-        distances -= centre
-        distances /= unit
-        margins = np.ascontiguousarray(distances.T, dtype=np.float32)
-        _, as_candidate, as_query = np.intersect1d(candidates, queries, return_indices=True)
-        margins[as_candidate, as_query] = NO_FRIEND
-        near, lengths = self._cases.neighbourhood.search(queries, others, 2 * self._k + 4)
-        lengths = np.minimum((lengths + step * near - centre) / unit, NO_FRIEND)
-        background = self._lists(queries, near, lengths)
-        labels, truth = self._labels[candidates], self._labels[queries]
-        weights = self._weights[queries].astype(np.float32)
-        classes = self._cases.codes[candidates]
+        """Return the search among some candidates, beside ``others`` that are kept anyway."""
+        return side_by_side([self._measured(each, candidates, queries, others) for each in ways])
+
+    def _measured(
+        self, distances: Distances, candidates: Ints, queries: Ints, others: Ints | None
+    ) -> Subproblem:
+        softness = _NUMERIC_SOFTNESS if self._numeric else _SOFTNESS
+        margins, centres, units = distances.as_margins(candidates, queries, softness)
+        depth = self.reasoning.k if self._numeric else (self.reasoning.k + 1) // 2
+        background = np.full((3, PADDING + depth, len(queries)), -NO_FRIEND, dtype=np.float32)
+        background[FRIENDS, PADDING:], background[ENEMIES, PADDING:] = NO_FRIEND, NO_ENEMY
+        background[LABELS, PADDING:] = 0 if self._numeric else -2
+        if others is not None and len(others):
+            near, lengths = distances.nearest(queries, others, 2 * self.reasoning.k + 4)
+            lengths += distances.step_between_ties * near
+            lengths = np.minimum((lengths - centres[:, None]) / units[:, None], NO_FRIEND)
+            self._enter(background[:, PADDING:], queries, near, lengths)
         return Subproblem(
-            margins, labels, classes, truth, weights, background, _CREDIT, self._numeric
+            distances=margins,
+            labels=self._labels[candidates],
+            classes=self.cases.codes[candidates],
+            truth=self._labels[queries],
+            weights=self._query_weights[queries],
+            background=background,
+            credit=_CREDIT,
+            numeric=self._numeric,
+            plurality_wins=depth > 1 and not self._needs_majority,
         )
 
-    def _lists(self, queries: Ints, near: Ints, lengths: Floats) -> Singles:
-        """Return each query's nearest friends and enemies, in the form that the kernels take."""
-        depth = self._k if self._numeric else (self._k + 1) // 2
-        lists = np.full((3, PADDING + depth, len(queries)), -NO_FRIEND, dtype=np.float32)
-        friendly = (self._labels[near] == self._labels[queries, None]) & (not self._numeric)
+    def _enter(self, lists: Singles, queries: Ints, near: Ints, lengths: Floats) -> None:
+        """Put each query's nearest friends and enemies into the lists that the kernels take."""
+        is_friend = (self._labels[near] == self._labels[queries, None]) & (not self._numeric)
         rows = np.arange(len(queries))[:, None]
-        for side, wanted, absent in (
-            (FRIENDS, friendly, NO_FRIEND),
-            (ENEMIES, ~friendly, NO_ENEMY),
-        ):
-            wanted = wanted & (near >= 0)
-            first = np.argsort(~wanted, axis=1, kind="stable")[:, :depth]
-            found = wanted[rows, first]
+        for side, is_of_side in ((FRIENDS, is_friend), (ENEMIES, ~is_friend)):
+            wanted = is_of_side & (near >= 0)
+            first = np.argsort(~wanted, axis=1, kind="stable")[:, : lists.shape[1]]
+            found = wanted[rows, first].T
             # One that is not listed is at least as far away as the last that is.
-            beyond = np.minimum(lengths[:, -1:], absent)
-            lists[side, PADDING:] = np.where(found, lengths[rows, first], beyond).T
+            beyond = np.minimum(lengths[:, -1], lists[side])
+            lists[side] = np.where(found, lengths[rows, first].T, beyond)
             if side == ENEMIES:
-                unknown = 0 if self._numeric else -2
-                lists[LABELS, PADDING:] = np.where(
-                    found, self._labels[near[rows, first]], unknown
-                ).T
-        return lists
+                lists[LABELS] = np.where(found, self._labels[near[rows, first]].T, lists[LABELS])
 
 
-def _step_between_ties(distances: Floats) -> float:
-    """Return a small gap between distinct distances if most of them tie, or else 0.
-
-    Ties go to the lower row. Spreading the rows over such a gap lets the search see that.
-    """
-    gaps = np.diff(np.sort(distances[:32], axis=1)[:, : distances.shape[1] // 2 + 2], axis=1)
-    real = gaps[gaps > 1e-9]
-    return float(np.quantile(real, 0.25)) if 0 < 2 * real.size < gaps.size else 0.0
+def _positions_by_value(values: Ints, count: int) -> list[Ints]:
+    """Return where each of ``range(count)`` occurs."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.searchsorted(values[order], np.arange(count)))[1:]
 
 
 def _optimised(
     problem: Subproblem,
     members: Ints,
     new: int,
-    free: Mask,
+    movable: Mask,
     spare: Ints,
     passes: tuple[float, ...],
     random: np.random.Generator,
 ) -> Ints:
-    """Fill ``new`` empty slots, then offer them and the ``free`` members' places in each pass."""
+    """Fill ``new`` empty slots, then offer them and the movable members' places in each pass."""
     slots, empty = np.append(members, np.full(new, -1)), np.arange(new) + len(members)
-    movable, tries = np.append(np.flatnonzero(free), empty), _TRIES_IN_A_PASS // len(slots)
+    offered = np.append(np.flatnonzero(movable), empty)
+    tries = max(_TRIES_IN_A_PASS // len(slots), _TRIES)
     # Few queries are easily overfitted, so their margins are softer.
     caution = np.clip((500 / len(problem.truth)) ** 0.3, 0.9, 2)
     for softness in passes:
-        turns = np.append(empty, random.permutation(movable))
+        turns = np.append(empty, random.permutation(offered))
         softened = problem._replace(softness=np.float32(caution * softness))
-        pool = random.permutation(len(problem.labels))
-        improve(softened, slots, turns, pool, max(tries, _TRIES), spare)
+        improve(softened, slots, turns, random.permutation(len(problem.labels)), tries, spare)
         empty = empty[:0]
     return slots
