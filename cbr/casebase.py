@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -136,6 +136,17 @@ class CaseBase:
     def values(self) -> Floats:
         """The attributes, read-only: a category is its code, and a missing value is NaN."""
         return frozen(self.table.values.view())
+
+    def first_values(self, count: int) -> Floats:
+        """As ``values[:count]``, without making a copy of the others."""
+        return self.table.take(np.arange(min(count, len(self)))).values
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether a built-in metric meets a missing value."""
+        if not self.measures_values or self.metric == "cosine":
+            return False
+        return bool(np.isnan(self.table.values.min(axis=0)).any())
 
     @property
     def records(self) -> Rows:
@@ -283,6 +294,19 @@ class CaseBase:
         fresh._code_labels()
         return fresh
 
+    def detached(self, positions: Ints, *, keeps_scaling: bool) -> Self:
+        """As ``take``, for a case base that holds nothing of the other cases, and counts from 0."""
+        part = self.take(positions)
+        part.table = Table(part.table.values, self.table.names, self.table.categories)
+        part._records = part.table if isinstance(self._records, Table) else part.records
+        part.rows, part.order_is_final = frozen(np.arange(len(part))), True
+        part.unlabelled, part.unlabelled_ids = self.unlabelled[:0], self.unlabelled_ids[:0]
+        if part._user is not None:
+            part._user = part._user.detached()
+        elif keeps_scaling:
+            part._learner = Fixed(replace(self.fitted_metric, bound=self.largest_distance))
+        return part
+
     def grouped(self, groups: Array) -> Self:
         """Return the same cases in these groups."""
         regrouped = self._copy()
@@ -373,6 +397,7 @@ class CaseBase:
             "largest_distance",
             "_points",
             "group_codes",
+            "has_gaps",
         ):
             vars(twin).pop(cached, None)
         return twin

@@ -34,7 +34,8 @@ class Unweighted:
 
     def weighted(self, weights: Floats, cases: CaseBase) -> FittedMetric:
         """Return the metric with a weight for each attribute, and their shares of the distance."""
-        rule = self.metric.rule.copy()
+        rule, allowed = self.metric.rule.copy(), cases.weights > 0
+        weights = weights * allowed if (weights * allowed).any() else 1.0 * allowed
         rule[WEIGHT] = weights[self.owners]
         shares = np.bincount(self.owners, self.typical_terms(cases) * rule[WEIGHT], len(weights))
         is_squared = self.metric.form == kernels.ROOT_OF_SQUARES
@@ -49,7 +50,7 @@ class Unweighted:
 
     def typical_terms(self, cases: CaseBase) -> Floats:
         """Return what each encoded column adds to the distance of two cases, on average."""
-        points, rule = self.scaled(cases.values[:1000]), self.metric.rule
+        points, rule = self.scaled(cases.first_values(1000)), self.metric.rule
         gaps = [points - np.roll(points, shift, axis=0) for shift in (1, 2, 3)]
         terms = np.minimum(np.abs(np.vstack(gaps)), rule[CAP])
         power = 2 if self.metric.form == kernels.ROOT_OF_SQUARES else 1

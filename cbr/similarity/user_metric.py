@@ -56,6 +56,13 @@ class UserMetric:
         """Return the metric of those cases, in that order."""
         return replace(self, rows=self.rows[positions])
 
+    def detached(self) -> "UserMetric":
+        """Return the metric of the stored cases alone. A matrix's queries still refer to all."""
+        if self.function is None:
+            return self
+        cases, rows = [self.cases[row] for row in self.rows], np.arange(len(self.rows))
+        return replace(self, matrix=self.among_cases(), rows=rows, cases=cases)
+
     def among_cases(self) -> Floats:
         """Return the distances among the stored cases."""
         return self.matrix[np.ix_(self.rows, self.rows)]

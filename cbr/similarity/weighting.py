@@ -28,7 +28,8 @@ def forest_weights(cases: CaseBase, plain: Unweighted, seed: int) -> Floats:
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     kind = ExtraTreesRegressor if cases.task == REGRESSION else ExtraTreesClassifier
-    points = np.nan_to_num(plain.scaled(cases.values[:_MOST_CASES]))
+    points = np.nan_to_num(plain.scaled(cases.first_values(_MOST_CASES)))
+    points *= cases.weights[plain.owners] > 0
     forest = kind(
         _TREES, max_features=_ATTRIBUTES_OFFERED, min_samples_leaf=_LEAF, random_state=seed
     )
@@ -97,7 +98,7 @@ def nca_weights(
 
 
 def _typical_terms(cases: CaseBase, plain: Unweighted) -> Floats:
-    return np.bincount(plain.owners, plain.typical_terms(cases))
+    return np.bincount(plain.owners, plain.typical_terms(cases)) * (cases.weights > 0)
 
 
 def _problem(cases: CaseBase, plain: Unweighted, rows: Ints) -> _Problem:

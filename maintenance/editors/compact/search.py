@@ -113,7 +113,7 @@ class Search:
         self.whole = Distances(cases, cases.neighbourhood)
         is_plain = self.reasoning.reasoner == PLAIN
         self._rescales = is_plain and cases.scaling_depends_on_cases
-        self._has_gaps = is_plain and cases.measures_values and np.isnan(cases.values).any()
+        self._has_gaps = is_plain and cases.has_gaps
         is_by_lot = is_plain and self.reasoning.vote == MAJORITY
         self._needs_majority = is_by_lot and self.reasoning.k <= _MOST_VOTERS_TO_TIE
         self._numeric = cases.task == REGRESSION
