@@ -4,7 +4,10 @@ from cbr.errors import InputError
 
 MOST_CASES = 2_000_000
 MOST_CELLS = 200_000_000
-MOST_BYTES = 512 * 2**20
+MOST_BYTES = 512 * 2**20  # Of a file, once it is unpacked.
+MOST_COLUMNS = 500_000  # Of a file.
+MOST_LINES = 5 * MOST_CASES  # Blank lines, and cells of several lines, are no cases.
+LONGEST_LINE = 16 * 2**20
 MOST_CASES_FOR_A_FUNCTION = 10_000
 MOST_NEIGHBOURS = 200_000_000
 
@@ -20,6 +23,25 @@ def check_size(cases: int, columns: int) -> None:
         raise InputError(
             f"{cases:,} cases by {columns:,} columns is more than the limit of "
             f"{MOST_CELLS:,} cells (zeros count too). Use fewer attributes or fewer cases."
+        )
+
+
+def check_file_size(cases: int, columns: int) -> None:
+    """As ``check_size``, for a file, in which each column is looked at by itself."""
+    check_size(cases, columns)
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"There are {columns:,} columns, and the limit for a file is {MOST_COLUMNS:,}. "
+            "Use fewer attributes, or pass an array to CaseBase."
+        )
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file that is, or unpacks to, too many bytes."""
+    if size > MOST_BYTES:
+        raise InputError(
+            f"It holds more than the limit of {MOST_BYTES // 2**20} MiB. Load it with pandas or "
+            "polars and pass the frame to CaseBase, or maintain one part at a time."
         )
 
 

@@ -1,11 +1,29 @@
 """Case bases from files, and back into them.
 
-A format's module turns bytes into a ``Grid`` of cells. ``columns`` decides what each column is,
-``casefile`` makes the case base, and ``writing`` gives the records back.
+A module in ``formats`` turns bytes into a ``Grid`` of cells, and ``inference`` decides what text
+cells mean. ``casefile`` makes the case base and gives its records back. ``parsing`` records the
+decisions, by which ``queries`` and ``frames`` read new cases in the same way.
 """
 
-from cbr.files.casefile import CaseFile, load, read, summary_lines
-from cbr.files.formats.detection import SUFFIXES
+from cbr.files.casefile import CaseFile, load, read
+from cbr.files.formats.registry import SUFFIXES
+from cbr.files.frames import parse_frame
+from cbr.files.parsing import parsing_for, parsing_of
+from cbr.files.queries import QueryFile, read_queries
+from cbr.files.summary import summary_lines
 from cbr.files.writing import check_outputs, table_bytes
 
-__all__ = ["SUFFIXES", "CaseFile", "check_outputs", "load", "read", "summary_lines", "table_bytes"]
+__all__ = [
+    "SUFFIXES",
+    "CaseFile",
+    "QueryFile",
+    "check_outputs",
+    "load",
+    "parse_frame",
+    "parsing_for",
+    "parsing_of",
+    "read",
+    "read_queries",
+    "summary_lines",
+    "table_bytes",
+]

@@ -1,26 +1,33 @@
 """A file of cases: what was understood of it, and how to write some of its records back."""
 
-import gzip
 import hashlib
+import json
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
-from cbr.arrays import Array, Mask, mask_of
+from cbr.arrays import Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown
-from cbr.files import writing
-from cbr.files.formats import detection
-from cbr.files.grid import DATE, ID, IGNORED, NOMINAL, NUMERIC, TARGET, TEXT, Grid, shown
+from cbr.files.conversion import in_style, new_columns
+from cbr.files.formats.delimited import defused
+from cbr.files.formats.registry import converter, grid_of
+from cbr.files.grid import Grid, NewColumn, Value, as_text, shown
+from cbr.files.inference.cells import Distinct, tidy
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.roles import Roles, assign_roles
+from cbr.files.inference.quantities import Parsed
+from cbr.files.inference.roles import Roles, Wishes, assign_roles, ids_in
+from cbr.files.parsing import Parsing, repeats
+from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
+from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
+from cbr.files.writing import as_value, check_outputs, writing_to
 from cbr.storage import FilePath, write_atomically
-from cbr.table import Table
 from cbr.targets import CLASSIFICATION, TASKS
 
 _YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
@@ -41,7 +48,7 @@ class CaseFile:
 
     path: Path
     cases: CaseBase
-    summary: dict[str, Any]
+    summary: Summary
     _grid: Grid
     _roles: Roles
     _packed: bytes | None  # The file itself, if it is compressed.
@@ -55,57 +62,92 @@ class CaseFile:
         In the input's format they are untouched. The input is never overwritten, and another
         file only with ``force``.
         """
-        writing.check_outputs([path], [self.path], force)
-        write_atomically(path, self.render(positions, Path(path)))
+        check_outputs([path], [self.path], force)
+        write_atomically(path, self.render(positions, path))
 
-    def render(self, positions: Any, path: Path) -> bytes:
-        """Return the bytes that ``write`` would put at this path."""
-        kept = self._mask(np.asarray(positions))
-        converting, packing = self._converts_to(path), path.name.lower().endswith(".gz")
-        if packing and self._packed and kept.all() and not converting:
-            return self._packed
-        if converting:
-            content = writing.converted(self._grid, self._roles, kept, path)
-        else:
-            content = self._grid.keeping(kept)
-        return gzip.compress(content, mtime=0) if packing else content
+    def render(
+        self, positions: ArrayLike, path: FilePath, relabelled: Mapping[int, object] | None = None
+    ) -> bytes:
+        """Return the bytes that ``write`` would put at this path.
 
-    def _mask(self, positions: Array) -> Mask:
-        size = len(self._grid.lines)
+        ``relabelled`` gives some records, by position, a new label. Only those cells change.
+        """
+        path, grid, kept = Path(path), self._grid, self._mask(positions)
+        self._mask(list(relabelled or {}))
+        labels = {at: self._label(new) for at, new in (relabelled or {}).items() if kept[at]}
+        with writing_to(path):
+            if writer := converter(grid, self.path, path):
+                content = writer.write(self._converted(kept, labels), path.name.partition(".")[0])
+            elif self._packed and asks_for_gzip(path) and kept.all() and not labels:
+                return self._packed
+            else:
+                cells = {at: self._cell(label) for at, label in labels.items()}
+                content = grid.original.edited(kept, grid.columns[self._roles.target], cells)
+        return packed_for(path, content)
+
+    def check_writable(self, path: FilePath) -> None:
+        """Refuse, before any work is done, an output that could not hold the records truly."""
+        with writing_to(path):
+            if writer := converter(self._grid, self.path, Path(path)):
+                writer.check(self._grid)
+            else:
+                self._grid.original.check_editable()
+        self._grid.release()
+
+    def marked(self, column: object) -> Mask:
+        """Return which records a column marks with yes, true, x or 1."""
+        distinct = Distinct(self._grid.columns[self._grid.find(column)].text())
+        self._grid.release()
+        marks = [mark.lower() for mark in distinct.values]
+        strays = np.array([mark not in _YES | _NO for mark in marks])
+        if strays.any():
+            raise InputError(
+                f"The column {column!r} has {shown(marks[strays.argmax()])} at "
+                f"{self._grid.place(distinct.first(strays))}. Mark cases with yes, true, x or 1, "
+                "and the others with no, false, 0 or nothing."
+            )
+        return np.array([mark in _YES for mark in marks])[distinct.codes]
+
+    @property
+    def _labels(self) -> Parsed:
+        return self._roles.parsed[self._roles.target]
+
+    def _mask(self, given: ArrayLike) -> Mask:
+        positions, size = np.asarray(given), len(self._grid.lines)
         if positions.size and not (
             positions.dtype.kind in "iu" and positions.min() >= 0 and positions.max() < size
         ):
             raise InputError(f"Give the records as positions from 0 to {size - 1}.")
         return mask_of(positions.astype(np.int64), size)
 
-    def check_writable(self, path: Path) -> None:
-        """Refuse, before any work is done, an output that could not hold the records truly."""
-        self._converts_to(path)
+    def _label(self, given: object) -> Value:
+        """Return a new label as the case base would hold it."""
+        label = as_value(given)
+        if label is None or self._labels.categories is not None:
+            return None if label is None else as_text(label)
+        with suppress(ValueError):
+            if np.isfinite(number := float(label)):
+                return number
+        raise InputError(f"The target holds numbers, and {shown(given)} is none.")
 
-    def _converts_to(self, path: Path) -> bool:
-        """Say whether the name asks for another format than the input's; refuse one we lack."""
-        own, suffix = detection.suffix_of(self.path), detection.suffix_of(path)
-        wanted = detection.FORMATS.get(suffix, self._grid.format)
-        if suffix == own or (wanted == self._grid.format and {own, suffix} != {".csv", ".tsv"}):
-            return False
-        if suffix not in writing.CONVERSIONS:
-            raise InputError(
-                f"Cannot write {path} from {self.path.name}. Use the input's own ending, or one "
-                f"of {', '.join(writing.CONVERSIONS)}."
-            )
-        return True
+    def _cell(self, label: Value) -> Value:
+        classes = self._labels.categories
+        is_new_class = classes is not None and label not in classes
+        if is_new_class and self._grid.separator and defused(label) != label:
+            raise InputError(f"A spreadsheet would run the label {shown(label)}. Use another.")
+        return in_style(self._grid, self._labels.style, label)
 
-    def marked(self, column: object) -> Mask:
-        """Return which records a column marks with yes, true, x or 1."""
-        cells = self._grid.columns[self._grid.find(column)].cells
-        marks = [(cell or "").strip().lower() for cell in cells]
-        if strays := [mark for mark in marks if mark not in _YES | _NO]:
-            raise InputError(
-                f"The column {column!r} has {shown(strays[0])} at "
-                f"{self._grid.place(marks.index(strays[0]))}. Mark cases with yes, true, x or 1, "
-                "and the others with no, false, 0 or nothing."
-            )
-        return np.array([mark in _YES for mark in marks])
+    def _converted(self, kept: Mask, labels: Mapping[int, Value]) -> list[NewColumn]:
+        columns, aim = new_columns(self._grid, self._roles.parsed, kept), self._roles.target
+        if labels:
+            cells, places = list(columns[aim].cells), np.cumsum(kept) - 1
+            for at, label in labels.items():
+                cells[places[at]] = label
+            classes = list(dict.fromkeys([*columns[aim].categories, *labels.values()]))
+            columns[aim] = replace(columns[aim], cells=cells, categories=classes)
+        if self._grid.target is not None:  # These formats declare a target only by putting it last.
+            columns.append(columns.pop(aim))
+        return columns
 
 
 def load(
@@ -114,8 +156,11 @@ def load(
     *,
     task: str = CLASSIFICATION,
     id: str | int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
     ignore: Collection[str | int] = (),
     nominal: Collection[str | int] = (),
+    missing: Collection[str | float] | str | float = (),
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -127,104 +172,86 @@ def load(
 ) -> CaseFile:
     """Read a file, and keep what is needed to write its records back untouched.
 
-    ``target`` defaults to the file's declared target, else its last column. It, ``id``,
-    ``ignore`` and ``nominal`` take columns by name or position, and overrule every guess; so do
-    ``encoding``, ``separator``, ``decimal``, ``header`` and ``sheet``. The rest go to ``CaseBase``.
+    ``target`` defaults to the file's declared target, else its last column. It, ``id``, ``group``,
+    ``time``, ``ignore`` and ``nominal`` take columns by name or position, and overrule every
+    guess; so do ``encoding``, ``separator``, ``decimal``, ``header`` and ``sheet``. ``missing``
+    lists more values that stand for none, such as -999. The rest go to ``CaseBase``.
     """
     if task not in TASKS:
         raise unknown("task", task, TASKS)
-    path = Path(path)
+    path, markers = Path(path), _markers(missing)
+    hints = Hints(encoding=encoding, separator=separator, header=header, sheet=sheet)
+    wishes = Wishes(
+        task=task,
+        target=target,
+        id=id,
+        group=group,
+        time=time,
+        ignore=ignore,
+        nominal=nominal,
+        weighted=set(weights.keys()) if hasattr(weights, "keys") else (),
+    )
     try:
-        stored = detection.bytes_of(path)
-        suffix = detection.suffix_of(path)
-        grid = detection.grid_of(
-            detection.unpacked(stored), suffix, encoding, separator, header, sheet
-        )
-        reader = ColumnReader(grid, decimal)
-        roles = assign_roles(grid, reader, task, target, id, ignore, nominal)
+        source = Source.open(path, hints)
+        grid = grid_of(source)
+        reader = ColumnReader(grid, decimal, markers)
+        roles = assign_roles(grid, reader, wishes)
+        ids = None if roles.key is None else ids_in(grid.columns[roles.key])
+        grid.release()
         cases = CaseBase(
-            _table(grid, roles),
-            roles.labels,
+            roles.table,
+            roles.parsed[roles.target].decoded(),
             metric,
             task,
             weights=weights,
-            ids=roles.ids,
+            ids=ids,
             tolerance=tolerance,
+            groups=roles.groups,
+            times=roles.times,
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    summary = _summary(grid, roles, cases, reader.cautions)
-    origin = {"file": path.name, "sha256": hashlib.sha256(stored).hexdigest()}
-    cases = cases.from_file(origin | {"target": summary["target"], "path": str(path.absolute())})
-    packed = stored if stored.startswith(detection.GZIP) else None
-    return CaseFile(path.absolute(), cases, origin | summary, grid, roles, packed)
+    summary = summary_of(grid, roles, cases, reader)
+    identity = {"file": path.name, "sha256": hashlib.sha256(source.stored).hexdigest()}
+    parsing = replace(_parsing(grid, roles), missing=markers, encoding=encoding)
+    origin = {
+        "target": summary["target"],
+        "path": str(path.absolute()),
+        "parsing": json.dumps(parsing.document(), separators=(",", ":")),
+    }
+    packed = source.stored if source.is_packed else None
+    cases = cases.from_file(identity | origin)
+    return CaseFile(path.absolute(), cases, identity | summary, grid, roles, packed)
 
 
 def read(path: FilePath, target: str | int | None = None, **options: Any) -> CaseBase:
-    """Return the case base in a file. The options are those of ``load``."""
+    """Return the case base in a file. The options are those of ``load``.
+
+    It warns of each caution, and of any column that a guess made the id or left out.
+    """
     file = load(path, target, **options)
-    for caution in file.summary["cautions"]:
+    for caution in [*about_guesses(file.summary), *file.summary["cautions"]]:
         warnings.warn(f"{path}: {caution}", stacklevel=2)
     return file.cases
 
 
-def _table(grid: Grid, roles: Roles) -> Table:
-    if not roles.attributes:
-        aside = [
-            f"{column.name!r} ({'free text' if use == TEXT else use})"
-            for column, use in zip(grid.columns, roles.uses, strict=True)
-        ]
-        raise InputError(
-            f"It has no usable attribute, only {', '.join(aside[:8])}. Turn text into numbers "
-            "first, such as embeddings, or give --nominal for a column of categories."
-        )
-    values = np.empty((len(grid.lines), len(roles.attributes)))
-    categories: list[pd.Index | None] = []
-    for at, parsed in enumerate(roles.attributes.values()):
-        codes, known = pd.factorize(parsed.values) if parsed.kind == NOMINAL else (None, None)
-        values[:, at] = parsed.values if codes is None else np.where(codes < 0, np.nan, codes)
-        categories.append(None if known is None else pd.Index(known, dtype=object))
-    names = tuple(grid.columns[at].name for at in roles.attributes)
-    return Table(values, names, tuple(categories))
+def _markers(missing: Collection[str | float] | str | float) -> tuple[str, ...]:
+    several = (
+        missing if isinstance(missing, Collection) and not isinstance(missing, str) else [missing]
+    )
+    return tuple(tidy(as_text(as_value(each))) for each in several)
 
 
-def _summary(grid: Grid, roles: Roles, cases: CaseBase, cautions: list[str]) -> dict[str, Any]:
-    missing = {at: parsed.missing for at, parsed in roles.attributes.items()}
-    if count := len(cases.unlabelled):
-        places = [grid.place(at) for at in cases.unlabelled[:5]]
-        if roles.ids is not None:
-            places = [f"{id} at {at}" for id, at in zip(cases.unlabelled_ids, places, strict=False)]
-        cautions.append(
-            f"{count:,} case{'s have' if count > 1 else ' has'} no label: {', '.join(places)}"
-            f"{', ...' * (count > 5)}. Such cases are set aside, and kept in the output."
-        )
-    return {
-        "format": grid.format,
-        "cases": len(grid.lines),
-        "target": grid.columns[roles.uses.index(TARGET)].name,
-        "classes": len(cases.classes) if cases.task == CLASSIFICATION else None,
-        "unlabelled": count,
-        "missing_cells": sum(missing.values()),
-        "columns": [
-            {"name": column.name, "use": use, "missing": missing.get(at)}
-            for at, (column, use) in enumerate(zip(grid.columns, roles.uses, strict=True))
-        ],
-        "notes": grid.notes,
-        "cautions": cautions,
-    }
-
-
-def summary_lines(summary: dict[str, Any]) -> list[str]:
-    """Say in a few lines what was understood of a file."""
-    classes, missing = summary["classes"], summary["missing_cells"]
-    kind = "numeric" if classes is None else f"{classes} class{'es' * (classes != 1)}"
-    lines = [
-        f"{summary['file']}: {summary['cases']:,} cases; target {summary['target']!r} ({kind}); "
-        f"{missing:,} missing cell{'s' * (missing != 1)}"
-    ]
-    for use in (NUMERIC, NOMINAL, DATE, ID, TEXT, IGNORED):
-        if names := [column["name"] for column in summary["columns"] if column["use"] == use]:
-            more = f" and {len(names) - 6:,} more" if len(names) > 7 else ""
-            title = "text, ignored" if use == TEXT else use
-            lines.append(f"  {title}: {', '.join(names[: 6 if more else 7])}{more}")
-    return lines + [f"  {note}" for note in summary["notes"] + summary["cautions"]]
+def _parsing(grid: Grid, roles: Roles) -> Parsing:
+    styles = {at: parsed.style for at, parsed in roles.parsed.items()}
+    for at, repeat in enumerate(repeats(column.name for column in grid.columns)):
+        if repeat and at in styles:
+            styles[at] = replace(styles[at], repeat=repeat)
+    names = {column.position: column.name for column in grid.columns}
+    has_header = any(column.named for column in grid.columns)
+    return Parsing(
+        target=styles.pop(roles.target),
+        attributes=tuple(styles.values()),
+        id=None if roles.key is None else grid.columns[roles.key].name,
+        order=() if has_header else tuple(names.get(at) for at in range(grid.width)),
+    )

@@ -1,46 +1,120 @@
-"""What every format is read into: columns of cells, and a way to leave records out."""
+"""What every format is read into: columns of cells, and the original that they can go back to."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from cbr.arrays import Array, Mask
+from cbr.arrays import Floats, Ints, Mask
 from cbr.errors import InputError, unknown
-from cbr.limits import check_size
 
 NUMERIC, NOMINAL, DATE, TEXT = "numeric", "nominal", "date", "text"
-ID, IGNORED, TARGET = "id", "ignored", "target"
+ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
+
+Value = str | int | float | bool | None  # What can be written into a cell.
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
-    """One column's cells as text. None is a cell that its format marks as missing."""
+    """One column, whose cells are fetched only when they are needed.
+
+    ``read`` returns an Arrow array, in which a null is a missing cell. Strings are inferred,
+    unless ``kind`` is declared. Numbers, times and booleans are taken as they are.
+    """
 
     name: str
-    cells: Array
-    kind: str | None = None  # As the file declares it; None leaves it to be inferred.
-    date_format: str | None = None
+    position: int  # Among the fields of a record, counting those that are always empty.
+    read: Callable[[], pa.Array]
+    kind: str | None = None  # As the file declares it.
     named: bool = True
-    plain_numbers: bool = False  # Its numbers were never written in a local style.
+    plain: bool | Mask = False  # Which cells are numbers that were never put in a local style.
+    percent: bool = False  # Its plain numbers are shown as percentages.
+    verbatim: bool = False  # Spaces at the ends tell its categories apart.
+    declared: tuple[str, ...] | None = None  # The only categories that it may hold.
+    missing: frozenset[str] = frozenset()  # What its format writes for a missing value.
+    date_pattern: str | None = None  # As Java's SimpleDateFormat writes it.
+
+    def text(self) -> pa.Array:
+        """Return the cells as strings."""
+        cells = self.read()
+        return cells if pa.types.is_string(cells.type) else cells.cast(pa.string())
+
+    def shown(self, record: int) -> str:
+        """Return one cell as a message quotes it."""
+        return shown(self.text()[record].as_py() or "")
 
 
-@dataclass
-class Grid:
-    """A table as a file holds it."""
+@dataclass(frozen=True)
+class NewColumn:
+    """A column for a new file: numbers as numbers, and the rest as text."""
 
-    format: str
+    name: str
+    kind: str
+    cells: Sequence[Value]
+    categories: Sequence[Value] = ()  # Those of the whole case base.
+    seconds: Floats | None = None  # What dates mean, for a format that declares them.
+
+    @property
+    def has_milliseconds(self) -> bool:
+        """Whether a date has a fraction of a second."""
+        return self.seconds is not None and bool(np.any(self.seconds % 1 > 0))
+
+    def iso_dates(self) -> list[Value]:
+        """Return the dates as ISO 8601, in UTC."""
+        moments = np.round(1000 * np.asarray(self.seconds)).astype("datetime64[ms]")
+        texts = np.datetime_as_string(moments, unit="ms" if self.has_milliseconds else "s")
+        return [None if text == "NaT" else text for text in texts.tolist()]
+
+
+class Original(ABC):
+    """A file as it was read, which can be written again with a change and nothing else."""
+
+    @abstractmethod
+    def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
+        """Return the file with only the kept records, some with a new cell in that column."""
+
+    @abstractmethod
+    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
+        """Return the file with one more column."""
+
+    def check_editable(self) -> None:  # noqa: B027
+        """Refuse a file from which some choice of records could not be deleted truly."""
+
+    def check_extensible(self) -> None:  # noqa: B027
+        """Refuse a file that has no room for another column."""
+
+    def check_suffix(self, suffix: str) -> None:  # noqa: B027
+        """Refuse a name under which other programs could not open the file."""
+
+
+@dataclass(kw_only=True)
+class Cells:
+    """Some columns, and where their records are."""
+
     columns: list[Column]
-    lines: Sequence[int]  # Where each record starts, counting from 1.
-    keeping: Callable[[Mask], bytes]  # The file with only these records.
-    target: int | None = None
-    separator: str | None = None
-    notes: list[str] = field(default_factory=list)
+    lines: Ints  # Where each record starts, as a user counts.
+    unit: str = "line"  # What ``lines`` counts.
+    may_be_local: bool = False  # Files like this one often have decimal commas.
 
     def place(self, record: int) -> str:
         """Return where a user will find a record."""
-        return f"{'row' if self.format == 'xlsx' else 'line'} {self.lines[record]}"
+        return f"{self.unit} {self.lines[record]}"
+
+
+@dataclass(kw_only=True)
+class Grid(Cells):
+    """A table as a file holds it."""
+
+    format: str
+    original: Original
+    target: int | None = None
+    separator: str | None = None  # Only where numbers are text in the user's own style.
+    width: int = 0  # The fields of a record, where some may be empty throughout.
+    omits_zeros: bool = False  # A column that it never mentions is 0.
+    notes: list[str] = field(default_factory=list)
+    release: Callable[[], None] = lambda: None  # Frees the cells until they are next needed.
 
     def find(self, wanted: object) -> int:
         """Return the position of a column, given its name, "first", "last" or its number.
@@ -63,17 +137,19 @@ class Grid:
         raise unknown("column", wanted, names)
 
 
-def columns_of(rows: Sequence[Sequence[Any]], width: int) -> Array:
-    """Return rows of equal length as an array with one row for each column."""
-    check_size(len(rows), width)
-    if not rows:
-        raise InputError("It holds no cases. Check that the export finished.")
-    cells = np.empty((len(rows), width), dtype=object)
-    cells[:] = rows
-    return cells.T
+def no_cases() -> InputError:
+    """Return the error for a file with no records."""
+    return InputError("It holds no cases. Check that the export finished.")
 
 
 def shown(cell: object) -> str:
     """Return a cell as a message quotes it."""
     text = str(cell)
     return repr(text if len(text) <= 40 else f"{text[:37]}...")
+
+
+def as_text(value: Value) -> str:
+    """Return a value as a cell of a text file. A whole number has no decimal places."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return "" if value is None else str(value)

@@ -1,117 +1,119 @@
 """Where it is safe to write, and tables of our own making."""
 
-import csv
-import io
+import errno
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+import stat
+import tempfile
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Mask
 from cbr.errors import InputError
-from cbr.files.formats.detection import suffix_of
-from cbr.files.grid import NOMINAL, NUMERIC, TARGET, Grid
-from cbr.files.inference.roles import Roles
+from cbr.files.formats.registry import WRITERS
+from cbr.files.grid import TEXT, NewColumn, Value
+from cbr.files.source import packed_for, suffix_of
 from cbr.storage import FilePath
 
-CONVERSIONS = (".csv", ".tsv", ".xlsx", ".arff")
-_LIKE_A_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
-_HARMLESS = re.compile(r"[-+]?[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def check_outputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath], force: bool) -> None:
     """Refuse to write over an input, twice to one file, or without ``force`` over any file."""
     paths, sources = list(map(Path, outputs)), list(map(Path, inputs))
     for path in paths:
-        if any(_same_file(path, source) for source in sources):
-            raise InputError(f"{path} is the input, which is never overwritten. Name another file.")
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
-        if path.exists() and not force:
-            raise InputError(f"{path} exists. Name another file, or give --force to replace it.")
-        folder = path.resolve().parent
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"Cannot write {path}: its folder is missing or read-only.")
+        with writing_to(path):
+            _check_output(path, sources, force)
     for first, second in combinations(paths, 2):
         if _same_file(first, second):
             raise InputError(f"{second} is named for two outputs. Give each its own file.")
+        if _folded(first) == _folded(second):
+            raise InputError(
+                f"{first} and {second} differ only in letter case, so Windows and macOS take them "
+                "for one file. Give each its own name."
+            )
 
 
-def _same_file(first: Path, second: Path) -> bool:
-    both = first.exists() and second.exists()
-    return first.samefile(second) if both else first.resolve() == second.resolve()
+@contextmanager
+def writing_to(path: FilePath) -> Iterator[None]:
+    """Turn any failure to make a file into one error that names it."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"Cannot write {path}. {error}") from error
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    except UnicodeError as error:
+        raise InputError(f"Cannot write {path}: {error}. Correct that text.") from error
 
 
 def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
-    """Return a table as xlsx, TSV or else CSV, by the path's ending. Text is never a formula."""
-    rows = [list(map(str, frame.columns))]
-    rows += [list(map(_cell, row)) for row in frame.to_numpy(object).tolist()]
+    """Return a table as xlsx, TSV or else CSV, by the path's ending, and compressed for ``.gz``.
+
+    Text is never a formula. In a workbook, which cannot hold them, control characters are spaces.
+    """
     suffix = suffix_of(Path(path))
+    columns = [
+        NewColumn(str(name), TEXT, [as_value(each) for each in column.tolist()])
+        for name, column in frame.items()
+    ]
     if suffix == ".xlsx":
-        from cbr.files.formats.workbook import workbook_of
-
-        return workbook_of(rows)
-    stream = io.StringIO()
-    writer = csv.writer(stream, delimiter="\t" if suffix == ".tsv" else ",")
-    writer.writerows([_defused(cell) for cell in row] for row in rows)
-    return stream.getvalue().encode()
+        columns = [NewColumn(each.name, TEXT, list(map(_spaced, each.cells))) for each in columns]
+    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv") else ".csv"]
+    with writing_to(path):
+        return packed_for(Path(path), writer.write(columns, ""))
 
 
-def _cell(value: Any) -> Any:
+def as_value(value: object) -> Value:
+    """Return anything as what a cell can hold."""
     value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | np.ndarray):
         return ", ".join(map(str, value))
-    if pd.isna(value):
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is None or value is pd.NA or value is pd.NaT:
         return None
-    return value if isinstance(value, int | float) and math.isfinite(value) else str(value)
+    return value if isinstance(value, int) else str(value)
 
 
-def _defused(cell: Any) -> Any:
-    risky = isinstance(cell, str) and _LIKE_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
-    return f"'{cell}" if risky else cell
+def _spaced(cell: Value) -> Value:
+    return _CONTROL_CHARACTER.sub(" ", cell) if isinstance(cell, str) else cell
 
 
-def converted(grid: Grid, roles: Roles, kept: Mask, path: Path) -> bytes:
-    """Return the kept records in another format: numbers as numbers, and the rest as text."""
-    columns, kinds = [], []
-    for at, (column, use) in enumerate(zip(grid.columns, roles.uses, strict=True)):
-        values: Any = column.cells
-        if use in (NUMERIC, NOMINAL):
-            values = roles.attributes[at].values
-        elif use == TARGET:
-            values, use = roles.labels, NUMERIC if roles.labels.dtype == float else NOMINAL
-        if use == NUMERIC:
-            values = [int(x) if x.is_integer() and abs(x) < 1e15 else x for x in values.tolist()]
-        columns.append(pd.Series(values, dtype=object, name=column.name))
-        kinds.append(use)
-    if grid.target is not None:  # These formats can only declare a target by putting it last.
-        columns.append(columns.pop(grid.target))
-        kinds.append(kinds.pop(grid.target))
-    frame = pd.concat(columns, axis=1)
-    if suffix_of(path) == ".arff":
-        return _arff(frame, kinds, kept, path.name.partition(".")[0])
-    return table_bytes(frame[kept], path)
+def _check_output(path: Path, sources: list[Path], force: bool) -> None:
+    if "\0" in str(path):
+        raise OSError(errno.EINVAL, "its name has a null character")
+    try:
+        mode = path.stat().st_mode  # This finds a name that is too long, and a loop of links.
+    except FileNotFoundError:
+        mode = None
+    if any(_same_file(path, source) for source in sources):
+        raise InputError(f"{path} is the input, which is never overwritten. Name another file.")
+    if mode is not None and not stat.S_ISREG(mode):
+        what = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
+        raise InputError(f"{path} is {what}. Name a file to write.")
+    if mode is not None and not force:
+        raise InputError(f"{path} exists. Name another file, or give --force to replace it.")
+    folder = path.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise OSError(errno.EACCES, "its folder is missing or read-only")
+    tempfile.TemporaryFile(dir=folder).close()  # Permissions do not tell of every file system.
 
 
-def _arff(frame: pd.DataFrame, kinds: Sequence[str], kept: Mask, relation: str) -> bytes:
-    lines = [f"@relation {_arff_cell(relation)}"]
-    for (name, column), kind in zip(frame.items(), kinds, strict=True):
-        declared = "numeric" if kind == NUMERIC else "string"
-        if kind == NOMINAL:
-            declared = f"{{{','.join(map(_arff_cell, column.dropna().unique()))}}}"
-        lines.append(f"@attribute {_arff_cell(name)} {declared}")
-    rows = (",".join(map(_arff_cell, row)) for row in frame[kept].to_numpy().tolist())
-    return "\n".join([*lines, "@data", *rows, ""]).encode()
+def _same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except (OSError, ValueError):  # One of them is not there yet.
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _arff_cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return "?" if pd.isna(value) else repr(value)
-    escapes = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-    return f"'{value.translate(str.maketrans(escapes))}'"
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()

@@ -10,9 +10,10 @@ from cbr.errors import InputError
 if TYPE_CHECKING:
     from cbr.files import CaseFile
 
+_LAYOUT = ("encoding", "separator", "decimal", "header", "sheet")
 _READ_AS_GIVEN = (
-    *("target", "task", "id", "ignore", "nominal", "encoding", "separator", "decimal"),
-    *("header", "sheet", "tolerance", "metric"),
+    *("target", "task", "id", "group", "time", "ignore", "nominal", "missing"),
+    *(*_LAYOUT, "tolerance", "metric"),
 )
 
 
@@ -28,12 +29,20 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--target", metavar="COLUMN", help="a name, first, last, or a number from 1")
     add("--task", choices=["classification", "regression"], default="classification")
     add("--id", metavar="COLUMN", help="the column that names the cases")
+    add("--group", metavar="COLUMN", help="cases that share it stay on one side of every test")
+    add("--time", metavar="COLUMN", help="dates or numbers; the past is tested on the future")
     add("--ignore", **several, help="not an attribute; repeat it, or use commas")
     add("--nominal", **several, help="categories, whatever they look like")
+    add("--missing", **several | {"metavar": "VALUE"}, help="stands for no value; repeatable")
     add = parser.add_argument_group("how cases are compared").add_argument
     add("--metric", choices=["heom", "gower", "manhattan", "cosine", "hvdm"], default="heom")
     add("--weight", action="append", default=[], metavar="COLUMN=W", help="an attribute's weight")
     add("--tolerance", type=float, help="regression: targets this close agree")
+    add_layout(parser)
+
+
+def add_layout(parser: ArgumentParser) -> None:
+    """Add the options that overrule the guesses about how a file is laid out."""
     add = parser.add_argument_group("if the file is misread").add_argument
     add("--encoding", help="such as cp1250")
     add("--separator", metavar="CHARACTER", help="such as ';' or tab")
@@ -54,6 +63,11 @@ def reading_of(options: Namespace) -> dict[str, Any]:
     """Return the options of ``add_reading`` as arguments of ``load``."""
     reading = {name: getattr(options, name) for name in _READ_AS_GIVEN}
     return reading | {"weights": numbers_by_name(options.weight, "--weight", "COLUMN")}
+
+
+def layout_of(options: Namespace) -> dict[str, Any]:
+    """Return the options of ``add_layout`` as arguments of ``read_queries``."""
+    return {name: getattr(options, name) for name in _LAYOUT}
 
 
 def load(options: Namespace, **overrides: Any) -> "CaseFile":

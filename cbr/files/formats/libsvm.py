@@ -1,49 +1,144 @@
 """LIBSVM files: a label, then ``index:value`` for each attribute that is not 0."""
 
 import re
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
+from cbr.arrays import Ints, Mask
 from cbr.errors import InputError
-from cbr.files.grid import NUMERIC, Column, Grid, shown
-from cbr.files.text import Text
-from cbr.limits import check_size
+from cbr.files.grid import NUMERIC, Column, Grid, Original, Value, as_text, shown
+from cbr.files.rows import batches_of
+from cbr.files.source import Source
+from cbr.files.text import Change, Text, deletions
+from cbr.limits import check_file_size, check_size
+
+SUFFIXES = (".libsvm", ".svm")
 
 _ENTRY = re.compile(r"([0-9]{1,9}):([-+.\w]+)")
+_NUMBERS = re.compile(r"[-+.\deE]+(,\d+)*(?<!\D)|\d+:\S+")
+_LABEL = re.compile(r"[^\s,;|:#]+")
+_MOST_INDICES_KEPT = 10_000  # Past this, as with hashed features, unused ones are left out.
 
 
-def _records(text: Text) -> list[tuple[int, list[str]]]:
-    fields = (line.partition("#")[0].split() for line in text.lines)
-    return [(at, each) for at, each in enumerate(fields, 1) if each]
-
-
-def is_libsvm(text: Text) -> bool:
-    """Say whether the first lines are each a label and some entries."""
-    records = [fields for _, fields in _records(Text(b"", "", text.lines[:20]))]
+def is_libsvm(source: Source) -> bool:
+    """Say whether the name says so, or the first lines are each a label and some entries."""
+    if source.hints.separator is not None:
+        return False
+    if source.suffix in SUFFIXES:
+        return True
+    records = [fields for _, fields in _records(source.text.head(20))]
     entries = [field for fields in records for field in fields[1:] if field[:4] != "qid:"]
+    may_be_words = source.suffix not in (".csv", ".tsv")
+    labels = (fields[0] for fields in records)
+    if not all(_NUMBERS.fullmatch(x) or (may_be_words and _LABEL.fullmatch(x)) for x in labels):
+        return False
     return bool(entries) and all(map(_ENTRY.fullmatch, entries))
 
 
-def read_libsvm(text: Text) -> Grid:
+def read_libsvm(source: Source) -> Grid:
     """Read the label, and the attributes, which are named by their indices."""
-    records, entries = _records(text), []
-    for record, (at, fields) in enumerate(records):
+    entries = _Entries(source.text)
+    size = len(entries.lines)
+    used = np.unique(entries.indices)
+    if not len(used) and source.hints.names is None:
+        raise InputError("No line has an index:value entry. Check that it is a LIBSVM file.")
+    every = range(used.min(initial=1), used.max(initial=0) + 1)
+    check_size(size, every.stop)
+    indices = every if len(every) <= _MOST_INDICES_KEPT else used.tolist()
+    check_file_size(size, len(indices))
+    labels = pa.array(entries.labels, pa.string())
+    columns = [Column("label", 0, lambda: labels, plain=True)]
+    columns += [
+        Column(str(index), at, partial(entries.column, index), NUMERIC, plain=True)
+        for at, index in enumerate(indices, 1)
+    ]
+    lines = np.array(entries.lines)
+    grid = Grid(
+        format="libsvm",
+        columns=columns,
+        lines=lines + 1,
+        original=_Libsvm(source.text, lines),
+        target=0,
+        omits_zeros=True,
+    )
+    if unused := len(every) - len(indices):
+        grid.notes.append(f"The {unused:,} indices that no case uses are left out.")
+    return grid
+
+
+def _records(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    fields = (line.partition("#")[0].split() for line in lines)
+    return ((at, each) for at, each in enumerate(fields) if each)
+
+
+class _Entries:
+    """Every entry of a file, in the order of their indices."""
+
+    def __init__(self, text: Text) -> None:
+        self.lines: list[int] = []
+        self.labels: list[str] = []
+        self._indices, self._records = array("i"), array("i")
+        batches = batches_of(self._values_of(*record) for record in _records(text.lines()))
+        self._values = pa.concat_arrays([pa.array(["0"]), *(each.values for each in batches)])
+        self._order = np.argsort(self._indices, kind="stable")
+        self.indices = np.asarray(self._indices, dtype=np.int64)[self._order]
+
+    def column(self, index: int) -> pa.Array:
+        first, end = np.searchsorted(self.indices, [index, index + 1])
+        entries = self._order[first:end]
+        places = np.zeros(len(self.lines), dtype=np.int64)
+        places[np.asarray(self._records)[entries]] = entries + 1
+        return self._values.take(places)
+
+    def _values_of(self, line: int, fields: list[str]) -> list[str]:
+        if "," in fields[0] or _ENTRY.fullmatch(fields[0]):
+            raise InputError(
+                f"Line {line + 1} starts with {shown(fields[0])}, not with one label. Several "
+                "labels to a case, or none, are not supported. Give each case one label."
+            )
+        values = []
         for field in fields[1:]:
             if match := _ENTRY.fullmatch(field):
-                entries.append((int(match[1]), record, match[2]))
+                self._indices.append(int(match[1]))
+                values.append(match[2])
             elif not field.startswith("qid:"):
-                raise InputError(f"Line {at} has {shown(field)}, not index:value. Correct it.")
-    if not entries:
-        raise InputError("No line has an index:value entry. Check that it is a LIBSVM file.")
-    indices, rows, values = zip(*entries, strict=True)
-    first, width = min(1, *indices), max(indices) + 1
-    check_size(len(records), width)
-    cells = np.full((width, len(records)), "0", dtype=object)
-    cells[indices, rows] = values
-    columns = [
-        Column(str(at), cells[at], NUMERIC, plain_numbers=True) for at in range(first, width)
-    ]
-    labels = np.array([fields[0] for _, fields in records], dtype=object)
-    columns.insert(0, Column("label", labels, plain_numbers=True))
-    lines = [at for at, _ in records]
-    return Grid("libsvm", columns, lines, text.cutter(lines, lines), target=0)
+                raise InputError(
+                    f"Line {line + 1} has {shown(field)}, not index:value. Correct it."
+                )
+        self._records.extend([len(self.lines)] * len(values))
+        self.lines.append(line)
+        self.labels.append(fields[0])
+        check_size(len(self.lines), 1)
+        return values
+
+
+@dataclass(frozen=True, repr=False)
+class _Libsvm(Original):
+    text: Text
+    lines: Ints
+
+    def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
+        replaced = (self._relabelled(self.lines[at], cells[at]) for at in sorted(cells))
+        return self.text.changed(deletions(self.lines, self.lines + 1, kept), replaced)
+
+    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
+        raise _no_room()
+
+    def check_extensible(self) -> None:
+        raise _no_room()
+
+    def _relabelled(self, line: int, label: Value) -> Change:
+        written = "?" if label is None else as_text(label)
+        if not _LABEL.fullmatch(written):
+            raise InputError(f"A LIBSVM label is one word, unlike {shown(label)}. Use another.")
+        record = re.sub(r"[^\s#]+", lambda _: written, self.text.between(line, line + 1), count=1)
+        return Change(line, line + 1, record)
+
+
+def _no_room() -> InputError:
+    return InputError("A LIBSVM file has no room for another column. Write it as .csv.")

@@ -2,208 +2,231 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from cbr.arrays import Array, Floats, Ints, Mask
-from cbr.errors import InputError
+from cbr.arrays import Mask
 from cbr.files.grid import DATE, NOMINAL, NUMERIC, TEXT, Column, Grid, shown
-from cbr.files.inference import numbers
+from cbr.files.inference import dates, numbers
+from cbr.files.inference.cells import NO_CATEGORY, Distinct, matching, tidied, tidy
+from cbr.files.inference.quantities import (
+    FEW_NUMBERS,
+    Attempt,
+    Parsed,
+    QuantityReader,
+    are_measured,
+)
+from cbr.files.inference.spelling import spellings_of
+from cbr.files.parsing import Style
 
-_NO_CATEGORY = {"N/A", "n/a", "NaN", "nan", "null", "NULL", "<null>", "<NA>", "#N/A", "\\N"}
-_LARGEST = 1e150
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """A column's values: floats for numbers and dates, else text with None where it is missing."""
-
-    kind: str
-    values: Array
-
-    @property
-    def missing(self) -> int:
-        """How many cells have no value."""
-        return int(pd.isna(self.values).sum())
-
-
-class Distinct:
-    """A column's different cells, tidied, and which of them each record has."""
-
-    def __init__(self, cells: Array) -> None:
-        codes, found = pd.factorize(cells)
-        tidied = np.array([*map(numbers.tidy, found), ""], dtype=object)
-        again, values = pd.factorize(tidied)
-        self.codes: Ints = again[codes]
-        self.values: list[str] = list(values)
-        self.counts = np.bincount(self.codes, minlength=len(values))
-
-    def first(self, wanted: Mask) -> int:
-        """Return the first record that has one of the wanted values."""
-        return int(np.argmax(wanted[self.codes]))
+_FEW_CATEGORIES = 20
+_FEW_WORDS = 3
+_LONG_CODE = 1000  # Whole numbers from here on may be tickets or invoices.
+_SAMPLE = 1000
+_HAS_LETTER_AND_DIGIT = r"(?s).*(?:\pL.*\d|\d.*\pL).*"
+_NUMBER_AND_WORDS = r"(?:\p{Ll}+\.? )*[-+~]?[\d.,]+ ?(?:\p{Ll}[\p{Ll}/]+|\s\pL+)?"
 
 
 class ColumnReader:
-    """Reads the columns of one file. What deserves a second look goes into ``cautions``."""
+    """Reads the columns of one file, and keeps what deserves a second look."""
 
-    def __init__(self, grid: Grid, decimal: str | None) -> None:
-        if decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-        self._grid, self._decimal = grid, decimal
-        self._may_be_local = grid.separator == ";" or grid.format == "xlsx"
+    def __init__(self, grid: Grid, decimal: str | None, missing: Collection[str]) -> None:
+        self._grid, self._missing = grid, set(map(tidy, missing))
+        self._quantities = QuantityReader(grid, decimal, missing)
         self.cautions: list[str] = []
+        self.doubted: set[Column] = set()
+        self.codes: set[Column] = set()  # Those that are numbers in part.
 
-    def attribute(self, column: Column) -> Parsed:
-        """Read a column as its file declares it, or else as what most of its cells are."""
-        if column.kind in (NOMINAL, TEXT):
-            return Parsed(column.kind, self.categories(column))
+    def note(self, column: Column, text: str) -> None:
+        """Tell how a column was read, where another reading was possible."""
+        self._grid.notes.append(text)
+        self.doubted.add(column)
+
+    def caution(self, columns: Collection[Column], text: str) -> None:
+        """Warn of something in these columns."""
+        self.cautions.append(text)
+        self.doubted.update(columns)
+
+    def attribute(self, column: Column) -> Parsed | None:
+        """Read a column as its file declares it, or as what most of its cells are.
+
+        Return None for free text.
+        """
+        if column.kind == TEXT:
+            return None
+        if column.kind == NOMINAL:
+            return self.categories(column)
         if quantities := self.quantities(column):
             return quantities
-        values = self.categories(column)
-        if _is_free_text(values):
-            return Parsed(TEXT, values)
-        if twins := self.twins(column, values):
-            self.cautions.append(f"{twins} They count as different categories.")
-        return Parsed(NOMINAL, values)
-
-    def categories(self, column: Column, literally: bool = False) -> Array:
-        """Return the cells as text. Read literally, only an empty cell and ``?`` are missing."""
-        distinct = Distinct(column.cells)
-        missing = {""} if column.kind else {"", "?"}
-        if not (literally or column.kind):
-            missing |= _NO_CATEGORY
-            if "NA" in distinct.values and not _are_codes(set(distinct.values) - missing):
-                missing.add("NA")
-                self._grid.notes.append(
-                    f"NA in {column.name!r} is a missing value; --nominal makes it a category."
-                )
-        values = [None if value in missing else value for value in distinct.values]
-        return np.array(values, dtype=object)[distinct.codes]
-
-    def quantities(self, column: Column, required: bool = False) -> Parsed | None:
-        """Return a column of numbers or dates; None if it holds categories."""
-        required = required or column.kind in (NUMERIC, DATE)
-        values = None if column.kind == DATE else numbers.plain_numbers(column.cells)
-        if values is not None and not self._may_group_thousands(column):
-            return Parsed(NUMERIC, self._finite(column, values))
-        distinct = Distinct(column.cells)
-        present = np.array([value.lower() not in numbers.NO_NUMBER for value in distinct.values])
-        dates = np.array([numbers.is_date(value) for value in distinct.values])
-        kind = column.kind if column.kind in (NUMERIC, DATE) else None
-        kind = kind or (
-            DATE if 2 * distinct.counts @ dates > distinct.counts @ present else NUMERIC
-        )
-        values = (self._dates if kind == DATE else self._numbers)(column, distinct)
-        words = present & np.isnan(values)
-        strays, understood = distinct.counts @ words, distinct.counts @ ~np.isnan(values)
-        if not required and (strays >= understood and any(distinct.values)):
+        distinct = Distinct(column.text())
+        missing = self._missing_categories(column, distinct, literally=False)
+        if _is_free_text(distinct, ~missing):
             return None
-        if not required and strays > max(2, understood / 50) and np.isfinite(values).sum() <= 10:
-            return None  # A few numbers among the categories, as in 2, 4, more.
-        if strays:
-            record = distinct.first(words)
-            remedy = "Correct it, or leave the cell empty"
-            if not required:
-                remedy += f"; or if these are categories, give --nominal {column.name!r}"
-            raise InputError(
-                f"Column {column.name!r} {'must hold' if required else 'holds'} "
-                f"{'dates' if kind == DATE else 'numbers'}, but {self._grid.place(record)} has "
-                f"{shown(column.cells[record])}. {remedy}."
-            )
-        return Parsed(kind, self._finite(column, values[distinct.codes]))
+        parsed = _coded(column, distinct, missing)
+        if twins := self.twins(column, parsed):
+            self.caution([column], f"{twins} They count as different categories.")
+        return parsed
 
-    def twins(self, column: Column, values: Array) -> str | None:
-        """Describe two values that differ only in case, spacing or the way a number is written."""
-        seen: dict[object, str] = {}
-        for value in pd.Series(values, dtype=object).value_counts().index:
-            usual = seen.setdefault(_essence(value), value)
-            if usual != value:
-                place = self._grid.place(int(np.argmax(values == value)))
+    def categories(self, column: Column, literally: bool = False) -> Parsed:
+        """Read the cells as categories. Literally, only an empty cell and ``?`` are missing."""
+        distinct = Distinct(column.text(), column.verbatim)
+        return _coded(column, distinct, self._missing_categories(column, distinct, literally))
+
+    def quantities(self, column: Column) -> Parsed | None:
+        """Return a column of numbers or dates; None if it holds categories."""
+        if column.kind in (NUMERIC, DATE):
+            return self.required_quantities(column)
+        if parsed := self._quantities.quickly(column):
+            return parsed
+        if _is_mostly_words(column):
+            return None
+        attempt = self._quantities.attempt(column)
+        if self._holds_categories(column, attempt):
+            return None
+        return self._finished(column, attempt, is_required=False)
+
+    def required_quantities(self, column: Column) -> Parsed:
+        """Return a column that must hold numbers or dates."""
+        if parsed := self._quantities.quickly(column):
+            return parsed
+        return self._finished(column, self._quantities.attempt(column), is_required=True)
+
+    def twins(self, column: Column, parsed: Parsed) -> str | None:
+        """Describe two categories that differ only in case, spacing or how a number is written."""
+        known = [] if parsed.categories is None else list(parsed.categories)
+        counts = np.bincount(parsed.values[~np.isnan(parsed.values)].astype(np.int64))
+        seen: dict[object, int] = {}
+        for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
+            usual = seen.setdefault(_essence(known[code]), code)
+            if usual != code:
+                place = self._grid.place(int(np.argmax(parsed.values == code)))
                 return (
-                    f"Column {column.name!r} has {shown(value)} at {place} and {shown(usual)} "
-                    "elsewhere, which differ only in case, spacing or spelling."
+                    f"Column {column.name!r} has {shown(known[code])} at {place} and "
+                    f"{shown(known[usual])} elsewhere, which differ only in case, spacing or "
+                    "spelling."
                 )
         return None
 
-    def _finite(self, column: Column, values: Floats) -> Floats:
-        if (wrong := np.abs(values) > _LARGEST).any():
-            record = int(np.argmax(wrong))
-            raise InputError(
-                f"Column {column.name!r} has an infinite or too large value at "
-                f"{self._grid.place(record)}: {shown(column.cells[record])}. Replace it with a "
-                "finite number, or leave the cell empty."
+    def _finished(self, column: Column, attempt: Attempt, is_required: bool) -> Parsed:
+        self._quantities.refuse_strays(column, attempt, is_required)
+        if attempt.style.unit:
+            self._grid.notes.append(f"{column.name!r} is read as numbers, in {attempt.style.unit}.")
+        if attempt.style.limits:
+            limits = matching(attempt.distinct.texts, "[<>≤≥].*")
+            record = attempt.distinct.first(limits)
+            self.caution(
+                [column],
+                f"Column {column.name!r} has limits such as {column.shown(record)} at "
+                f"{self._grid.place(record)} ({attempt.distinct.count(limits):,} in all). Each "
+                "counts as its number; --missing makes it a missing value.",
             )
-        return values
+        return self._quantities.finished(column, attempt)
 
-    def _may_group_thousands(self, column: Column) -> bool:
-        """Say whether 1.234 could be a thousand and more here."""
-        if column.plain_numbers or self._decimal == ".":
+    def _holds_categories(self, column: Column, attempt: Attempt) -> bool:
+        """Say whether the cells that are no quantities are too many to be slips, or are codes."""
+        distinct, is_read = attempt.distinct, ~np.isnan(attempt.values)
+        strays, understood = distinct.count(attempt.strays), distinct.count(is_read)
+        if not strays or not understood:
+            return not understood and any(distinct.values)
+        values, are_many = attempt.values[is_read], strays > max(2, understood / 50)
+        are_few_values = len(values) <= FEW_NUMBERS
+        if attempt.style.kind == DATE:
+            alike = distinct.count(attempt.strays & dates.are_dates(distinct.texts))
+            are_codes = are_many and 2 * alike > strays  # Such as versions, or seasons.
+        else:
+            are_small_codes = not are_measured(values) and understood >= 2 * len(values)
+            are_codes = are_small_codes or _are_lettered_codes(attempt, are_many)
+        if not (are_codes or strays >= understood or (are_many and are_few_values)):
             return False
-        return self._decimal == "," or self._may_be_local or "," in self._marks_in_file
-
-    @cached_property
-    def _marks_in_file(self) -> set[str]:
-        columns = [each for each in self._grid.columns if not each.plain_numbers][:100]
-        cells = {numbers.tidy(cell) for each in columns for cell in each.cells[:200] if cell}
-        return numbers.decimal_marks(cells)
-
-    def _numbers(self, column: Column, distinct: Distinct) -> Floats:
-        if column.plain_numbers and column.kind:
-            ungrouped = ["" if "," in value else value for value in distinct.values]
-            return numbers.numbers_with(".", ungrouped)
-        texts, unit = numbers.without_unit(distinct.values)
-        if unit:
-            self._grid.notes.append(f"{column.name!r} is read as numbers, in {unit}.")
-        if mark := self._decimal or ("." if column.plain_numbers else None):
-            return numbers.numbers_with(mark, texts)
-        point, comma = (numbers.numbers_with(mark, texts) for mark in ".,")
-        by_point, by_comma = (distinct.counts @ ~np.isnan(each) for each in (point, comma))
-        differ = ~np.isnan(point) & (point != comma)
-        if by_point != by_comma or not differ.any():
-            return comma if by_comma > by_point else point
-        if len(self._marks_in_file) == 1:
-            return comma if "," in self._marks_in_file else point
-        # Only three places after every point: a fixed format, unless whole numbers mix with it.
-        mixed = self._may_be_local and (point == comma).any()
-        if not mixed and not any("," in text for text in texts):
-            return point
-        record = distinct.first(differ)
-        raise InputError(
-            f"In column {column.name!r}, {shown(column.cells[record])} at "
-            f"{self._grid.place(record)} is ambiguous: it may have a decimal mark or a thousands "
-            "separator. Name the decimal mark with --decimal , or --decimal ."
+        record = distinct.first(attempt.strays)
+        finding = (
+            f"Column {column.name!r} is not read as "
+            f"{'dates' if attempt.style.kind == DATE else 'numbers'}, since "
+            f"{self._grid.place(record)} has {column.shown(record)}"
+            f"{f' ({strays:,} such cells in all)' if strays > 1 else ''}."
         )
+        if attempt.strays.sum() <= _FEW_WORDS and not (are_many and are_few_values):
+            self.caution([column], f"{finding} If that means no value, name it with --missing.")
+        elif understood > strays or are_measured(values):
+            self.note(column, finding)
+        if understood > strays:
+            self.codes.add(column)
+        return True
 
-    def _dates(self, column: Column, distinct: Distinct) -> Floats:
-        if column.date_format:
-            return numbers.dates_in(column.date_format, distinct.values)
-        readings = numbers.date_readings(distinct.values)
-        if len(readings) > 1:
-            record = distinct.first(~np.isnan(readings[0]) & (readings[0] != readings[1]))
-            raise InputError(
-                f"In column {column.name!r}, the date {shown(column.cells[record])} at "
-                f"{self._grid.place(record)} is ambiguous: the day or the month may come first. "
-                f"Write the dates as 2024-01-31, or give --ignore {column.name!r}."
+    def _missing_categories(self, column: Column, distinct: Distinct, literally: bool) -> Mask:
+        missing = {"", *self._missing, *column.missing}
+        if not column.kind:
+            missing |= {"?"} if literally else NO_CATEGORY - {"NA"}
+        is_open = not (literally or column.kind or "NA" in missing)
+        if is_open and distinct.among({"NA"}).any() and not _are_abbreviations(distinct, missing):
+            missing.add("NA")
+            self.note(
+                column, f"NA in {column.name!r} is a missing value; --nominal makes it a category."
             )
-        return readings[0] if readings else np.full(len(distinct.values), np.nan)
+        return distinct.among(missing)
 
 
-def _are_codes(values: set[str]) -> bool:
-    """Say whether values look like EU, APAC and LATAM, among which NA is one more."""
-    words = {"YES", "NO", "TRUE", "FALSE", "LOW", "HIGH", "MALE"}
-    return all(re.fullmatch("[A-Z]{2,5}", value) for value in values) and not values & words
+def without_categories(parsed: Parsed, records: Mask) -> Parsed:
+    """Return a column of categories in which those of these records are missing values."""
+    codes = parsed.values[records]
+    if parsed.categories is None or np.isnan(codes).all():
+        return parsed
+    marks = parsed.categories[np.unique(codes[~np.isnan(codes)]).astype(np.int64)]
+    spellings = tuple(each for each in parsed.style.spellings if each not in marks)
+    style = replace(parsed.style, missing=(*parsed.style.missing, *marks), spellings=spellings)
+    return Parsed(style, np.where(records, np.nan, parsed.values), parsed.categories)
 
 
-def _is_free_text(values: Array) -> bool:
-    present = values[pd.notna(values)]
-    distinct = set(present)
-    if len(distinct) <= 20:
-        return len(distinct) == len(present) > 2
-    wordy = sum(value.count(" ") for value in distinct) >= 2 * len(distinct)
-    return len(distinct) >= len(present) * (0.5 if wordy else 0.9)
+def _coded(column: Column, distinct: Distinct, missing: Mask) -> Parsed:
+    categories = distinct.values[~missing]
+    style = Style(
+        name=column.name,
+        kind=NOMINAL,
+        missing=tuple(sorted(column.missing - NO_CATEGORY)),
+        spellings=spellings_of(categories),
+    )
+    positions = np.where(missing, np.nan, np.cumsum(~missing) - 1)
+    return Parsed(style, positions[distinct.codes], pd.Index(categories, dtype=object))
+
+
+def _are_abbreviations(distinct: Distinct, missing: set[str]) -> bool:
+    """Say whether categories look like EU, APAC and LATAM, among which NA is one more."""
+    present = distinct.texts.filter(~distinct.among(missing))
+    has_words = distinct.among({"YES", "NO", "TRUE", "FALSE", "LOW", "HIGH", "MALE"}).any()
+    return bool(matching(present, "[A-Z]{2,5}").all() and not has_words)
+
+
+def _is_mostly_words(column: Column) -> bool:
+    """Spare a long column of words the attempt to read each as a number."""
+    cells = column.text()
+    if len(cells) < 10 * _SAMPLE:
+        return False
+    sample = tidied(cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(np.int64)))
+    are_varied = len(pc.unique(sample)) > _SAMPLE / 2
+    quantities = sum(numbers.is_number(cell) or dates.is_date(cell) for cell in sample.to_pylist())
+    return are_varied and quantities < _SAMPLE / 10
+
+
+def _are_lettered_codes(attempt: Attempt, are_many: bool) -> bool:
+    """Say whether the strays are like PC 17599 among tickets, and not like 12 kg or about 3."""
+    distinct, values = attempt.distinct, attempt.values[~np.isnan(attempt.values)]
+    lettered = matching(distinct.texts, _HAS_LETTER_AND_DIGIT)
+    lettered &= attempt.strays & ~matching(distinct.texts, _NUMBER_AND_WORDS)
+    are_long = not numbers.has_fraction(values) and np.median(values) >= _LONG_CODE
+    are_most = 2 * distinct.count(lettered) > distinct.count(attempt.strays)
+    return are_most and not attempt.style.unit and bool(are_many or are_long)
+
+
+def _is_free_text(distinct: Distinct, present: Mask) -> bool:
+    different, cells = int(present.sum()), distinct.count(present)
+    if different <= _FEW_CATEGORIES:
+        return different == cells > 2
+    spaces = pc.sum(pc.count_substring(distinct.texts.filter(present), " ")).as_py()
+    return different >= cells * (0.5 if spaces >= 2 * different else 0.9)
 
 
 def _essence(value: str) -> object:

@@ -1,166 +1,218 @@
 """Where the table starts and ends among a sheet's rows, and what its columns are called."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
+import pyarrow.compute as pc
+
+from cbr.arrays import Ints
 from cbr.errors import InputError
-from cbr.files.grid import Column, columns_of, shown
-from cbr.files.inference.numbers import NO_NUMBER, is_date, is_number, tidy
+from cbr.files.grid import Column, no_cases, shown
+from cbr.files.inference import orange
+from cbr.files.inference.cells import Distinct, matching, tidy
+from cbr.files.inference.headers import count_header_rows, is_counting, recurring
+from cbr.files.inference.numbers import has_fraction, is_number, plain_numbers
+from cbr.files.rows import Row, Rows, is_filled, where
+from cbr.files.source import Hints, Source
 
-Row = list[str]
+Place = Callable[[int], str]
 
-_SAMPLE, _COLUMNS_LOOKED_AT = 60, 200
+_TOP_ROWS, _ROWS_LOOKED_AT, _COLUMNS_LOOKED_AT = 60, 2000, 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
-_USUAL_NAMES = {"class", "label", "target", "id", "y"}
+_COMMENTED = re.compile(r"# (?!of\b)")  # As numpy writes a header, unlike "# of visits".
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class Layout:
-    """The columns of a table, and which of the sheet's rows are its records."""
+    """A table among some rows, which go by their positions."""
 
-    columns: list[Column]
-    records: list[int]
-    notes: list[str]
+    width: int
+    names: Row | None = None
+    records: Ints
+    headings: list[int] = field(default_factory=list)  # The rows that hold the names.
+    others: list[int] = field(default_factory=list)  # Those of types, units and totals.
+    columns: list[Column] = field(default_factory=list)
+    is_orange: bool = False
+    target: int | None = None
+    notes: list[str] = field(default_factory=list)
 
 
-def find_table(rows: Sequence[Row], lines: Sequence[int], unit: str, header: bool | None) -> Layout:
+def find_table(rows: Rows, place: Place, source: Source, has_comments: bool) -> Layout:
     """Leave out titles, comments, blank rows and a totals row; read the header if there is one."""
-    used = [at for at, row in enumerate(rows) if "".join(row).strip()]
-    if not used:
-        raise InputError("It holds no cases. Check that the export finished.")
-    width = _width([rows[at] for at in used])
-    used = [at for at in used if not _is_comment(rows[at], width)]
-    tail = [_filled(rows[at]) for at in used[-_SAMPLE:]]
-    start = _table_start([rows[at] for at in used[:_SAMPLE]], width, max(tail, default=0))
-    above, used = used[:start], used[start:]
-    table = [_fitted(rows[at], width, f"{unit} {lines[at]}") for at in used]
-    heads = _header_rows(table) if header is None else int(header)
-    names = max(table[:heads], key=_worth_as_names, default=None)
-    body = [at for at in range(heads, len(table)) if table[at] != names]
-    notes = []
-    if len(body) > 2 and _is_total(table[body[-1]], [table[at] for at in body[:-1]]):
-        notes.append(f"{unit.capitalize()} {lines[used[body.pop()]]} is a totals row, not a case.")
-    if body and (above or heads > 1):
-        notes.append(f"The cases start at {unit} {lines[used[body[0]]]}.")
-    if names is None:
-        notes.append("There is no header row, so the columns go by their numbers.")
-    columns: list[Column] = []
-    for at, cells in enumerate(columns_of([table[at] for at in body], width)):
-        name = tidy(names[at]).removeprefix("# ") if names else ""
-        if name or any(map(str.strip, cells)):
-            columns.append(Column(name or f"column{len(columns) + 1}", cells, named=bool(name)))
-    return Layout(columns, [used[at] for at in body], notes)
+    used = np.flatnonzero(rows.extents)
+    if not len(used):
+        raise no_cases()
+    may_have_header = source.hints.header is not False
+    declared = orange.three_line_header(rows, source.suffix == ".tab") if may_have_header else None
+    if declared:
+        layout = Layout(width=len(declared), records=used[used > 2], headings=[0], others=[1, 2])
+        _check_fit(rows, layout.records, layout.width, place)
+    else:
+        layout = _guessed_layout(rows, used, place, source.hints)
+        declared = orange.one_line_header(layout.names or [])
+    if not len(layout.records):
+        raise no_cases()
+    names = [each.name for each in declared] if declared else layout.names
+    layout.columns = _columns(rows, layout, names, has_comments)
+    if declared:
+        layout.is_orange, layout.target = True, orange.declare(layout.columns, declared)
+    return layout
 
 
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _guessed_layout(rows: Rows, used: Ints, place: Place, hints: Hints) -> Layout:
+    known = _row_of_names(rows, used, hints)
+    full = _usual_width(rows.widths[used if known is None else used[used >= known]])
+    used = used[~_are_comments(rows, used, full) | (used == known)]
+    if not len(used):
+        raise no_cases()
+    width = min(full, int(rows.extents[used].max()))  # A separator may end every row.
+    if hints.header is not False and (short := _header_one_short(rows, used, known)) is not None:
+        names = ["", *rows.row(short)]
+        layout = Layout(width=len(names), names=names, records=used[used > short], headings=[short])
+        layout.notes.append("The header is one name short, so the first field names the row.")
+        return layout
+    if known is not None:
+        start, width = int(np.searchsorted(used, known)), min(width, rows.widths[known])
+    elif hints.names is not None:  # A first query with gaps is no title.
+        start = int(np.argmax(rows.widths[used] >= width))
+    else:
+        start = _table_start(rows, used, width, full)
+    table = used[start:]
+    _check_fit(rows, table, width, place)
+    top = _sample(rows, table[:_ROWS_LOOKED_AT], width)
+    heads = table[: _heads(top, hints, known is not None)]
+    layout = Layout(width=full, records=table[len(heads) :], others=heads.tolist())
+    if len(heads):
+        heading = max(heads, key=lambda at: _worth_as_names(rows.row(at)))
+        _take_names(rows, layout, heading if known is None else known)
+    if len(layout.records) > 2 and _ends_in_total(rows, layout.records):
+        layout.records, total = layout.records[:-1], int(layout.records[-1])
+        layout.others.append(total)
+        layout.notes.append(f"{place(total).capitalize()} is a totals row, not a case.")
+    if len(layout.records) and (start or len(heads) > 1):
+        layout.notes.append(f"The cases start at {place(layout.records[0])}.")
+    if not len(heads):
+        layout.notes.append("There is no header row, so the columns go by their numbers.")
+    return layout
 
 
-def _width(rows: list[Row]) -> int:
-    counts = Counter(len(row) for row in rows if len(row) > 1) or Counter([1])
-    most = max(counts.values())
-    return next(width for width, count in counts.items() if count == most)
+def _sample(rows: Rows, which: Ints, width: int) -> list[Row]:
+    return rows.sample(which, sorted({*range(min(width, _COLUMNS_LOOKED_AT)), width - 1}))
 
 
-def _is_comment(row: Row, width: int) -> bool:
-    return len(row) != width and row[0].lstrip().startswith(("#", "%", "```"))
+def _usual_width(widths: Ints) -> int:
+    several = widths[widths > 1]
+    return int(several[np.argmax(np.bincount(several)[several])]) if len(several) else 1
 
 
-def _table_start(rows: list[Row], width: int, usual: int) -> int:
+def _are_comments(rows: Rows, used: Ints, width: int) -> Ints:
+    odd = rows.widths[used] != width
+    odd[odd] = matching(rows.cells(used[odd], [0]), r"(?s)\s*(?:#|%|```).*")
+    return odd
+
+
+def _row_of_names(rows: Rows, used: Ints, hints: Hints) -> int | None:
+    """Return the first row that holds the most of the names that are expected."""
+    if not hints.names or hints.header is False:
+        return None
+    best, most = None, 0
+    for at in used[:_TOP_ROWS].tolist():
+        if (count := len(hints.names.intersection(map(tidy, rows.row(at))))) > most:
+            best, most = at, count
+        if 2 * most > len(hints.names):
+            break
+    return best
+
+
+def _header_one_short(rows: Rows, used: Ints, known: int | None) -> int | None:
+    """Return the header of a table as R writes it, where each row starts with its own name."""
+    width = int(rows.widths[used[-1]])
+    first = int(np.argmax(rows.widths[used] == width))
+    header, body = int(used[first - 1]), used[first:]
+    if not first or header + 1 != body[0] or known not in (None, header):
+        return None
+    if not (rows.widths[header] == rows.filled(header) == width - 1 > 1):
+        return None
+    if (rows.widths[body] != width).any() or rows.extents[body].max() < width:
+        return None
+    row_names = rows.cells(body, [0])
+    numbers = plain_numbers(row_names)
+    if len(Distinct(row_names)) < len(body) or (numbers is not None and has_fraction(numbers)):
+        return None
+    looked = range(min(width - 1, _COLUMNS_LOOKED_AT))
+    below = rows.sample(body[:_ROWS_LOOKED_AT], [at + 1 for at in looked])
+    is_header = count_header_rows([*rows.sample(np.array([header]), looked), *below]) == 1
+    return header if is_header or known is not None else None
+
+
+def _table_start(rows: Rows, used: Ints, width: int, full: int) -> int:
     """Count the leading rows that are too bare to be a header or a case."""
-    for at, row in enumerate(rows):
-        cells = [tidy(cell) for cell in row if cell.strip()]
+    usual = max(rows.filled(at) for at in used[-_TOP_ROWS:])
+    top = used[:_TOP_ROWS]
+    for at, position in enumerate(top):
+        row = rows.row(position)
+        cells = [cell for cell in row if cell.strip()]
         bare = len(cells) < usual and (len(cells) <= max(1, usual / 2) or len(row) < width - 1)
-        if not (bare or len(cells) == 2 < usual) or is_number(cells[0]):
+        if not (bare or len(cells) == 2 < usual) or is_number(tidy(cells[0])):
             return at
-        later = rows[at + 1 :]
         # A case with gaps shares a value with the others, and a title does not.
-        if len(row) == width and _recurring(row, later) and not _header_rows(later):
+        this, *later = _sample(rows, top[at:], width)
+        fitting = _sample(rows, top[at + 1 :][rows.widths[top[at + 1 :]] >= width], width)
+        if len(row) == full and recurring(this, later) and not count_header_rows(fitting):
             return at
     return 0
 
 
-def _fitted(row: Row, width: int, place: str) -> Row:
-    if len(row) == width:
-        return row
-    if len(row) > width and not "".join(row[width:]).strip():
-        return row[:width]
-    raise InputError(
-        f"The row at {place} has {len(row)} fields, and the other rows have {width}: it starts "
-        f"with {shown(row[0])}. Correct it, or check --separator."
-    )
+def _check_fit(rows: Rows, table: Ints, width: int, place: Place) -> None:
+    if (ragged := (rows.widths[table] < width) | (rows.extents[table] > width)).any():
+        at = int(table[np.argmax(ragged)])
+        raise InputError(
+            f"The row at {place(at)} has {rows.widths[at]} fields, and the other rows have "
+            f"{width}: it starts with {shown(rows.row(at)[0])}. Correct it, or check --separator."
+        )
 
 
-def _recurring(row: Row, others: Sequence[Row]) -> list[int]:
-    """Return the columns in which another row has the same value."""
-    return [
-        at
-        for at, cell in enumerate(row[:_COLUMNS_LOOKED_AT])
-        if cell.strip() and any(len(o) > at and o[at].strip() == cell.strip() for o in others)
-    ]
-
-
-def _is_quantity(cell: str) -> bool:
-    return is_number(cell) or is_date(cell)
-
-
-def _header_rows(table: Sequence[Row]) -> int:
-    """Count the leading rows that name the columns, their groups or their units."""
-    table = [row for row in table[:2000] if len(row) == len(table[-1])]
-    if len(table) < 2:
-        return int(bool(table) and not any(_is_quantity(tidy(cell)) for cell in table[0]))
-    width = len(table[0])
-    looked = sorted({*range(min(width, _COLUMNS_LOOKED_AT)), width - 1})
-    table = [[row[at] for at in looked] for row in table]
-    numeric = [at for at in range(len(looked)) if _holds_quantities(table[1:_SAMPLE], at)]
-    if not _is_header(table[0], table[1:], numeric):
-        return 0
-    count = 1
-    while numeric and count < min(4, len(table) - 1):
-        row = [tidy(cell) for cell in table[count]]
-        if any(_is_quantity(row[at]) for at in numeric) or _recurring(row, table[count + 1 :]):
-            break
-        if all(row[at].lower() in NO_NUMBER for at in numeric):
-            break
-        count += 1
-    return count
-
-
-def _holds_quantities(rows: Sequence[Row], at: int) -> bool:
-    cells = [cell for row in rows if (cell := tidy(row[at])).lower() not in NO_NUMBER]
-    return 2 * sum(map(_is_quantity, cells)) > len(cells)
-
-
-def _is_header(first: Row, body: Sequence[Row], numeric: list[int]) -> bool:
-    cells = [tidy(cell) for cell in first]
-    words = [at for at in numeric if cells[at].lower() not in NO_NUMBER]
-    words = [at for at in words if not _is_quantity(cells[at])]
-    if 2 * len(words) > len([at for at in numeric if cells[at]]):
-        return True
-    recurring = _recurring(first, body)
-    if not numeric:
-        return 3 * len(recurring) <= len(cells)
-    # Columns can be named by numbers: 0, 1, 2 from pandas, or years, or wavelengths.
-    if cells == [str(at) for at in range(len(cells))] and len(cells) > 2:
-        return True
-    others = [at for at in range(len(cells)) if at not in numeric or at in words]
-    if not others or set(others) & set(recurring):
-        return False
-    if {cells[at].lower() for at in others} & _USUAL_NAMES:
-        return True
-    names = [cells[at] for at in numeric if at not in words]
-    whole = [int(name) for name in names if name.isdecimal() and len(name) < 9]
-    steps = {b - a for a, b in pairwise(whole)}
-    return len(whole) == len(names) > 2 and len(steps) == 1 and min(steps) > 0
+def _heads(top: Sequence[Row], hints: Hints, has_known_names: bool) -> int:
+    if hints.header is not None:
+        return int(hints.header)
+    if hints.names is not None and not hints.names:
+        return int(is_counting(top[0]))
+    return max(count_header_rows(top), int(has_known_names))
 
 
 def _worth_as_names(row: Row) -> int:
     return len({cell.strip() for cell in row} - {""})
 
 
-def _is_total(row: Row, others: Sequence[Row]) -> bool:
-    at, first = next((at, tidy(cell)) for at, cell in enumerate(row) if cell.strip())
-    return bool(_TOTAL.fullmatch(first)) and at not in _recurring(row, others)
+def _take_names(rows: Rows, layout: Layout, heading: int) -> None:
+    """Name the columns, and set aside the copies of the header in files that were joined."""
+    layout.names = names = rows.row(heading)
+    layout.width = min(layout.width, len(names))
+    at = next(at for at, name in enumerate(names) if name.strip())
+    alike = layout.records[where(pc.equal(rows.cells(layout.records, [at]), names[at]))]
+    copies = [each for each in alike.tolist() if rows.row(each) == names]
+    layout.headings = [int(heading), *copies]
+    layout.others.remove(heading)
+    layout.records = layout.records[~np.isin(layout.records, copies)]
+
+
+def _ends_in_total(rows: Rows, records: Ints) -> bool:
+    at, first = next((at, cell) for at, cell in enumerate(rows.row(records[-1])) if cell.strip())
+    if not _TOTAL.fullmatch(tidy(first)):
+        return False
+    return tidy(first) not in Distinct(rows.cells(records[:-1], [at])).values
+
+
+def _columns(rows: Rows, layout: Layout, names: Row | None, has_comments: bool) -> list[Column]:
+    """Return the columns that have a name or a value."""
+    first_record = rows.row(layout.records[0])
+    columns: list[Column] = []
+    for at, read in enumerate(rows.columns(layout.records, layout.width)):
+        name = tidy(names[at]) if names else ""
+        if has_comments and at == 0 and _COMMENTED.match(name):
+            name = name[2:]
+        if name or "".join(first_record[at : at + 1]).strip() or is_filled(read()).any():
+            columns.append(Column(name or f"column{len(columns) + 1}", at, read, named=bool(name)))
+    return columns

@@ -1,106 +1,157 @@
-"""Numbers and dates as people write them."""
+"""Numbers as people write them. The patterns suit both Python's ``re`` and Arrow's RE2."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import product
+from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from cbr.arrays import Array, Floats
+from cbr.arrays import Floats, Mask
+from cbr.files.inference.cells import matching, stands_for_no_number
 
-# What stands for a missing value among numbers or dates, in lower case.
-NO_NUMBER = frozenset(
-    {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<null>", "<na>", "none"}
-    | {"missing", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "\\n", "\N{EN DASH}"}
+MARKS = (".", ",")
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_TRIAL = 50  # A cast that fails is slow, so it is tried on a few cells first.
+
+
+def _style(mark: str) -> str:
+    other = _OTHER_MARK[mark]
+    thousands = rf"[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    digits = rf"(?:{thousands}{lakhs}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
+    return rf"[+-]?(?:(?:{digits})(?:[eE][+-]?\d+)?|(?i:inf|infinity)|∞)"
+
+
+_STYLES = {mark: _style(mark) for mark in MARKS}
+_ANY_STYLE = "|".join(_STYLES.values())
+_NUMBER = re.compile(_ANY_STYLE)
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN)"
+_AMOUNT = re.compile(
+    rf"(?P<limit>[<>]=?|[≤≥])? ?(?P<sign>[+-]?)(?:(?P<before>{_CURRENCY}) ?)?"
+    rf"(?P<digits>[+-]?[\d.,{_SPACERS}]*\d(?:[eE][+-]?\d+)?)(?P<minus>-(?=$| ))?"
+    r"(?P<after> ?[%$€£¥°]\D{0,2}| [^\d\s]{1,10})?"
 )
-_STYLES = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"  # noqa: RUF001
-        r"(?:e[+-]?\d+)?|[+-]?inf(?:inity)?|[+-]?∞",
-        re.IGNORECASE,
-    )
-    for mark, group in ((".", ","), (",", "."))
-}
-_WITH_UNIT = re.compile(r"([$€£¥] ?)?([+-]?[\d.,' ]*\d)( ?[%$€£¥°]\D{0,2}| [^\d\s]{1,10})?")
-_LIKE_A_DATE = re.compile(r"(?:\d{1,4}[-./ ]\w{1,9}[-./ ]|[^\W\d]{3,9} \d\d?, )\d{1,4}(?:[T ].*)?")
-_DAYS = ["%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y"]
-_DAYS += ["%m/%d/%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
-_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_IN_BRACKETS = re.compile(r"([^\d(-]{0,4})\(([^()+-]+)\)(\D{0,4})")
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- +({_CURRENCY})")
+_COULD_BE_AN_AMOUNT = r".{0,8}(?:\p{Nd}.{0,50}|-.{0,4})"
 
 
-def tidy(cell: str) -> str:
-    """Return a cell without stray spaces, and with each accent spelled one way."""
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\0", " ").strip()
+@dataclass(frozen=True)
+class Amount:
+    """A number, and what is written around it."""
+
+    digits: str  # With its sign, still in the writer's style.
+    unit: str = ""
+    is_limit: bool = False  # As in <0.05.
 
 
-def plain_numbers(cells: Array) -> Floats | None:
-    """Return cells that are all numbers as Python writes them, or None. This is the fast path."""
-    with suppress(ValueError, TypeError):
-        numbers = cells.astype(np.float64)
-        if "_" not in "".join(filter(None, cells)):  # Python would read 1_2 as 12.
-            return numbers
-    return None
+def amount_in(cell: str) -> Amount | None:
+    """Take a tidy cell apart, such as ``-$230.51``, ``(230.51)``, ``12 kg`` or ``<0.05``."""
+    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    if not cell.isascii():
+        cell = re.sub(r"\d", lambda digit: str(int(digit[0])), cell)
+    if zero := _ACCOUNTING_ZERO.fullmatch(cell):
+        return Amount("0", zero[1] or zero[2])
+    if owed := _IN_BRACKETS.fullmatch(cell):
+        cell = f"-{''.join(owed.groups())}"
+    match = _AMOUNT.fullmatch(cell)
+    if match is None or (match["minus"] and match["digits"].isdecimal()):  # 1- is a grade.
+        return None
+    digits = (match["minus"] or "") + match["sign"] + match["digits"]
+    unit = f"{match['before'] or ''}{match['after'] or ''}".strip()
+    return Amount(digits, unit, bool(match["limit"])) if _NUMBER.fullmatch(digits) else None
 
 
 def is_number(cell: str) -> bool:
     """Say whether a tidy cell is a number in any style."""
-    bare = _bare(cell)
-    if unit := _WITH_UNIT.fullmatch(bare):
-        bare = unit[2]
-    return any(style.fullmatch(bare) for style in _STYLES.values())
+    return _NUMBER.fullmatch(cell) is not None or amount_in(cell) is not None
 
 
-def is_date(cell: str) -> bool:
-    """Say whether a tidy cell has the shape of a date."""
-    return _LIKE_A_DATE.fullmatch(cell) is not None
+class Amounts:
+    """The amounts in some tidy texts. Where there is none, the digits are empty."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self.is_bare = matching(texts, _ANY_STYLE)
+        self.digits: pa.Array = pc.if_else(self.is_bare, texts, "")
+        self.units = np.where(self.is_bare, "", np.array(None))
+        self.is_limit = np.zeros(len(texts), dtype=bool)
+        if self.is_bare.all():
+            return
+        others = ~self.is_bare & matching(texts, _COULD_BE_AN_AMOUNT)
+        found = [amount_in(text) for text in texts.filter(others).to_pylist()]
+        digits = pa.array([each.digits if each else "" for each in found], pa.string())
+        self.digits = pc.replace_with_mask(self.digits, others, digits)
+        self.units[others] = [each and each.unit for each in found]
+        self.is_limit[others] = [bool(each and each.is_limit) for each in found]
+
+    def common_unit(self) -> str:
+        """Return the unit or currency sign that every number carries, if there is one."""
+        units = set(self.units) - {None}
+        return units.pop() if len(units) == 1 else ""
+
+    def digits_in(self, unit: str) -> pa.Array:
+        """Return the digits of the amounts that are in this unit, or name none."""
+        return pc.if_else((self.units == unit) | (self.units == ""), self.digits, "")
 
 
-def without_unit(values: Iterable[str]) -> tuple[list[str], str]:
-    """Take off a unit or currency sign that every number carries, and return it too."""
-    bare = [_bare(value) for value in values]
-    matches = [_WITH_UNIT.fullmatch(value) for value in bare]
-    units = {f"{match[1] or ''}{match[3] or ''}".strip() for match in matches if match}
-    if len(units) != 1:
-        return bare, ""
-    return [m[2] if m else value for m, value in zip(matches, bare, strict=True)], units.pop()
+def plain_numbers(cells: pa.Array, mark: str = ".") -> Floats | None:
+    """Return cells that are all bare numbers or missing, else None. This is the fast path."""
+    if len(cells) > 4 * _TRIAL and plain_numbers(cells[:_TRIAL], mark) is None:
+        return None
+    if mark == ",":
+        if pc.match_substring(cells, ".").true_count:
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return _cast(cells)
+    with suppress(pa.ArrowInvalid):
+        cells = pc.ascii_trim_whitespace(cells)
+        return _cast(pc.if_else(stands_for_no_number(cells), None, cells))
+    return None
 
 
-def numbers_with(mark: str, values: list[str]) -> Floats:
+def numbers_with(mark: str, texts: pa.Array) -> Floats:
     """Read numbers with this decimal mark. Anything else becomes NaN."""
-    style = _STYLES[mark]
-    spelling = str.maketrans({**dict.fromkeys(".,' ’"), mark: ".", "∞": "inf"})  # noqa: RUF001
-    return np.array(
-        [float(v.translate(spelling)) if style.fullmatch(v) else np.nan for v in values]
-    )
+    texts = pc.if_else(matching(texts, _STYLES[mark]), texts, None)
+    texts = pc.replace_substring_regex(texts, f"[{_OTHER_MARK[mark]}{_SPACERS}]", "")
+    return _cast(pc.replace_substring(pc.replace_substring(texts, mark, "."), "∞", "inf"))
 
 
-def decimal_marks(values: Iterable[str]) -> set[str]:
-    """Return the decimal marks that some of the values cannot be read without."""
-    fits = ([mark for mark in _STYLES if _STYLES[mark].fullmatch(value)] for value in values)
-    return {marks[0] for marks in fits if len(marks) == 1}
+def decimal_marks(texts: pa.Array) -> set[str]:
+    """Return the decimal marks that some of the texts cannot be read without."""
+    point, comma = (matching(texts, _STYLES[mark]) for mark in MARKS)
+    needed = {".": point & ~comma, ",": comma & ~point}
+    return {mark for mark in MARKS if needed[mark].any()}
 
 
-def dates_in(form: str, values: Iterable[str]) -> Floats:
-    """Read dates in one format, as seconds. Anything else becomes NaN."""
-    try:
-        moments = pd.to_datetime(pd.Series(values), format=form, errors="coerce", utc=True)
-    except (ValueError, re.error):
-        return np.full(len(list(values)), np.nan)
-    return np.array((moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), float)
+def thousands_separator(mark: str, texts: pa.Array) -> str | None:
+    """Return the first thousands separator in numbers with this decimal mark."""
+    separators = (each for each in _OTHER_MARK[mark] + _SPACERS)
+    return next((each for each in separators if pc.match_substring(texts, each).true_count), None)
 
 
-def date_readings(values: list[str]) -> list[Floats]:
-    """Return the readings that understand the most values. More than one is an ambiguity."""
-    sample = list(filter(is_date, values))[:5]
-    forms = ["ISO8601", *map("".join, product(_DAYS, _TIMES))]
-    readings = [dates_in(f, values) for f in forms if np.isfinite(dates_in(f, sample)).any()]
-    most = max((np.isfinite(each).sum() for each in readings), default=0)
-    best = {each.tobytes(): each for each in readings if np.isfinite(each).sum() == most}
-    return list(best.values())
+def without_marks(cells: pa.Array, plain: Mask, power: int = 0) -> pa.Array:
+    """Write the plain numbers, times a power of ten, so that either mark reads them: 15e-1."""
+
+    def unmarked(cell: str) -> str:
+        sign, digits, exponent = Decimal(cell).scaleb(power).as_tuple()
+        if isinstance(exponent, str):  # Infinite, or not a number.
+            return cell
+        return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+    rewritten = pa.array(map(unmarked, cells.filter(plain).to_pylist()), pa.string())
+    return pc.replace_with_mask(cells, plain, rewritten)
 
 
-def _bare(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+def has_fraction(values: Floats) -> bool:
+    """Say whether any number is not whole."""
+    return bool(np.any(values > np.floor(values)))
+
+
+def _cast(cells: pa.Array) -> Floats:
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,56 @@
+"""A file's records as columns for another format, and new cells in the file's own style."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from cbr.arrays import Mask
+from cbr.errors import InputError
+from cbr.files.grid import DATE, NUMERIC, TEXT, Column, Grid, NewColumn, Value, as_text
+from cbr.files.inference.dates import CLOCK, ISO
+from cbr.files.inference.quantities import Parsed
+from cbr.files.parsing import Style
+
+_SIGNS_IN_FRONT = ("$", "£", "¥", "€", "₹")
+
+
+def new_columns(grid: Grid, parsed: Mapping[int, Parsed], kept: Mask) -> list[NewColumn]:
+    """Return the kept records. What was parsed is written as what it means, the rest as it is."""
+    return [_new_column(column, parsed.get(at), kept) for at, column in enumerate(grid.columns)]
+
+
+def in_style(grid: Grid, style: Style, value: Value) -> Value:
+    """Return a number as a text file of the user's writes it: with its decimal mark and unit."""
+    if style.kind == DATE:
+        raise InputError(f"The target {style.name!r} holds dates, which cannot be written back.")
+    if style.kind != NUMERIC or grid.separator is None or not isinstance(value, int | float):
+        return value
+    digits = as_text(value).replace(".", style.decimal or ".")
+    if style.unit in _SIGNS_IN_FRONT and style.decimal != ",":
+        return f"{style.unit}{digits}"
+    return f"{digits}{'' if style.unit in ('', '%') else ' '}{style.unit}"
+
+
+def _new_column(column: Column, parsed: Parsed | None, kept: Mask) -> NewColumn:
+    if parsed is None or parsed.style.limits:  # As a number, <0.05 would say something else.
+        return NewColumn(column.name, TEXT, column.text().filter(kept).to_pylist())
+    style, values = parsed.style, parsed.values[kept]
+    if parsed.categories is not None:
+        used = np.unique(parsed.values[~np.isnan(parsed.values)]).astype(np.int64)
+        cells = parsed.decoded()[kept].tolist()
+        return NewColumn(column.name, style.kind, cells, categories=list(parsed.categories[used]))
+    if style.kind == NUMERIC:
+        return NewColumn(column.name, NUMERIC, list(map(_number, values.tolist())))
+    dates = NewColumn(column.name, DATE, column.text().filter(kept).to_pylist(), seconds=values)
+    if style.formats[:1] in ((ISO,), (CLOCK,)):
+        return dates
+    # The kept ones may no longer show whether the day or the month comes first.
+    cells = [each and str(each).removesuffix("T00:00:00") for each in dates.iso_dates()]
+    return NewColumn(column.name, DATE, cells, seconds=values)
+
+
+def _number(value: float) -> Value:
+    if math.isnan(value):
+        return None
+    return int(value) if value.is_integer() and abs(value) < 1e15 else value

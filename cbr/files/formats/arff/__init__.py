@@ -1,0 +1,1 @@
+"""Weka's ARFF, and KEEL's ``.dat``, which is ARFF with ranges, ``@inputs`` and ``@outputs``."""

@@ -1,0 +1,152 @@
+"""How the fields of a delimited file are separated and quoted."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cbr.errors import InputError
+from cbr.files.inference.cells import tidy
+from cbr.files.inference.dates import is_date
+from cbr.files.inference.numbers import is_number
+from cbr.files.rows import Row
+from cbr.files.source import Hints
+from cbr.files.text import Text
+from cbr.limits import LONGEST_LINE
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_SEPARATORS = ["\t", ";", ",", "|", " "]  # In order of preference.
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SAMPLE_LINES, _SAMPLE_CHARACTERS, _CELLS_LOOKED_AT = 100, 2**18, 12
+_REMNANT = re.compile(r'[\t;,|"]')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A separator and a quote. Any run of spaces counts as one separator."""
+
+    separator: str
+    quote: str = '"'
+    escape: str | None = None
+
+    def reader(self, lines: Iterable[str]) -> "Reader":
+        """Return an iterator over the rows in these lines."""
+        return csv.reader(
+            map(str.strip, lines) if self.separator == " " else lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+        )
+
+    def spans(self, record: str) -> list[tuple[int, int]]:
+        """Return where each field of a record is, without the spaces before it."""
+        if self.separator == " ":
+            record = record.rstrip()
+        spans, at = [], 0
+        while at <= len(record) and (match := self._field.match(record, at)):
+            spans.append(match.span(1))
+            at = match.end() + 1
+        return spans
+
+    def written(self, cell: str, quoted: bool = False) -> str:
+        """Return a cell as a field, in quotes if it needs them."""
+        special = {self.separator, self.quote, self.escape, "\r", "\n"}
+        if not (quoted or special.intersection(cell) or (self.separator == " " and not cell)):
+            return cell
+        if self.escape:
+            cell = cell.replace(self.escape, 2 * self.escape)
+        inner = cell.replace(self.quote, (self.escape or self.quote) + self.quote)
+        return f"{self.quote}{inner}{self.quote}"
+
+    @cached_property
+    def _field(self) -> re.Pattern[str]:
+        quote, separator = self.quote, re.escape(self.separator)
+        escaped = r"\\.|" if self.escape else ""
+        quoted = f"{quote}(?:{escaped}[^{quote}]|{quote}{quote})*+{quote}"
+        return re.compile(f" *((?:{quoted})?(?:{escaped}[^{separator}])*+)", re.DOTALL)
+
+
+@contextmanager
+def long_cells() -> Iterator[None]:
+    """Let the csv module, whose limit is one for the whole process, read long cells."""
+    before = csv.field_size_limit(LONGEST_LINE)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def dialect_of(text: Text, hints: Hints) -> Dialect:
+    """Return the dialect that splits the first lines most evenly, into the cleanest cells."""
+    lines = _first_lines(text)
+    separators = _SEPARATORS
+    if hints.separator is not None:
+        separators = [_NAMED.get(hints.separator, hints.separator)]
+        if len(separators[0]) != 1 or separators[0] in '"\r\n':
+            raise InputError(
+                f"The separator must be one character, or 'tab', not {hints.separator!r}."
+            )
+    elif stated := re.fullmatch(r'"?sep=([^"\r\n])"?[\r\n]+', lines[0]):  # Excel's way.
+        separators = [stated[1]]
+    dialects = [_with_its_quote(separator, lines) for separator in separators]
+    with long_cells():
+        scores = [_score(_rows(dialect, lines), hints) for dialect in dialects]
+    if any(max(scores)) or len(dialects) == 1:
+        return dialects[scores.index(max(scores))]
+    return Dialect(",")
+
+
+def _first_lines(text: Text) -> list[str]:
+    lines, size = [], 0
+    for line in text.lines():
+        lines.append(line)
+        size += len(line)
+        if len(lines) >= _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(lines) > 5):
+            break
+    return lines
+
+
+def _with_its_quote(separator: str, lines: list[str]) -> Dialect:
+    """Take the apostrophe as the quote, as Weka does, if every field that opens one closes it."""
+    start, end = (rf"(?<![^{re.escape(separator)}]) *", rf" *(?![^{re.escape(separator)}\r\n])")
+    quoted = re.compile(rf"{start}'(?:\\.|[^'\\]|'')*+'{end}")
+    if separator == "'" or not any("'" in line and quoted.search(line) for line in lines):
+        return Dialect(separator)
+    if any(re.search(f"{start}['\"]", quoted.sub("", line)) for line in lines):
+        return Dialect(separator)
+    return Dialect(separator, "'", "\\" if any("\\'" in line for line in lines) else None)
+
+
+def _rows(dialect: Dialect, lines: list[str]) -> list[Row]:
+    with suppress(csv.Error):
+        rows = [row for row in dialect.reader(lines) if any(map(str.strip, row))]
+        return [row for row in rows if not row[0].startswith("#")] or rows
+    return []
+
+
+def _score(rows: list[Row], hints: Hints) -> tuple[int, float]:
+    """Return how many expected names a row holds, and how much like a table the rows are."""
+    named = [len(hints.names.intersection(map(tidy, row))) for row in rows] if hints.names else []
+    if any(named):
+        header = rows[named.index(max(named))]
+        return max(named), sum(len(row) == len(header) for row in rows) / len(rows)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0, 0.0
+    width = widths.most_common(1)[0][0]
+    cells = [cell for row in rows if len(row) == width for cell in row[:_CELLS_LOOKED_AT]]
+    clean = sum(map(_is_clean, cells)) / len(cells)
+    return 0, widths[width] / len(rows) * (1 + clean)
+
+
+def _is_clean(cell: str) -> bool:
+    """Say whether a cell bears no sign of having been split by the wrong separator."""
+    cell = cell.strip(" ")
+    return not _REMNANT.search(cell) or (len(cell) < 40 and (is_number(cell) or is_date(cell)))

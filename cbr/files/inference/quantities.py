@@ -1,0 +1,275 @@
+"""Reading a column as numbers or dates: in the style that it shows, or in one decided before."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cbr.arrays import Floats, Mask
+from cbr.errors import InputError
+from cbr.files.grid import DATE, NUMERIC, Cells, Column
+from cbr.files.inference import dates, numbers
+from cbr.files.inference.cells import Distinct, matching, stands_for_no_number, tidied, tidy
+from cbr.files.inference.java_dates import dates_by_pattern
+from cbr.files.parsing import Style
+from cbr.files.rows import where
+from cbr.table import as_numbers
+
+FEW_NUMBERS = 10  # Up to this many different whole numbers may be codes.
+
+_LARGEST = 1e150
+_COLUMNS_LOOKED_AT, _CELLS_LOOKED_AT = 100, 200
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column's values as floats, NaN where missing. A category is its position."""
+
+    style: Style
+    values: Floats
+    categories: pd.Index | None = None
+
+    def decoded(self) -> np.ndarray:
+        """Return the values with each category in place of its position, or None."""
+        if self.categories is None:
+            return self.values
+        known = np.append(self.categories.to_numpy(object), np.array(None))
+        return known[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a column's different cells would mean as numbers or dates."""
+
+    style: Style
+    distinct: Distinct
+    values: Floats
+    strays: Mask  # Those that mean nothing, and do not mark a missing value.
+
+
+class QuantityReader:
+    """Reads the numbers and dates of one file. ``missing`` adds to the usual marks."""
+
+    def __init__(self, grid: Cells, decimal: str | None, missing: Collection[str]) -> None:
+        if decimal not in (None, *numbers.MARKS):
+            raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        self._grid, self._decimal, self._missing = grid, decimal, frozenset(map(tidy, missing))
+        self._sentinels = sentinels_in(self._missing)
+
+    def as_decided(self, column: Column, style: Style) -> Parsed:
+        """Read a column of queries as the case base's was."""
+        if parsed := self.quickly(column, style):
+            return parsed
+        attempt = self.attempt(column, style)
+        self.refuse_strays(column, attempt, is_required=True)
+        return self.finished(column, attempt)
+
+    def quickly(self, column: Column, decided: Style | None = None) -> Parsed | None:
+        """Return a column that is typed, or holds bare numbers only. Else return None."""
+        cells = column.read()
+        if _is_typed(cells.type):
+            kind = DATE if pa.types.is_temporal(cells.type) else NUMERIC
+            formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
+            style = Style(name=column.name, kind=kind, formats=formats)
+            return self._checked(column, style, _typed_values(cells, column.name))
+        kind = decided.kind if decided else column.kind
+        if kind == DATE or not pa.types.is_string(cells.type) or _power(column, decided):
+            return None
+        cells = self._without_markers(column, cells, decided)
+        mark = self._known_mark(column, decided)
+        if mark is None and (self._grid.may_be_local or "," in self._marks_in_file):
+            mark = _only(numbers.decimal_marks(tidied(cells[:_CELLS_LOOKED_AT])))
+            if mark is None and pc.match_substring_regex(cells, "[.,]").true_count:
+                return None
+        if mark == "," and column.plain is not False:
+            return None
+        values = numbers.plain_numbers(cells, mark or ".")
+        if values is None:
+            return None
+        mark = mark or ("." if numbers.has_fraction(values) else _only(self._marks_in_file))
+        return self._checked(column, Style(name=column.name, kind=NUMERIC, decimal=mark), values)
+
+    def attempt(self, column: Column, decided: Style | None = None) -> Attempt:
+        """Try each different cell as a number or, if most look like dates, as a date."""
+        cells = self._without_markers(column, column.text(), decided)
+        kind, power = decided.kind if decided else column.kind, _power(column, decided)
+        if kind != DATE and (power or not isinstance(column.plain, bool)):
+            plain = column.plain & matching(cells, r"[-+]?\d[-+.\de]*")
+            cells = numbers.without_marks(cells, plain, power)
+        distinct = Distinct(cells)
+        present = ~where(stands_for_no_number(distinct.texts))
+        if kind not in (NUMERIC, DATE):
+            dated = distinct.count(dates.are_dates(distinct.texts))
+            kind = DATE if 2 * dated > distinct.count(present) else NUMERIC
+        read = self._dates if kind == DATE else self._numbers
+        style, values = read(column, distinct, decided)
+        return Attempt(style, distinct, values, present & np.isnan(values))
+
+    def refuse_strays(self, column: Column, attempt: Attempt, is_required: bool) -> None:
+        """Name the first cell that is neither a quantity nor missing, if there is one."""
+        if not attempt.strays.any():
+            return
+        record, style = attempt.distinct.first(attempt.strays), attempt.style
+        what = "dates" if style.kind == DATE else "numbers"
+        if is_required and (form := style.unit or style.pattern or "".join(style.formats[:1])):
+            what += f" in {form}" if style.unit else f" in the format {form}"
+        remedy = "Correct it, or leave the cell empty, or name it with --missing"
+        if not is_required:
+            remedy += f"; or if these are categories, give --nominal {column.name!r}"
+        elif style.kind == NUMERIC and column.plain is False and style.decimal:
+            remedy += f". The decimal mark is {style.decimal!r}; --decimal names the other"
+        raise InputError(
+            f"Column {column.name!r} {'must hold' if is_required else 'holds'} {what}, but "
+            f"{self._grid.place(record)} has {column.shown(record)}. {remedy}."
+        )
+
+    def finished(self, column: Column, attempt: Attempt) -> Parsed:
+        """Return the values of an attempt that has no strays."""
+        return self._checked(column, attempt.style, attempt.values[attempt.distinct.codes])
+
+    def _checked(self, column: Column, style: Style, values: Floats) -> Parsed:
+        if len(self._sentinels) and style.kind == NUMERIC:
+            values = np.where(np.isin(values, self._sentinels), np.nan, values)
+        if (wrong := np.abs(values) > _LARGEST).any():
+            record = int(np.argmax(wrong))
+            raise InputError(
+                f"Column {column.name!r} has an infinite or too large value at "
+                f"{self._grid.place(record)}: {column.shown(record)}. Replace it with a "
+                "finite number, or leave the cell empty."
+            )
+        if "~" in column.missing:  # The others of Orange's marks are usual ones.
+            style = replace(style, missing=("~",))
+        return Parsed(style, values)
+
+    def _without_markers(self, column: Column, cells: pa.Array, decided: Style | None) -> pa.Array:
+        markers = self._missing.union(column.missing, decided.missing if decided else ())
+        if not markers:
+            return cells
+        return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
+
+    def _known_mark(self, column: Column, decided: Style | None) -> str | None:
+        return "." if column.plain is True else self._decimal or (decided and decided.decimal)
+
+    @cached_property
+    def _marks_in_file(self) -> set[str]:
+        columns = [each for each in self._grid.columns if each.plain is False]
+        tops = [
+            pa.concat_arrays([each.text()[:_CELLS_LOOKED_AT]])  # A copy, which frees the rest.
+            for each in columns[:_COLUMNS_LOOKED_AT]
+        ]
+        return numbers.decimal_marks(tidied(pa.concat_arrays(tops))) if tops else set()
+
+    def _numbers(
+        self, column: Column, distinct: Distinct, decided: Style | None
+    ) -> tuple[Style, Floats]:
+        style = Style(name=column.name, kind=NUMERIC, decimal=".")
+        if column.plain is True and column.kind:  # It declares numbers, so it has no style.
+            ungrouped = pc.if_else(pc.match_substring(distinct.texts, ","), "", distinct.texts)
+            return style, numbers.numbers_with(".", ungrouped)
+        amounts = numbers.Amounts(distinct.texts)
+        unit = decided.unit if decided else amounts.common_unit()
+        digits = amounts.digits_in(unit)
+        mark = self._known_mark(column, decided) or self._shown_mark(column, distinct, digits)
+        values = np.array(numbers.numbers_with(mark or ".", digits))
+        limits = decided.limits if decided else are_measured(values[~amounts.is_limit])
+        if not limits:
+            values[amounts.is_limit] = np.nan
+        if decided is None and not unit and _are_bracketed_codes(distinct, values):
+            values[:] = np.nan
+        thousands = numbers.thousands_separator(mark or ".", digits)
+        style = replace(
+            style,
+            decimal=mark,
+            thousands=thousands,
+            whole=thousands is not None and not numbers.has_fraction(values),
+            unit=unit,
+            limits=limits and bool(amounts.is_limit.any()),
+        )
+        return style, values
+
+    def _shown_mark(self, column: Column, distinct: Distinct, digits: pa.Array) -> str | None:
+        """Return the decimal mark that the column shows, or else the rest of its file."""
+        point, comma = (numbers.numbers_with(mark, digits) for mark in numbers.MARKS)
+        by_point, by_comma = (distinct.count(~np.isnan(each)) for each in (point, comma))
+        if by_point != by_comma:
+            return "," if by_comma > by_point else "."
+        differ = ~np.isnan(point) & (point != comma)
+        if len(self._marks_in_file) == 1 or not differ.any():
+            return _only(self._marks_in_file)
+        if column.plain is not False and matching(distinct.texts, r"-?\d+e-\d+").any():
+            return "."  # Typed as text, beside cells that are numbers with decimal places.
+        # Only three places after every point: a fixed format, unless whole numbers mix with it.
+        mixed = self._grid.may_be_local and (point == comma).any()
+        if not mixed and not pc.match_substring(digits, ",").true_count:
+            return "."
+        record = distinct.first(differ)
+        raise InputError(
+            f"In column {column.name!r}, {column.shown(record)} at "
+            f"{self._grid.place(record)} is ambiguous: it may have a decimal mark or a thousands "
+            "separator. Name the decimal mark with --decimal , or --decimal ."
+        )
+
+    def _dates(
+        self, column: Column, distinct: Distinct, decided: Style | None
+    ) -> tuple[Style, Floats]:
+        style, texts = Style(name=column.name, kind=DATE), distinct.values
+        if pattern := column.date_pattern or (decided and decided.pattern):
+            seconds = dates.or_else_iso(dates_by_pattern(pattern, texts), texts)
+            return replace(style, pattern=pattern), seconds
+        formats = decided.formats if decided else dates.likely_formats(texts)
+        readings = dates.best_readings(formats or [dates.ISO], texts)
+        first, *others = readings.values()
+        for other in others:
+            if (differ := ~np.isnan(first) & (first != other)).any():
+                record = distinct.first(differ)
+                raise InputError(
+                    f"In column {column.name!r}, the date {column.shown(record)} at "
+                    f"{self._grid.place(record)} is ambiguous: the day or the month may come "
+                    f"first. Write the dates as 2024-01-31, or give --ignore {column.name!r}."
+                )
+        return replace(style, formats=tuple(formats if decided else readings)), first
+
+
+def sentinels_in(missing: Collection[str]) -> list[float]:
+    """Return the numbers among some marks of a missing value."""
+    sentinels = []
+    for mark in missing:
+        with suppress(ValueError):
+            sentinels.append(float(mark.replace(",", ".")))
+    return sentinels
+
+
+def are_measured(values: Floats) -> bool:
+    """Say whether different numbers are too many or too fine to be codes."""
+    return np.isfinite(values).sum() > FEW_NUMBERS or numbers.has_fraction(values)
+
+
+def _are_bracketed_codes(distinct: Distinct, values: Floats) -> bool:
+    """Say whether the only numbers are like (1) and (2), which are no debts."""
+    read = ~np.isnan(values)
+    return bool(read.any() and matching(distinct.texts.filter(read), r"\(\d+\)").all())
+
+
+def _power(column: Column, decided: Style | None) -> int:
+    """Return 2 where a spreadsheet holds 0.12 for what the case base had as 12%."""
+    return 2 if column.percent and decided is not None and decided.unit == "%" else 0
+
+
+def _only(marks: set[str]) -> str | None:
+    return next(iter(marks)) if len(marks) == 1 else None
+
+
+def _is_typed(type: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal)
+    return not pa.types.is_string(type) and any(check(type) for check in checks)
+
+
+def _typed_values(cells: pa.Array, name: str) -> Floats:
+    if pa.types.is_temporal(cells.type):
+        return as_numbers(cells.to_pandas(), name)
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
