@@ -9,6 +9,7 @@ import pytest
 
 import metacbr
 from cbr import limits
+from tests.cbr.files.saving import saved
 from tests.conftest import INPUTS, table
 
 FRAME = table(60)
@@ -50,11 +51,6 @@ WAYS = {
         ",", "\t"
     ),
 }
-
-
-def saved(folder, name, content):
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder / name
 
 
 def assert_same_table(cases):
@@ -211,3 +207,16 @@ def test_the_public_format_samples(shared_data, cli, tmp_path):
             task,
         )
         assert (tmp_path / entry.name).read_bytes() == path.read_bytes()
+
+
+def test_groups_times_and_missing_values_are_named_by_column(cli, tmp_path):
+    days = pd.date_range("2024-01-01", periods=60)
+    frame = FRAME.fillna(-999).assign(who=np.arange(60) // 5, day=days.strftime("%d.%m.%Y"))
+    path = saved(tmp_path, "f.csv", frame.to_csv(index=False))
+    cases = metacbr.read(path, group="who", time="day", missing=-999)
+    assert_same_table(cases)
+    assert list(cases.groups) == [str(at // 5) for at in range(60)]
+    assert list(cases.times) == [day.timestamp() for day in days]
+    run = cli("audit", path, "--group", "who", "--time", "day", "--missing", "-999")
+    assert "1 missing cell" in run.out
+    assert "group: who time: day" in run.out

@@ -12,6 +12,7 @@ import pytest
 
 import metacbr
 from cbr import storage
+from tests.cbr.files.saving import saved
 from tests.conftest import table
 
 
@@ -103,3 +104,32 @@ def test_users_text_is_never_a_formula(cli):
     assert "'=HYPERLINK(1)" in cells
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
     assert set(pd.read_excel("audit.xlsx")["label"]) == {"=HYPERLINK(1)", "@x"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.csv", 'x; y ;label\r\n1,50;"a;b";{}\r\n2;c;"{}"\r\n3;c;good\r\n4;c;bad'),
+        (
+            "f.arff",
+            "@attribute x real\n@attribute c {{good,bad}}\n@data\n1, {} % n\n{{0 2,1 {}}}\n",
+        ),
+        ("f.svm", "{} 1:0.50 # note\n{}  2:1\n"),
+    ],
+)
+def test_relabelling_changes_those_cells_and_nothing_else(tmp_path, name, text):
+    file = metacbr.load(saved(tmp_path, name, text.format("good", "bad")))
+    content = file.render(file.cases.rows, name, relabelled={0: "bad", 1: "good"})
+    assert content.decode() == text.format("bad", "good")
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".arff"])
+def test_relabelling_and_deleting_together(source, tmp_path, suffix):
+    before = metacbr.load(source)
+    before.write(range(80), tmp_path / f"all{suffix}")
+    other = {"good": "bad", "bad": "good"}[before.cases.labels[7]]
+    for file in (before, metacbr.load(tmp_path / f"all{suffix}")):
+        content = file.render(range(5, 80), f"out{suffix}", relabelled={7: other})
+        after = metacbr.read(saved(tmp_path, f"out{suffix}", content))
+        np.testing.assert_equal(after.values, before.cases.values[5:])
+        assert np.flatnonzero(after.labels != before.cases.labels[5:]).tolist() == [2]
