@@ -38,7 +38,7 @@ def read_delimited(source: Source) -> Grid:
     return Grid(
         format="orange" if layout.is_orange else "csv",
         columns=layout.columns,
-        lines=edges[layout.records] + 1,
+        lines=edges[layout.body] + 1,
         original=_Delimited(text, dialect, edges, rows.widths, layout),
         target=layout.target,
         separator=dialect.separator,
@@ -132,7 +132,7 @@ class _Delimited(Original):
     layout: Layout
 
     def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
-        records = self.layout.records
+        records = self.layout.body
         replaced = (self._replaced(records[at], column, cells[at]) for at in sorted(cells))
         gone = deletions(self.edges[records], self.edges[records + 1], kept)
         return self.text.changed(gone, replaced)
@@ -142,7 +142,7 @@ class _Delimited(Original):
         return self.text.changed(
             (self._appended(row, name) for row in layout.headings),
             (self._appended(row, None) for row in layout.others),
-            map(self._appended, layout.records.tolist(), cells),
+            map(self._appended, layout.body.tolist(), cells),
         )
 
     def _replaced(self, row: int, column: Column, cell: Value) -> Change:

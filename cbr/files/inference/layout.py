@@ -30,7 +30,7 @@ class Layout:
 
     width: int
     names: Row | None = None
-    records: Ints
+    body: Ints  # The rows that are records.
     headings: list[int] = field(default_factory=list)  # The rows that hold the names.
     others: list[int] = field(default_factory=list)  # Those of types, units and totals.
     columns: list[Column] = field(default_factory=list)
@@ -47,12 +47,12 @@ def find_table(rows: Rows, place: Place, source: Source, has_comments: bool) -> 
     may_have_header = source.hints.header is not False
     declared = orange.three_line_header(rows, source.suffix == ".tab") if may_have_header else None
     if declared:
-        layout = Layout(width=len(declared), records=used[used > 2], headings=[0], others=[1, 2])
-        _check_fit(rows, layout.records, layout.width, place)
+        layout = Layout(width=len(declared), body=used[used > 2], headings=[0], others=[1, 2])
+        _check_fit(rows, layout.body, layout.width, place)
     else:
         layout = _guessed_layout(rows, used, place, source.hints)
         declared = orange.one_line_header(layout.names or [])
-    if not len(layout.records):
+    if not len(layout.body):
         raise no_cases()
     names = [each.name for each in declared] if declared else layout.names
     layout.columns = _columns(rows, layout, names, has_comments)
@@ -70,7 +70,7 @@ def _guessed_layout(rows: Rows, used: Ints, place: Place, hints: Hints) -> Layou
     width = min(full, int(rows.extents[used].max()))  # A separator may end every row.
     if hints.header is not False and (short := _header_one_short(rows, used, known)) is not None:
         names = ["", *rows.row(short)]
-        layout = Layout(width=len(names), names=names, records=used[used > short], headings=[short])
+        layout = Layout(width=len(names), names=names, body=used[used > short], headings=[short])
         layout.notes.append("The header is one name short, so the first field names the row.")
         return layout
     if known is not None:
@@ -83,16 +83,16 @@ def _guessed_layout(rows: Rows, used: Ints, place: Place, hints: Hints) -> Layou
     _check_fit(rows, table, width, place)
     top = _sample(rows, table[:_ROWS_LOOKED_AT], width)
     heads = table[: _heads(top, hints, known is not None)]
-    layout = Layout(width=full, records=table[len(heads) :], others=heads.tolist())
+    layout = Layout(width=full, body=table[len(heads) :], others=heads.tolist())
     if len(heads):
         heading = max(heads, key=lambda at: _worth_as_names(rows.row(at)))
         _take_names(rows, layout, heading if known is None else known)
-    if len(layout.records) > 2 and _ends_in_total(rows, layout.records):
-        layout.records, total = layout.records[:-1], int(layout.records[-1])
+    if len(layout.body) > 2 and _ends_in_total(rows, layout.body):
+        layout.body, total = layout.body[:-1], int(layout.body[-1])
         layout.others.append(total)
         layout.notes.append(f"{place(total).capitalize()} is a totals row, not a case.")
-    if len(layout.records) and (start or len(heads) > 1):
-        layout.notes.append(f"The cases start at {place(layout.records[0])}.")
+    if len(layout.body) and (start or len(heads) > 1):
+        layout.notes.append(f"The cases start at {place(layout.body[0])}.")
     if not len(heads):
         layout.notes.append("There is no header row, so the columns go by their numbers.")
     return layout
@@ -191,11 +191,11 @@ def _take_names(rows: Rows, layout: Layout, heading: int) -> None:
     layout.names = names = rows.row(heading)
     layout.width = min(layout.width, len(names))
     at = next(at for at, name in enumerate(names) if name.strip())
-    alike = layout.records[where(pc.equal(rows.cells(layout.records, [at]), names[at]))]
+    alike = layout.body[where(pc.equal(rows.cells(layout.body, [at]), names[at]))]
     copies = [each for each in alike.tolist() if rows.row(each) == names]
     layout.headings = [int(heading), *copies]
     layout.others.remove(heading)
-    layout.records = layout.records[~np.isin(layout.records, copies)]
+    layout.body = layout.body[~np.isin(layout.body, copies)]
 
 
 def _ends_in_total(rows: Rows, records: Ints) -> bool:
@@ -207,9 +207,9 @@ def _ends_in_total(rows: Rows, records: Ints) -> bool:
 
 def _columns(rows: Rows, layout: Layout, names: Row | None, has_comments: bool) -> list[Column]:
     """Return the columns that have a name or a value."""
-    first_record = rows.row(layout.records[0])
+    first_record = rows.row(layout.body[0])
     columns: list[Column] = []
-    for at, read in enumerate(rows.columns(layout.records, layout.width)):
+    for at, read in enumerate(rows.columns(layout.body, layout.width)):
         name = tidy(names[at]) if names else ""
         if has_comments and at == 0 and _COMMENTED.match(name):
             name = name[2:]

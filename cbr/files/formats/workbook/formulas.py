@@ -80,7 +80,8 @@ class Formulas:
             if is_tall or self._depends_on_others(text, each.home, each.row):
                 return sheet.as_value(each.cell)
         elif is_ours and "ref" in attributes:
-            if attributes.get("t") == "dataTable" or self._deletion.rows.overlaps(filled):
+            is_what_if_table = attributes.get("t") == "dataTable"
+            if is_what_if_table or self._deletion.rows.overlaps(filled):
                 raise cannot_carry(f"The formula in {place} fills a range")
         moved = self._deletion.followed(text, each.home)
         if loses_a_reference(text, moved) or self._uses_a_lost_name(text):

@@ -39,7 +39,7 @@ def read_workbook(source: Source) -> Grid:
         cells = _Cells(source.content, tab, sheet, extent, totals)
     rows = Rows(lambda: batches_of(cells.rows()))
     layout = find_table(rows, lambda row: f"row {row + 1}", source, has_comments=False)
-    records = layout.records + 1
+    records = layout.body + 1
     _check_calculated(sheet, records, package.is_from_a_script)
     for column in layout.columns:
         cells.describe(column, records)
