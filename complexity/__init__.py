@@ -3,12 +3,19 @@
 Internal. The public names are those of ``metacbr``.
 """
 
-from complexity import alignment, dimensions, linear, neighbours, overlap, regression
+from complexity import alignment, dimensions, linear, neighbours, network, overlap, regression
 from complexity.description import describe, list_measures
 from complexity.neighbours import complexity_profile
-from complexity.registry import DEFAULTS, register_measure
+from complexity.registry import DEFAULTS, plug_in_measures, register_measure
 
 # Importing these modules registers their measures.
-_MODULES = (alignment, dimensions, linear, neighbours, overlap, regression)
+_MODULES = (alignment, dimensions, linear, neighbours, network, overlap, regression)
 
-__all__ = ["DEFAULTS", "complexity_profile", "describe", "list_measures", "register_measure"]
+__all__ = [
+    "DEFAULTS",
+    "complexity_profile",
+    "describe",
+    "list_measures",
+    "plug_in_measures",
+    "register_measure",
+]

@@ -8,7 +8,14 @@ import pandas as pd
 from cbr.casebase import CaseBase, check_case_base
 from cbr.errors import InputError, unknown, whole_number
 from cbr.targets import CLASSIFICATION
-from complexity.registry import DEFAULTS, Measure, measure_named, measures_for
+from complexity.registry import (
+    DEFAULTS,
+    Measure,
+    MeasureError,
+    measure_named,
+    measures_for,
+    plugin_failures,
+)
 from complexity.subject import Subject, Undefined
 
 OVERLAPS = ("interval", "shared")
@@ -34,7 +41,8 @@ def describe(
     thresholds
         For cohesion: the least similarity of similar problems, and of similar solutions.
 
-    An undefined value is NaN, and its note says why. ``attrs["metric"]`` names the metric.
+    An undefined value is NaN, and its note says why. So is a plug-in's that fails, unless it was
+    asked for alone. ``attrs`` has the ``metric``, and ``warnings`` of plug-ins that did not load.
     """
     check_cases(cases)
     if overlap not in OVERLAPS:
@@ -47,11 +55,17 @@ def describe(
     subject = Subject(cases, whole_number("random_state", random_state, 0), overlap, thresholds)
     rows = []
     for each in wanted.values():
-        value, note = _evaluate(each, subject)
+        try:
+            value, note = _evaluate(each, subject)
+        except MeasureError as error:
+            if len(wanted) == 1:
+                raise
+            value, note = math.nan, f"undefined: {error}"
         rows.append((each.key, value, each.name, each.task, each.harder, note, each.range))
     columns = ["measure", "value", "name", "task", "harder", "note", "range"]
     table = pd.DataFrame(rows, columns=columns).set_index("measure")
     table.attrs["metric"] = cases.metric
+    table.attrs["warnings"] = list(plugin_failures().values())
     return table
 
 

@@ -5,15 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from complexity.planes import least_hinge_loss, svm_plane
 from complexity.registry import HIGHER, LOWER, measure
-from complexity.subject import (
-    Subject,
-    Undefined,
-    centred,
-    column_means,
-    points_within,
-    shared,
-)
+from complexity.subject import Subject, centred, column_means, points_within, shared
 
 MOST_CASES_IN_A_PAIR = 2000
 _MOST_CASES_IN_ALL_PAIRS = 40_000
@@ -41,44 +35,22 @@ def _sampled_pairs(subject: Subject) -> Iterator[tuple[list[Ints], Floats, Float
     convention="by linear programming: 0 means linearly separable",
 )
 def error_distance(subject: Subject) -> float:
-    """The least mean hinge loss of any plane, found as the dual program. One LP a pair."""
-    from scipy.optimize import linprog
-
-    losses = []
-    for _, values, signs in _sampled_pairs(subject):
-        columns = np.column_stack([centred(values), np.ones(len(signs))])
-        # The optimum depends only on the span of the columns, and a basis is small and well scaled.
-        basis, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-        balance = basis[:, sizes > 1e-10 * sizes[0]].T * signs
-        if len(balance) == len(signs):  # Points in general position can be split in any way.
-            losses.append(0.0)
-            continue
-        zeros = np.zeros(len(balance))
-        solution = linprog(-np.ones(len(signs)), A_eq=balance, b_eq=zeros, bounds=(0, 1))
-        if not solution.success:
-            solution = linprog(
-                -np.ones(len(signs)), A_eq=balance, b_eq=zeros, bounds=(0, 1), method="highs-ipm"
-            )
-        if not solution.success:
-            raise Undefined(f"the linear program failed: {solution.message}")
-        losses.append(max(0.0, -solution.fun) / len(signs))
+    """The least mean hinge loss of any plane. One LP a pair."""
+    losses = [least_hinge_loss(values, signs) for _, values, signs in _sampled_pairs(subject)]
     return float(np.mean(losses)) if losses else 0.0
 
 
 @shared
 def _svm_errors(subject: Subject) -> Floats:
     """Return the SVM's mean error on its own cases, and on points between them."""
-    from sklearn.svm import SVC
-
     errors = []
     for members, values, signs in _sampled_pairs(subject):
         own = centred(values)
         made_up = centred(subject.encoded(points_within(subject, members)), like=values)
         deviations = own.std(axis=0, ddof=1)
         own, made_up = (each / np.where(deviations > 0, deviations, 1) for each in (own, made_up))
-        svm = SVC(kernel="precomputed", C=1, max_iter=2_000_000).fit(own @ own.T, signs)
-        normal = svm.dual_coef_[0] @ own[svm.support_]
-        sides = [each @ normal + svm.intercept_[0] > 0 for each in (own, made_up)]
+        normal, intercept = svm_plane(own, signs)
+        sides = [each @ normal + intercept > 0 for each in (own, made_up)]
         errors.append([np.mean(side != (signs > 0)) for side in sides])
     return np.mean(errors, axis=0) if errors else np.zeros(2)
 

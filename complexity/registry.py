@@ -1,16 +1,19 @@
 """Measures by task and key. The two tasks use some of the same keys for different things."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown
+from cbr.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
 from cbr.targets import CLASSIFICATION, REGRESSION, TASKS
 from complexity.subject import Subject
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+ENTRY_POINT_GROUP = "metacbr.measures"
 HIGHER, LOWER, NEITHER = "higher", "lower", "neither"
 DEFAULTS = {
     CLASSIFICATION: (
@@ -32,6 +35,11 @@ class Measure:
     harder: str
     function: Callable[[Subject], float]
     convention: str = ""  # Said beside the value, where other tools define it differently.
+    plug_in: Callable[[CaseBase], float] | None = None  # The user's own function, if it is theirs.
+
+
+class MeasureError(InputError):
+    """A plug-in's measure raised an exception, or returned no number."""
 
 
 _measures: dict[str, dict[str, Measure]] = {task: {} for task in TASKS}
@@ -49,8 +57,8 @@ def measure(
 
     def register(function: _Function) -> _Function:
         for task in tasks:
-            if key in _measures[task] or key == "all":
-                raise InputError(f"The measure {key!r} exists for {task}. Choose another key.")
+            if key in _measures[task]:
+                raise _taken(key, task)
             _measures[task][key] = Measure(key, name, task, range, harder, function, convention)
         return function
 
@@ -68,7 +76,8 @@ def register_measure(
 ) -> Any:
     """Let ``describe`` compute a function of a ``CaseBase``. Without one, this is a decorator.
 
-    ``harder`` says which values mean a harder problem: "higher", "lower" or "neither".
+    ``harder`` says which values mean a harder problem: "higher", "lower" or "neither". A new
+    definition of the same function replaces the old, so a notebook's cell can be run again.
     """
     if function is None:
         return lambda f: register_measure(key, f, name=name, task=task, harder=harder, range=range)
@@ -78,23 +87,58 @@ def register_measure(
         raise unknown("direction", harder, (HIGHER, LOWER, NEITHER))
     if not (isinstance(key, str) and callable(function)):
         raise InputError("Give the measure's key, and then a function of a CaseBase.")
-
-    def of_subject(subject: Subject) -> float:
-        try:
-            return float(function(subject.cases))
-        except Exception as error:
-            raise InputError(
-                f"The measure {key!r} failed: {type(error).__name__}: {error}"
-            ) from error
-
-    measure(key, name or key, range, harder, [task])(of_subject)
+    old = _measures[task].get(key)
+    if key == "all" or (old is not None and not is_redefinition(old.plug_in, function)):
+        raise _taken(key, task)
+    _measures[task][key] = Measure(
+        key=key,
+        name=name or key,
+        task=task,
+        range=range,
+        harder=harder,
+        function=partial(_of_subject, key, function),
+        plug_in=function,
+    )
     return function
+
+
+def _taken(key: str, task: str) -> InputError:
+    return InputError(f"The measure {key!r} exists for {task}. Choose another key.")
+
+
+def _of_subject(key: str, function: Callable[[CaseBase], float], subject: Subject) -> float:
+    try:
+        return float(function(subject.cases))
+    except (Exception, SystemExit) as error:
+        raise MeasureError(
+            f"The measure {key!r} failed: {type(error).__name__}: {error}"
+        ) from error
+
+
+@cache
+def plugin_failures() -> dict[str, str]:
+    """Load the installed measures, once, and return a message for each that failed."""
+    return load_entry_points(ENTRY_POINT_GROUP, _register_installed)
+
+
+def _register_installed(key: str, function: Callable[[CaseBase], float]) -> None:
+    if not callable(function):
+        raise InputError("A measure must be a function of a CaseBase.")
+    # Its module may have registered it already, to give it a task or a name.
+    if not any(key in known and known[key].plug_in is function for known in _measures.values()):
+        register_measure(key, function)
+
+
+def plug_in_measures(task: str) -> list[str]:
+    """Return the keys of the task's measures that are not built in."""
+    return [key for key, each in measures_for(task).items() if each.plug_in is not None]
 
 
 def measures_for(task: str) -> dict[str, Measure]:
     """Return the task's measures: the default ones in their order, then the rest."""
     if task not in TASKS:
         raise unknown("task", task, TASKS)
+    plugin_failures()
     return {key: _measures[task][key] for key in (*DEFAULTS[task], *_measures[task])}
 
 
@@ -103,7 +147,25 @@ def measure_named(key: str, task: str) -> Measure:
     known = measures_for(task)
     if key in known:
         return known[key]
+    if key in plugin_failures():
+        raise MeasureError(plugin_failures()[key])
     for each in known.values():
         if each.key.lower().replace("'", "p") == str(key).lower().replace("'", "p"):
             return each
     raise unknown(f"{task} measure", key, known)
+
+
+def _plug_ins() -> Iterator[Registration]:
+    for task in TASKS:
+        for key in plug_in_measures(task):
+            each = _measures[task][key]
+            yield Registration(name=key, code=each.plug_in, repeat=partial(_adopt, each))
+
+
+def _adopt(sent: Measure) -> None:
+    """Take a plug-in from the process that sent a job, in place of any that is here."""
+    plugin_failures()
+    _measures[sent.task][sent.key] = sent
+
+
+send_to_workers(_plug_ins)

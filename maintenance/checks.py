@@ -1,6 +1,7 @@
 """The contract that every editor keeps, as checks that a plug-in's author can run."""
 
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -15,25 +16,34 @@ from cbr.targets import CLASSIFICATION, REGRESSION
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
 
+_Check = Callable[[Editor], None]
+
 
 def check_editor(editor: Any) -> None:
     """Raise an ``AssertionError`` that names each part of the contract that an editor breaks.
 
     ``editor`` is an ``Editor``, its class or its name. It must return a valid mask, repeat itself,
     leave its input and parameters alone, ignore how labels are spelled, and survive duplicates,
-    tiny classes, gaps, cloning and pickling.
+    tiny classes, gaps, cloning and pickling. Each fault is named once.
     """
     editor = as_editor(editor() if isinstance(editor, type) else editor)
     if "random_state" in editor.get_params() and editor.get_params()["random_state"] is None:
         editor = clone(editor).set_params(random_state=0)
-    faults = []
-    for check in _CHECKS:
+    heading = f"The editor {name_of(editor)!r} fails:"
+    faults: dict[str, str] = {}
+    passed: set[_Check] = set()
+    for check, premises in _CHECKS.items():
+        if not passed.issuperset(premises):
+            continue
         try:
             check(editor)
         except Exception as error:
-            faults.append(f"- {check.__name__.strip('_').replace('_', ' ')}: {error}")
+            cause = re.sub(r"\d+", "", str(error))  # One fault, met on cases of another size.
+            faults.setdefault(cause, f"- {check.__name__.strip('_').replace('_', ' ')}: {error}")
+        else:
+            passed.add(check)
     if faults:
-        raise AssertionError("\n".join([f"The editor {name_of(editor)!r} fails:", *faults]))
+        raise AssertionError("\n".join([heading, *faults.values()]))
 
 
 def _data(size: int = 90) -> tuple[pd.DataFrame, np.ndarray]:
@@ -114,13 +124,14 @@ def _survives_pickling(editor: Editor) -> None:
         _expect(same.all(), "its copy gives another result")
 
 
-_CHECKS: list[Callable[[Editor], None]] = [
-    _returns_a_valid_mask,
-    _is_repeatable,
-    _leaves_its_input_alone,
-    _ignores_label_spelling,
-    _survives_duplicates,
-    _survives_tiny_classes,
-    _survives_gaps_and_categories,
-    _survives_pickling,
-]
+# Each check, and those that it takes for granted. It would only repeat their faults.
+_CHECKS: dict[_Check, list[_Check]] = {
+    _returns_a_valid_mask: [],
+    _leaves_its_input_alone: [_returns_a_valid_mask],
+    _is_repeatable: [_leaves_its_input_alone],
+    _ignores_label_spelling: [_is_repeatable],
+    _survives_duplicates: [_returns_a_valid_mask],
+    _survives_tiny_classes: [_returns_a_valid_mask],
+    _survives_gaps_and_categories: [_returns_a_valid_mask],
+    _survives_pickling: [_is_repeatable],
+}

@@ -2,18 +2,29 @@
 
 import inspect
 import re
-from collections.abc import Callable
-from functools import cache
-from importlib.metadata import entry_points
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, TypeVar, overload
 
 import pandas as pd
 from sklearn.base import clone
 
 from cbr.errors import unknown
+from cbr.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
 from maintenance.editor import Editor, EditorError, name_class
-from maintenance.editors import competence, condensing, local_sets, noise, sampling
+from maintenance.editors import (
+    competence,
+    condensing,
+    hit_miss,
+    local_sets,
+    noise,
+    sampling,
+    surroundings,
+)
 from maintenance.editors.compact.editor import Compact
+from maintenance.editors.genetic.chc import CHC
+from maintenance.editors.genetic.ssma import SSMA
+from maintenance.editors.ib3 import IB3
 from maintenance.ontology import editor_operator
 from maintenance.specs import NAME, RULES
 
@@ -29,14 +40,17 @@ def register_editor(name: str) -> Callable[[_Class], _Class]: ...
 @overload
 def register_editor(name: str, editor: _Class) -> _Class: ...
 def register_editor(name: str, editor: Any = None) -> Any:
-    """Make an ``Editor`` subclass available by name. Without the class, this is a decorator."""
+    """Make an ``Editor`` subclass available by name. Without the class, this is a decorator.
+
+    A new definition of the same class replaces the old, so a notebook's cell can be run again.
+    """
     if editor is None:
         return lambda cls: register_editor(name, cls)
     if not (isinstance(name, str) and re.fullmatch(NAME, name)):
         raise EditorError(f"{name!r} cannot name an editor. Use letters, digits, '_' and '-'.")
     if not (inspect.isclass(editor) and issubclass(editor, Editor)):
         raise EditorError(f"The editor {name!r} must be a subclass of metacbr.Editor: {editor!r}.")
-    if name in (*RULES, *_ALIASES) or _editors.get(name, editor) is not editor:
+    if name in (*RULES, *_ALIASES) or not is_redefinition(_editors.get(name, editor), editor):
         raise EditorError(f"The name {name!r} is taken. Register the editor under another.")
     editor_operator(name, editor)
     try:
@@ -54,16 +68,7 @@ def register_editor(name: str, editor: Any = None) -> Any:
 @cache
 def plugin_failures() -> dict[str, str]:
     """Load the installed plug-ins, once, and return a message for each that failed."""
-    failures = {}
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
-        try:
-            register_editor(entry.name, entry.load())
-        except (Exception, SystemExit) as error:
-            failures[entry.name] = (
-                f"The plug-in {entry.name!r} ({entry.value}) could not be loaded: "
-                f"{type(error).__name__}: {error}"
-            )
-    return failures
+    return load_entry_points(ENTRY_POINT_GROUP, register_editor)
 
 
 def editor_classes() -> dict[str, type[Editor]]:
@@ -102,6 +107,19 @@ def class_named(name: str) -> type[Editor]:
     return _editors[name]
 
 
+def _plug_ins() -> Iterator[Registration]:
+    for name, editor in editor_classes().items():
+        if name not in BUILT_IN:
+            yield Registration(name=name, code=editor, repeat=partial(_adopt, name, editor))
+
+
+def _adopt(name: str, editor: type[Editor]) -> None:
+    """Take a plug-in from the process that sent a job, in place of any that is here."""
+    plugin_failures()
+    name_class(editor, name)
+    _editors[name] = editor
+
+
 for _name, _editor in {
     "none": sampling.KeepAll,
     "enn": noise.ENN,
@@ -111,8 +129,11 @@ for _name, _editor in {
     "tomek": noise.TomekLinks,
     "bbnr": noise.BBNR,
     "lssm": noise.LSSm,
+    "rnge": surroundings.RNGE,
+    "enrbf": surroundings.ENRBF,
     "cnn": condensing.CNN,
     "fcnn": condensing.FCNN,
+    "ib3": IB3,
     "crr": competence.CRR,
     "cbe": competence.CBE,
     "rc_redundancy": competence.RCRedundancy,
@@ -124,10 +145,15 @@ for _name, _editor in {
     "lsbo": local_sets.LSBo,
     "lsco": local_sets.LSCo,
     "mss": local_sets.MSS,
+    "hmn_ei": hit_miss.HMNEI,
+    "ccis": hit_miss.CCIS,
     "rmhc": sampling.RMHC,
+    "chc": CHC,
+    "ssma": SSMA,
     "random": sampling.RandomSample,
     "compact": Compact,
 }.items():
     register_editor(_name, _editor)
 
 BUILT_IN = tuple(_editors)
+send_to_workers(_plug_ins)

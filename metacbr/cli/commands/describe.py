@@ -24,7 +24,7 @@ def run(options: Namespace) -> Document:
     measures = "all" if "all" in keys else keys or None
     values = metacbr.describe(file.cases, measures, options.seed, overlap=options.overlap)
     about = {"input": file.summary, "task": options.task, "metric": file.cases.metric}
-    return plain(about | {"measures": values.reset_index()})
+    return plain(about | {"measures": values.reset_index(), "warnings": values.attrs["warnings"]})
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:

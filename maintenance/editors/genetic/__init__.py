@@ -1,0 +1,1 @@
+"""Editors that breed masks of the cases: CHC and SSMA, and the fitness that they share."""
