@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from metacase.costs import fit_cost as fit_cost
     from metacase.retain.learning import learn as learn
     from metacase.retrieve.svr import recommend_svr as recommend_svr
+    from metacbr.comparing import compare as compare
     from metacbr.maintaining import maintain as maintain
     from metacbr.maintaining import recommend as recommend
     from metacbr.reporting import report as report
@@ -61,6 +62,7 @@ _HOMES = {
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
     "metacase.retain.learning": ["learn"],
+    "metacbr.comparing": ["compare"],
     "metacbr.maintaining": ["maintain", "recommend"],
     "metacase.retrieve.svr": ["recommend_svr"],
     "metacbr.reporting": ["report"],

@@ -1,52 +1,99 @@
 """The meta-CBR experiments. With no arguments they run offline, on bundled and generated data.
 
 talk: the three experiments of Bridge's talk. selection: how well recommend and maintain choose.
-budget: whether --max-loss keeps its promise. editors: every editor's deletion, accuracy and time.
+budget: whether --max-loss keeps its promise. editors: a comparison of editors, which with --meta
+and nothing else reads that base's outcomes. An option that no chosen study uses is refused.
 """
+
+from argparse import ArgumentParser, Namespace
 
 from studies import output as io
 from studies.budget import run_budget
-from studies.catalogue import run_catalogue
+from studies.catalogue import read_catalogue, run_catalogue
 from studies.selection import run_selection
 from studies.splits import bare_editors
 from studies.talk import run_talk
 
+from cbr.errors import InputError
 from cbr.targets import CLASSIFICATION
 from metacase.candidates import TALK_EDITORS, catalogue
 from metacase.retain.learning import Protocol, learn_from
 from metacase.retain.store import resolve
 
-STUDIES = ("talk", "selection", "budget", "editors")
+_TALK_SPLITS = 10
+_FOR_ANY_RUN = {"data", "openml", "seed", "scheduler"}
+# The options that each study uses. All use --out, and keep within --jobs.
+STUDIES = {
+    "talk": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
+    "selection": _FOR_ANY_RUN | {"editor", "meta"},
+    "budget": _FOR_ANY_RUN | {"meta"},
+    "editors": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
+}
 
 
 def main() -> None:
+    options = _parser().parse_args()
+    studies = options.study or ["talk"]
+    given = {name for name in set().union(*STUDIES.values()) if vars(options)[name] is not None}
+    if options.scheduler is not None and options.jobs is not None:
+        raise InputError("Give either --jobs or --scheduler: a cluster has its own workers.")
+    if set(studies) == {"editors"} and given == {"meta"}:
+        meta = resolve(options.meta, CLASSIFICATION)
+        read_catalogue(io.Output(options.out), meta)
+        return
+    _refuse_the_unused(studies, given)
+    _run(studies, options)
+
+
+def _parser() -> ArgumentParser:
     parser = io.study_parser(__doc__, "experiment")
+    parser.set_defaults(seed=None)
     io.add_data_options(parser)
-    parser.add_argument("--study", action="append", choices=STUDIES, help="default: talk")
-    parser.add_argument(
-        "--editor",
-        "--editors",
-        action="extend",
-        nargs="+",
-        help=f"default: {' '.join(TALK_EDITORS)}",
-    )
-    parser.add_argument("--splits", type=int, default=10, help="for the talk's protocol")
-    parser.add_argument("--max-rows", type=int, default=1000, help="for the talk's protocol")
-    parser.add_argument("--meta", help="a meta-case base, or 'shipped' (default: learn one)")
-    options = parser.parse_args()
+    add = parser.add_argument
+    add("--study", action="append", choices=list(STUDIES), help="default: talk")
+    pool = f"default: {' '.join(TALK_EDITORS)}; for editors, all"
+    add("--editor", "--editors", action="extend", nargs="+", help=pool)
+    add("--splits", type=int, help=f"for talk (default: {_TALK_SPLITS}) and editors (5)")
+    add("--max-rows", type=int, help="for talk and editors (default: 1000)")
+    add("--meta", help="a meta-case base, or 'shipped' (default: learn one)")
+    return parser
+
+
+def _refuse_the_unused(studies: list[str], given: set[str]) -> None:
+    used = set().union(*(STUDIES[name] for name in studies))
+    if "budget" in studies and "meta" not in given:
+        used.add("editor")  # They join the meta-case base that is learned for it.
+    if "editors" in studies and "meta" in given - used:
+        raise InputError(
+            f"With --meta the study of editors reads stored outcomes, so it cannot use "
+            f"{_flags(given - {'meta'}) or 'another --study'}. Drop --meta to run the editors."
+        )
+    if given - used:
+        raise InputError(
+            f"No chosen study ({', '.join(studies)}) uses {_flags(given - used)}. Leave it out."
+        )
+
+
+def _flags(names: set[str]) -> str:
+    return " or ".join(f"--{name.replace('_', '-')}" for name in sorted(names))
+
+
+def _run(studies: list[str], options: Namespace) -> None:
     sets, workers = io.datasets_of(options, CLASSIFICATION), io.workers_of(options)
-    output, studies, seed = io.Output(options.out), options.study or ["talk"], options.seed
+    output, seed = io.Output(options.out), options.seed or 0
     pool = bare_editors(options.editor or TALK_EDITORS, seed)
+    sizes = {name: vars(options)[name] for name in ("splits", "max_rows")}
+    settings = {name: size for name, size in sizes.items() if size is not None} | {"seed": seed}
     if "talk" in studies:
-        run_talk(output, sets, pool, Protocol(options.splits, options.max_rows, 3, seed), workers)
-    if studies == ["talk"]:
+        run_talk(output, sets, pool, Protocol(**{"splits": _TALK_SPLITS} | settings), workers)
+    if "editors" in studies:
+        run_catalogue(output, sets, options.editor, Protocol(**settings), workers)
+    if "budget" not in studies and "selection" not in studies:
         return
     path = options.meta or output.folder / "meta.json"
     if options.meta is None:
         names = [*pool, *catalogue(CLASSIFICATION, 3)]
         learn_from(sets, path, names, CLASSIFICATION, Protocol(seed=seed), workers)
-    if "editors" in studies:
-        run_catalogue(output, resolve(path, CLASSIFICATION))
     if "budget" in studies:
         run_budget(output, sets, resolve(path, CLASSIFICATION), seed, workers)
     if "selection" in studies:

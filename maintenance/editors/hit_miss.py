@@ -98,7 +98,8 @@ class CCIS(BuiltIn):
     """Keep the cases that their own class points to most, then thin them to the border.
 
     Each class is paired with one other, as in KEEL, and a case with a negative score is never
-    taken. About two passes, and a search among the chosen for each that is added.
+    taken. Where the best scores all lie in one class, that class alone is kept. About two passes,
+    and a search among the chosen for each that is added.
     """
 
     source = "Marchiori 2010"
@@ -163,6 +164,8 @@ def _thinned(cases: CaseBase, chosen: Mask, pairs: list[Mask]) -> Mask:
     kept, outer = np.zeros(len(cases), dtype=bool), chosen
     for pair in pairs:
         kept |= _degrees(cases, chosen & pair).misses > 0
+    if not kept.any():
+        return chosen
     while True:
         inner, more = chosen & ~kept, kept.copy()
         for pair in pairs:

@@ -20,7 +20,6 @@ class IB3(Limited):
     """
 
     source = "Aha, Kibler & Albert 1991"
-    only_1nn = True
     tasks = (CLASSIFICATION,)
     concepts = ("noise", "redundancy", "neighbours", "random", "single_pass", "incremental")
     most_cases = MOST_CASES_FOR_ALL_PAIRS

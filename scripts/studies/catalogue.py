@@ -1,45 +1,52 @@
-"""Every editor's deletion, accuracy and time, from a meta-case base."""
+"""The study of editors: a comparison, run afresh or read from a meta-case base."""
 
-from typing import Any
+import sys
 
-import pandas as pd
-from matplotlib.figure import Figure
-
-from maintenance.scoring import harmonic_mean
+from metacase.comparison.running import stored_runs
+from metacase.retain.datasets import DataSet
+from metacase.retain.learning import Protocol
 from metacase.retain.metacases import MetaCaseBase
+from metacase.retain.runner import Workers
+from metacbr.comparing import Comparison, compare
 from studies.output import Output
 
+_FOLDER = "editors"
 
-def run_catalogue(output: Output, meta: MetaCaseBase) -> None:
-    """Write one table and one plot, averaged first within each data set."""
-    figures = {name: meta.outcomes(name) for name in ("deleted", "accuracy", "balanced_accuracy")}
-    figures["harmonic"] = harmonic_mean(figures["deleted"], figures["accuracy"])
-    figures["milliseconds"] = 1000 * meta.outcomes("seconds")
-    table = pd.DataFrame(
-        {n: each.groupby(meta.datasets).mean().mean() for n, each in figures.items()}
+
+def run_catalogue(
+    output: Output,
+    sets: list[DataSet],
+    editors: list[str] | None,
+    protocol: Protocol,
+    workers: Workers,
+) -> None:
+    """Compare some editors, or all, on the data sets."""
+    comparison = compare(
+        sets,
+        editors,
+        output.folder / _FOLDER,
+        splits=protocol.splits,
+        max_rows=protocol.max_rows,
+        random_state=protocol.seed,
+        jobs=workers.jobs,
+        scheduler=workers.scheduler,
     )
-    table = table.sort_values("harmonic", ascending=False).rename_axis("editor")
-    output.table("editors", f"Editors on {len(set(meta.datasets))} data sets, no guards", table, 1)
-    figure = Figure(figsize=(12, 6.5), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[2, 1])
-    ours = table.index.str.startswith("compact")
-    line = table[table.index.str.startswith("compact(")].sort_values("deleted")
-    left.plot(line["deleted"], line["accuracy"], color="C1", lw=1)
-    left.scatter(table["deleted"], table["accuracy"], c=["C1" if each else "C0" for each in ours])
-    for name, row in table.iterrows():
-        label = str(name).removeprefix("compact(keep=").removesuffix(")")
-        place = row["deleted"], row["accuracy"]
-        ahead = table["deleted"].sub(place[0]).between(0.01, 8)
-        crowded = (ahead & table["accuracy"].sub(place[1]).abs().lt(0.25)).any()
-        side: dict[str, Any] = {"xytext": (-5, 0), "ha": "right"} if crowded else {"xytext": (5, 0)}
-        left.annotate(label, place, textcoords="offset points", fontsize=8, va="center", **side)
-    left.margins(x=0.08)
-    left.set(xlabel="deleted (%)", ylabel="held-out accuracy (%)")
-    left.set_title("Up and to the right is better; the line is compact at each size")
-    times = table["milliseconds"].drop("none", errors="ignore").sort_values()
-    right.barh(
-        times.index, times, color=["C1" if "compact" in name else "C0" for name in times.index]
-    )
-    right.set(xscale="log", xlabel="milliseconds, given the neighbour graph")
-    right.tick_params(axis="y", labelsize=8)
-    output.plot("editors", figure)
+    _show(output, comparison)
+
+
+def read_catalogue(output: Output, meta: MetaCaseBase) -> None:
+    """Compare the editors by their stored outcomes."""
+    comparison = Comparison(stored_runs(meta), "harmonic")
+    comparison.save(output.folder / _FOLDER)
+    _show(output, comparison)
+
+
+def _show(output: Output, comparison: Comparison) -> None:
+    table = comparison.summary.sort_values("harmonic", ascending=False)
+    table["milliseconds"] = 1000 * table["seconds"]
+    table = table[["deleted", "accuracy", "balanced_accuracy", "harmonic", "milliseconds", "rank"]]
+    output.table("editors", f"Editors on {len(comparison.scores)} data sets, no guards", table, 1)
+    output.plot("editors", comparison.figures["tradeoff"])
+    print(f"{comparison.verdict}. The tests and the diagram are in {output.folder / _FOLDER}.")
+    for warning in comparison.warnings:
+        print(warning, file=sys.stderr)

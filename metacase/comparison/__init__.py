@@ -1,0 +1,1 @@
+"""Comparing editors over many data sets, as a paper would (Demšar 2006)."""
