@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A fault in a file, a table or an option. The message names the cause and the remedy."""
 
 
+class Caution(UserWarning):
+    """Something that the user should know of. The command line shows it as a note."""
+
+
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """Return the error for a name that is not among the known ones."""
     names = [str(each) for each in known]

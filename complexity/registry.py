@@ -129,9 +129,10 @@ def _register_installed(key: str, function: Callable[[CaseBase], float]) -> None
         register_measure(key, function)
 
 
-def plug_in_measures(task: str) -> list[str]:
-    """Return the keys of the task's measures that are not built in."""
-    return [key for key, each in measures_for(task).items() if each.plug_in is not None]
+def plug_in_measures(task: str) -> dict[str, Callable[[CaseBase], float]]:
+    """Return the functions of the task's measures that are not built in, by key."""
+    measures = measures_for(task).values()
+    return {each.key: each.plug_in for each in measures if each.plug_in is not None}
 
 
 def measures_for(task: str) -> dict[str, Measure]:

@@ -3,6 +3,7 @@
 import pickle
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.base import clone
 
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
+from cbr.errors import Caution
 from cbr.targets import CLASSIFICATION, REGRESSION
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
@@ -36,7 +38,9 @@ def check_editor(editor: Any) -> None:
         if not passed.issuperset(premises):
             continue
         try:
-            check(editor)
+            # It may keep nothing of the awkward cases, but must of the ordinary ones.
+            with warnings.catch_warnings(action="ignore", category=Caution):
+                check(editor)
         except Exception as error:
             cause = re.sub(r"\d+", "", str(error))  # One fault, met on cases of another size.
             faults.setdefault(cause, f"- {check.__name__.strip('_').replace('_', ' ')}: {error}")

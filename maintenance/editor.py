@@ -1,6 +1,7 @@
 """What every editor is: a rule that picks the cases to keep, and a scikit-learn sampler."""
 
 import inspect
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -14,7 +15,7 @@ from sklearn.utils import Tags
 from cbr.arrays import Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.containers import Rows, take_rows
-from cbr.errors import InputError, whole_number
+from cbr.errors import Caution, InputError, whole_number
 from cbr.targets import CLASSIFICATION, TASKS
 
 # The parameters that a run gives to every step that has them.
@@ -192,6 +193,14 @@ def edit(editor: Editor, cases: CaseBase) -> Mask:
         raise EditorError(
             f"The editor {name_of(editor)!r} must return a boolean mask of length {len(cases)}, "
             f"but it returned {kept.dtype} values of shape {kept.shape}."
+        )
+    # One of ours may keep nothing of a few mixed cases. From a plug-in it is likely a slip.
+    if not kept.any() and not is_built_in(editor):
+        warnings.warn(
+            f"The editor {name_of(editor)!r} kept no case, so every case was kept in its place. "
+            "Its mask must be True for the cases to keep.",
+            Caution,
+            stacklevel=2,
         )
     return kept if kept.any() else everything
 

@@ -25,6 +25,7 @@ from maintenance.editors.compact.editor import Compact
 from maintenance.editors.genetic.chc import CHC
 from maintenance.editors.genetic.ssma import SSMA
 from maintenance.editors.ib3 import IB3
+from maintenance.editors.limits import Limited
 from maintenance.ontology import editor_operator
 from maintenance.specs import NAME, RULES
 
@@ -75,6 +76,15 @@ def editor_classes() -> dict[str, type[Editor]]:
     """Return every editor that works, by name."""
     plugin_failures()
     return dict(_editors)
+
+
+def default_editors() -> dict[str, type[Editor]]:
+    """Return the editors that may run without being named: all but our slow ones."""
+    return {name: each for name, each in editor_classes().items() if not _is_slow(name, each)}
+
+
+def _is_slow(name: str, editor: type[Editor]) -> bool:
+    return name in BUILT_IN and issubclass(editor, Limited)
 
 
 def list_editors() -> pd.DataFrame:

@@ -14,7 +14,7 @@ from maintenance.context import Context
 from maintenance.editor import Editor, check_task
 from maintenance.guarded_editing import Edit, guarded_edit
 from maintenance.guards import Guards
-from maintenance.registry import editor_classes
+from maintenance.registry import default_editors
 from maintenance.specs import EditorSpec
 
 NO_EDITING = EditorSpec("none")
@@ -88,7 +88,7 @@ def catalogue(task: str, k: int) -> list[str]:
     """Return every editor that suits the task and k, with ``compact`` at several sizes."""
     names = [
         name
-        for name, editor in editor_classes().items()
+        for name, editor in default_editors().items()
         if task in editor.tasks and (k == 1 or not editor.only_1nn) and name != NO_EDITING.name
     ]
     return names + [f"compact(keep={size})" for size in COMPACT_SIZES]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 
+import complexity.registry
 from maintenance import registry
 from metacbr.cli import main
 
@@ -24,7 +25,9 @@ def shared_data():
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    """Forget the editors that a test registers."""
+    """Forget the editors and measures that a test registers."""
+    measures = {task: dict(each) for task, each in complexity.registry._measures.items()}
+    monkeypatch.setattr(complexity.registry, "_measures", measures)
     monkeypatch.setattr(registry, "_editors", dict(registry._editors))
 
 

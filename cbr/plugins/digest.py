@@ -25,14 +25,15 @@ _LITERALS = (bool, int, float, complex, str, bytes, type(None), type(...))
 _MUTATORS = ("add", "append", "clear", "extend", "insert", "pop", "setdefault", "update")
 
 
-def code_digest(thing: object) -> str:
-    """Return a hash of a class or function, which is the same in every process.
+def code_digest(*things: object) -> str:
+    """Return a hash of some classes, functions or values, which is the same in every process.
 
     It covers the base classes, helpers and constants that the code uses, from its own package or
     from any file that is not installed. Other libraries count by name alone. What the code itself
     writes to, such as a cache, does not count.
     """
-    return hashlib.sha256(_Reading(thing).text.encode()).hexdigest()[:16]
+    texts = [_Reading(thing).text for thing in things]
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
 
 
 def loose_modules_of(thing: object) -> list[ModuleType]:

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import cloudpickle
 
 from cbr.errors import InputError
-from cbr.plugins.digest import loose_modules_of
+from cbr.plugins.digest import code_digest, loose_modules_of
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -31,6 +31,15 @@ _registries: list[Callable[[], Iterable[Registration]]] = []
 def send_to_workers(registrations: Callable[[], Iterable[Registration]]) -> None:
     """Let ``with_plug_ins`` ask a registry what it holds."""
     _registries.append(registrations)
+
+
+def _registered() -> list[Registration]:
+    return [each for registrations in _registries for each in registrations()]
+
+
+def registered_code() -> dict[str, str]:
+    """Return a digest of each registered plug-in's code, by name."""
+    return {each.name: code_digest(each.code) for each in _registered()}
 
 
 def with_plug_ins(
@@ -58,7 +67,7 @@ class _Travelling(Generic[_Item, _Result]):
     @cached_property
     def _packed(self) -> tuple[dict[str, list[bytes]], bytes]:
         plug_ins: dict[str, list[bytes]] = {}
-        for each in (each for registrations in _registries for each in registrations()):
+        for each in _registered():
             versions = plug_ins.setdefault(each.name, [])
             with suppress(Exception):  # It matters only if the job uses it, and is named then.
                 versions.append(_pickled(each.repeat, [each.code]))

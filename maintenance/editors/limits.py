@@ -15,7 +15,7 @@ MOST_CASES_FOR_ALL_PAIRS = 30_000
 
 
 class Limited(BuiltIn):
-    """One of our editors that takes at most ``most_cases``."""
+    """One of our slow editors. It takes at most ``most_cases``, and runs only when it is named."""
 
     most_cases: ClassVar[int]
 

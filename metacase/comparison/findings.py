@@ -87,7 +87,7 @@ class Findings:
 
     @cached_property
     def failures(self) -> pd.DataFrame:
-        """The ``dataset``, ``editor`` and ``message`` of each. With no editor, the data is at fault."""
+        """Each one's ``dataset``, ``editor`` and ``message``. With no editor, it is the data's."""
         rows = list(map(astuple, self._runs.failures))
         return pd.DataFrame(rows, columns=["dataset", "editor", "message"])
 

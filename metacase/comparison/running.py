@@ -1,6 +1,5 @@
 """Running bare editors on the splits of many data sets, as ``learn`` does."""
 
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,15 +10,15 @@ import pandas as pd
 
 from cbr.casebase import CaseBase, Split
 from cbr.errors import InputError
-from cbr.plugins import with_plug_ins
 from cbr.targets import REGRESSION
 from maintenance.scoring import harmonic_mean
 from maintenance.usable import check_usable
 from metacase.candidates import Candidate
-from metacase.comparison.saved import Saved, Store, code_of, key_of, key_of_data, key_of_method
+from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.learning import Protocol, outcome_of
 from metacase.retain.metacases import MetaCaseBase, Outcome
+from metacase.retain.reuse import plug_in_code
 from metacase.retain.runner import Workers, run_each
 
 _TRAINING_SHARE = 0.6
@@ -73,13 +72,13 @@ def run_editors(
     store.prepare()
     saved = {each.name: store.load(each.name) for each in sets}
     job = partial(_on_dataset, methods, protocol, {name: set(each) for name, each in saved.items()})
-    code = [each for candidate in candidates for each in code_of(candidate.build())]
     run = run_each(
-        with_plug_ins(job, code),
+        job,
         sets,
         label="comparing",
         workers=workers,
         finished=lambda name, report: store.add(name, report["new"]),
+        code=plug_in_code(candidates),
     )
     reports: dict[str, _Report] = run.results
     failures = [Failure(dataset=name, editor=None, message=m) for name, m in run.failures.items()]
@@ -101,7 +100,8 @@ def run_editors(
         datasets=_by_dataset({name: report["about"] for name, report in reports.items()}),
         outcomes=_table(rows),
         failures=failures,
-        cautions=[each for report in reports.values() for each in report["cautions"]],
+        cautions=run.warnings
+        + [each for report in reports.values() for each in report["cautions"]],
         reused=reused,
     )
 
@@ -138,10 +138,9 @@ def _on_dataset(
     saved: Mapping[str, Collection[str]],
     dataset: DataSet,
 ) -> _Report:
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as heard:
-        cases = dataset.load()
+    cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
-    cautions = [str(each.message) for each in heard or []]
+    cautions = []
     if cases.groups is not None or cases.times is not None:
         cautions.append(
             f"{dataset.name} has groups or times, which compare's shuffled splits do not respect, "

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,10 +15,10 @@ from cbr.casebase import Split
 from cbr.errors import InputError
 from cbr.plugins import code_digest
 from cbr.storage import write_atomically
-from maintenance.editor import Editor, parts_of
 from metacase.candidates import Candidate
 from metacase.retain.learning import Protocol
 from metacase.retain.metacases import Outcome
+from metacase.retain.reuse import code_of
 
 FORMAT, VERSION = "metacbr comparison", 1
 _PROBES = 8  # Queries whose distances stand for a built-in or learned metric.
@@ -70,16 +70,10 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]
 
 
-def code_of(editor: Editor) -> list[object]:
-    """Return the classes of an editor and its parts, and the values of their parameters."""
-    inner = [each for part in parts_of(editor) for each in code_of(part)]
-    return [type(editor), editor.get_params(deep=False), *inner]
-
-
 def key_of_method(candidate: Candidate, protocol: Protocol) -> str:
     """Return the half of a key that says what is run, and how."""
-    code = map(code_digest, code_of(candidate.build(protocol.seed)))
-    return key_of(protocol, _our_code(), *code)
+    code = code_digest(*code_of(candidate.build(protocol.seed)))
+    return key_of(protocol, replace(candidate, label=""), _our_code(), code)
 
 
 def key_of_data(splits: Sequence[Split]) -> str:

@@ -71,6 +71,7 @@ def encode(cases: Sequence[Document], settings: Mapping[str, int]) -> Document:
             for candidate, outcome in case["results"].items()
         ]
         about = {key: value for key, value in case.items() if key not in ("features", "results")}
+        about = {key: value for key, value in about.items() if value != {}}
         return about | {"features": features, "outcomes": outcomes}
 
     return {
@@ -103,7 +104,8 @@ def decode(document: Document) -> Iterator[Document]:
             name: math.nan if value is None else float(value)
             for name, value in record["features"].items()
         }
-        yield fields | {"features": features, "results": results}
+        plug_ins = dict(record.get("plug_ins", {}))
+        yield fields | {"features": features, "results": results, "plug_ins": plug_ins}
 
 
 def _stored(value: float) -> float | str | None:

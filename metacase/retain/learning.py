@@ -3,6 +3,8 @@
 import hashlib
 import os
 import time
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -11,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from cbr.casebase import CaseBase, Split
-from cbr.errors import InputError, whole_number
+from cbr.errors import Caution, InputError, whole_number
 from cbr.reasoning import Reasoning
 from cbr.storage import FilePath
 from cbr.targets import CLASSIFICATION
+from complexity import describe
 from maintenance import scoring
 from maintenance.editor import EditorError, edit
 from maintenance.usable import check_usable
@@ -24,6 +27,7 @@ from metacase.retain import datasets
 from metacase.retain.datasets import DataSet
 from metacase.retain.file_format import Document
 from metacase.retain.metacases import MetaCase, MetaCaseBase, Outcome
+from metacase.retain.reuse import Held, Versions, outdated_warnings, plug_in_code
 from metacase.retain.runner import Workers, run_each
 from metacase.retain.store import add_to_file, load_if_present
 from metacase.retrieve.features import features_of
@@ -52,6 +56,8 @@ class Learned:
 
     base: MetaCaseBase
     failures: dict[str, str] = field(default_factory=dict)
+    reused: dict[str, int] = field(default_factory=dict)  # How many outcomes, by editor.
+    warnings: list[str] = field(default_factory=list)
 
 
 def learn(
@@ -65,6 +71,7 @@ def learn(
     random_state: int | None = None,
     jobs: int | None = 1,
     scheduler: str | None = None,
+    refresh: bool = False,
     **reading: Any,
 ) -> Learned:
     """Build a meta-case base from files and folders, or add to the one at ``output``.
@@ -72,7 +79,9 @@ def learn(
     Each data set is shuffled ``splits`` times (5) and cut to ``max_rows`` (1,000). The editors get
     60% and are scored on the rest. An existing base supplies these settings, and only the
     outcomes that it lacks are computed: so a run resumes, and a plug-in adds just its own.
-    ``reading`` goes to ``read``. The result has the ``base``, and ``failures`` by data set.
+    If a plug-in's code has changed, a warning says so; ``refresh`` runs ``editors`` and the
+    measures again. ``reading`` goes to ``read``. The result has the ``base``, ``failures`` by data
+    set, how many outcomes were ``reused`` by editor, and the ``warnings``.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     stored = load_if_present(output).settings
@@ -81,7 +90,7 @@ def learn(
     protocol = Protocol(**{name: value for name, value in settings.items() if value is not None})
     sets = datasets.from_paths(paths, **reading)
     task = reading.get("task", CLASSIFICATION)
-    return learn_from(sets, output, editors, task, protocol, Workers(jobs, scheduler))
+    return learn_from(sets, output, editors, task, protocol, Workers(jobs, scheduler), refresh)
 
 
 def learn_from(
@@ -91,12 +100,14 @@ def learn_from(
     task: str,
     protocol: Protocol,
     workers: Workers,
+    refresh: bool = False,
 ) -> Learned:
     """As ``learn``, from data sets of any origin. Each is saved as soon as it is finished."""
     unedited = Candidate(editor=NO_EDITING, k=protocol.k)
     editors = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
     candidates = list(dict.fromkeys([unedited, *candidates_of(editors, task, unedited)]))
-    done = {case.key: set(case.results) for case in load_if_present(output).cases}
+    stored = load_if_present(output).cases
+    done = {} if refresh else {case.key: Held.of(case) for case in stored}
     failures: dict[str, str] = {}
 
     def save(name: str, result: Document) -> None:
@@ -105,41 +116,60 @@ def learn_from(
         if result["failures"]:
             failures[name] = " ".join(result["failures"])
 
-    job = partial(_meta_cases, candidates, protocol, done)
-    run = run_each(job, sets, label="learning", workers=workers, finished=save)
+    job = partial(_meta_cases, candidates, protocol, done, Versions.of(candidates, task))
+    code = plug_in_code(candidates)
+    run = run_each(job, sets, label="learning", workers=workers, finished=save, code=code)
     if not run.results:
         raise InputError("No data set could be used. " + " ".join(run.failures.values()))
-    return Learned(MetaCaseBase.load(output), run.failures | failures)
+    reused = Counter(name for result in run.results.values() for name in result["reused"])
+    outdated = (name for result in run.results.values() for name in result["outdated"])
+    cautions = [*run.warnings, *outdated_warnings(outdated)]
+    for caution in cautions:
+        warnings.warn(caution, Caution, stacklevel=3)
+    return Learned(MetaCaseBase.load(output), run.failures | failures, dict(reused), cautions)
 
 
 def _meta_cases(
     candidates: Sequence[Candidate],
     protocol: Protocol,
-    done: Mapping[tuple[object, ...], set[Candidate]],
+    done: Mapping[tuple[object, ...], Held],
+    versions: Versions,
     dataset: DataSet,
 ) -> Document:
     cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
-    made, failures = [], {}
+    made, reused, outdated = [], [], []
+    failures: dict[object, str] = {}
     for seed in range(protocol.seed, protocol.seed + protocol.splits):
         rows = datasets.shuffled_rows(len(cases), seed, protocol.max_rows)
         training, held_out = np.split(rows, [int(_TRAINING_SHARE * len(rows))])
         about = meta_case_about(
             cases.take(rows), dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )
-        wanted = [each for each in candidates if each not in done.get(about.key, ())]
-        if not wanted:
+        held = done.get(about.key, Held())
+        wanted = [each for each in candidates if each not in held.candidates]
+        measures = [key for key in versions.measures if key not in held.features]
+        reused += [str(each) for each in candidates if each in held.candidates]
+        outdated += held.outdated(versions)
+        if not wanted and not measures:
             continue
         split, results = cases.split(training, held_out), {}
         features = {} if about.key in done else features_of(split.base, protocol.k, seed)
+        for key in measures:
+            try:
+                features[key] = describe(split.base, key, seed)["value"].item()
+            except InputError as error:
+                failures[key] = str(error)
         for candidate in wanted:
             try:
                 results[candidate] = outcome_of(candidate, split, protocol.seed)
             except EditorError as error:
                 failures[candidate] = str(error)
         rounded = {name: float(f"{value:.5g}") for name, value in features.items()}
-        made.append(replace(about, cases=len(training), features=rounded, results=results))
-    return {"base": MetaCaseBase(tuple(made)).to_document(), "failures": list(failures.values())}
+        about = replace(about, cases=len(training), plug_ins=versions.behind(results, features))
+        made.append(replace(about, features=rounded, results=results))
+    notes = {"failures": list(failures.values()), "reused": reused, "outdated": outdated}
+    return {"base": MetaCaseBase(tuple(made)).to_document(), **notes}
 
 
 def outcome_of(candidate: Candidate, split: Split, seed: int) -> Outcome:

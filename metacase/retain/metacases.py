@@ -31,6 +31,7 @@ class MetaCase:
     cases: int = 0
     attributes: int = 0
     fingerprint: str = ""  # Tells whether a file is still the data that this was made from.
+    plug_ins: Mapping[str, str] = field(default_factory=dict)  # A digest of each one's code.
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -111,7 +112,8 @@ class MetaCaseBase:
             for candidate, outcome in case.results.items():
                 results[candidate] = {**results.get(candidate, {}), **outcome}
             features = {**old.features, **case.features}
-            cases[case.key] = replace(old, features=features, results=results)
+            plug_ins = {**old.plug_ins, **case.plug_ins}
+            cases[case.key] = replace(old, features=features, results=results, plug_ins=plug_ins)
         return replace(self, cases=tuple(cases.values()))
 
     def save(self, path: FilePath) -> None:

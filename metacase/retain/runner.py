@@ -4,15 +4,17 @@ import hashlib
 import json
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import joblib
 
 from cbr.errors import InputError, whole_number
+from cbr.plugins import registered_code, with_plug_ins
 from cbr.progress import progress
 from cbr.storage import FilePath, write_atomically
 from cbr.threads import limit_threads
@@ -39,6 +41,14 @@ class Run:
 
     results: dict[str, Any] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)  # Of the jobs that ran, each once.
+
+
+class _Attempt(NamedTuple):
+    name: str
+    result: str | None = None  # As JSON.
+    failure: str = ""
+    warnings: Sequence[str] = ()
 
 
 def run_each(
@@ -50,21 +60,26 @@ def run_each(
     folder: FilePath | None = None,
     workers: Workers | None = None,
     finished: Callable[[str, Any], None] | None = None,
+    code: Sequence[object] = (),
 ) -> Run:
     """Call ``job`` on each data set. It must be seeded, and return what JSON can hold.
 
     Each result is saved in ``folder`` as it arrives, and is reused by a later run with the same
-    label, settings and data; ``finished`` hears of each new one. A job that raises is reported in
-    ``failures``.
+    label, settings, data and plug-ins; ``finished`` hears of each new one. A job that raises is
+    reported in ``failures``. The workers are sent every registered plug-in, and the ``code`` of any
+    other that the job holds.
     """
-    workers = workers or Workers()
+    workers, job = workers or Workers(), with_plug_ins(job, code)
+    if folder is not None and (plug_ins := registered_code()):
+        settings = [settings, plug_ins]
     saved = {each.name: _checkpoint(folder, label, settings, each) for each in datasets}
     done = {name: text for name, path in saved.items() if (text := _read(path)) is not None}
     waiting = [each for each in datasets if each.name not in done]
-    failures = {}
+    failures, heard = {}, {}
     with _parallel(workers) as parallel:
         attempts = parallel(joblib.delayed(_attempt)(job, each) for each in waiting)
-        for name, text, failure in progress(attempts, label, len(waiting)):
+        for name, text, failure, cautions in progress(attempts, label, len(waiting)):
+            heard[name] = cautions
             if text is None:
                 failures[name] = failure
                 continue
@@ -76,18 +91,22 @@ def run_each(
     return Run(
         {name: json.loads(done[name]) for name in saved if name in done},
         {name: failures[name] for name in saved if name in failures},
+        list(dict.fromkeys(each for name in saved for each in heard.get(name, ()))),
     )
 
 
-def _attempt(job: Callable[[DataSet], Any], dataset: DataSet) -> tuple[str, str | None, str]:
+def _attempt(job: Callable[[DataSet], Any], dataset: DataSet) -> _Attempt:
+    listening = warnings.catch_warnings(record=True, action="always", category=UserWarning)
     # One thread each, so that results do not depend on where the job runs.
     try:
-        with limit_threads(1):
-            return dataset.name, json.dumps(job(dataset), default=lambda each: each.tolist()), ""
+        with limit_threads(1), listening as heard:
+            result = json.dumps(job(dataset), default=lambda each: each.tolist())
     except InputError as error:
-        return dataset.name, None, str(error)
+        return _Attempt(dataset.name, failure=str(error))
     except Exception as error:
-        return dataset.name, None, f"{type(error).__name__}: {error}"
+        return _Attempt(dataset.name, failure=f"{type(error).__name__}: {error}")
+    cautions = dict.fromkeys(str(each.message) for each in heard or [])
+    return _Attempt(dataset.name, result, warnings=list(cautions))
 
 
 def _checkpoint(

@@ -6,10 +6,13 @@ import io
 import json
 import os
 import sys
+import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from cbr.errors import InputError
+from cbr.errors import Caution, InputError
 from metacbr.cli.arguments import make_parser
 from metacbr.terminal import printable, text_of
 
@@ -35,6 +38,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+@contextmanager
+def _collecting_cautions() -> Iterator[list[str]]:
+    """Yield a list that takes our own warnings, in place of Python's display of them."""
+    cautions: list[str] = []
+    show = warnings.showwarning
+
+    def collect(message: Warning | str, *details: Any) -> None:
+        if isinstance(message, Caution):
+            cautions.append(str(message))
+        else:
+            show(message, *details)
+
+    with warnings.catch_warnings(action="always", category=Caution):
+        warnings.showwarning = collect  # type: ignore[assignment]
+        yield cautions
+
+
 def _run(options: Namespace) -> None:
     from cbr.files import summary_lines
     from cbr.threads import announce_compiling, limit_threads
@@ -42,8 +62,10 @@ def _run(options: Namespace) -> None:
     command = options.module
     uses_processes = getattr(command, "USES_PROCESSES", False)
     threads = None if uses_processes else getattr(options, "jobs", None)
-    with limit_threads(threads), announce_compiling():
+    with limit_threads(threads), announce_compiling(), _collecting_cautions() as cautions:
         document = command.run(options)
+    if cautions:
+        document["warnings"] = list(dict.fromkeys([*document.get("warnings", []), *cautions]))
     if options.json:
         print(json.dumps(document, allow_nan=False), flush=True)
         return

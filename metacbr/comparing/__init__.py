@@ -68,9 +68,9 @@ def compare(
     Parameters
     ----------
     datasets
-        Files and folders, or a dict from names to case bases or files. ``reading`` goes to ``read``.
+        Files and folders, or a dict from names to case bases or files. ``reading`` is for ``read``.
     editors
-        Names, objects or classes. The default is every editor that suits the task and k.
+        Names, objects or classes. The default is all that suit the task and k, but the slow ones.
     output
         A folder for the tables and figures. A later run into it computes only the outcomes whose
         data, settings or code have changed.

@@ -48,6 +48,8 @@ class Output:
         """Name the data sets that a run left out. If that is all of them, stop."""
         for name, message in run.failures.items():
             print(f"Left out {name}: {message}", file=sys.stderr)
+        for warning in run.warnings:
+            print(warning, file=sys.stderr)
         if not run.results:
             raise InputError("No data set could be used. See the reasons above.")
 

@@ -13,7 +13,7 @@ from maintenance.composition import get_editor
 from maintenance.editor import SHARED_PARAMETERS, name_of
 from maintenance.editors.sampling import KeepAll
 from maintenance.ontology import MAINTENANCE, editor_operator
-from maintenance.registry import BUILT_IN, editor_classes
+from maintenance.registry import BUILT_IN, default_editors, editor_classes
 from maintenance.specs import RULES, SEQUENCE, EditorSpec, parse
 from metacase.retrieve.planning.experience import Experience
 from metacase.retrieve.planning.miner import Method, best_plans
@@ -68,7 +68,7 @@ def maintenance_domain(task: str, k: int) -> Domain:
     k = whole_number("k", k)
     suited = [
         workflow_of(name)
-        for name, editor in editor_classes().items()
+        for name, editor in default_editors().items()
         if task in editor.tasks and (k == 1 or not editor.only_1nn)
     ]
     return Domain(MAINTENANCE, tuple(steps[0] for steps in suited if len(steps) == 1))

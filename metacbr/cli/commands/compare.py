@@ -15,7 +15,7 @@ _MOST_PAIRS = 15
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE_OR_FOLDER")
-    add("--editor", action="extend", nargs="+", metavar="NAME", help="(default: all)")
+    add("--editor", action="extend", nargs="+", metavar="NAME", help="(default: all but the slow)")
     add("-o", "--output", metavar="FOLDER", help="for tables and plots; a run into it resumes")
     add = parser.add_argument_group("how editors are scored").add_argument
     scores = ["harmonic", "accuracy", "balanced_accuracy", "deleted"]

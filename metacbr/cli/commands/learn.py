@@ -14,7 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE_OR_FOLDER")
     add("-o", "--output", required=True, metavar="META", help="made, or added to if it exists")
-    add("--editor", action="append", metavar="NAME", help="repeatable (default: all)")
+    add("--editor", action="append", metavar="NAME", help="repeatable (default: all but the slow)")
+    add("--refresh", action="store_true", help="run the editors and measures again; reuse nothing")
     add("--splits", type=int, metavar="N", help="meta-cases for each data set (default: 5)")
     add("--max-rows", type=int, metavar="N", help="cut each data set to this (default: 1000)")
     add("-k", "--k", type=int, help="how many neighbours vote (default: 3)")
@@ -25,9 +26,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs
+    from complexity.registry import plugin_failures as failed_measures
+    from maintenance.registry import plugin_failures as failed_editors
 
     check_outputs([options.output], options.files, force=True)
-    settings = {name: getattr(options, name) for name in ("splits", "max_rows", "k", "scheduler")}
+    names = ("splits", "max_rows", "k", "scheduler", "refresh")
+    settings = {name: getattr(options, name) for name in names}
     learned = metacbr.learn(
         options.files,
         options.output,
@@ -43,6 +47,8 @@ def run(options: Namespace) -> Document:
         "datasets": len(set(learned.base.datasets)),
         "editors": learned.base.choices,
         "failures": learned.failures,
+        "reused": learned.reused,
+        "warnings": [*learned.warnings, *failed_editors().values(), *failed_measures().values()],
     }
 
 
@@ -51,6 +57,9 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         f"{document['output']} holds {document['meta_cases']:,} meta-cases, from "
         f"{document['datasets']:,} data sets and {len(document['editors'])} editors."
     )
+    if reused := document["reused"]:
+        count = sum(reused.values())
+        yield from wrapped(f"Reused {count:,} outcomes that it held, of {', '.join(reused)}.")
     yield f"Use it with: metacbr maintain FILE -o OUT --meta {document['output']}"
     for name, failure in document["failures"].items():
         yield from wrapped(f"Failed on {name}: {failure}")
