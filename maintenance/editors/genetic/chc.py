@@ -19,8 +19,9 @@ _ON_IN_RESTART = 0.05  # The chance that a redrawn case is kept.
 class CHC(Limited, Voting):
     """Breed subsets for accuracy and deletion, mating only those that differ enough.
 
-    Fitness is the mean of the leave-one-out accuracy and the share deleted. The first population
-    counts towards the ``evaluations``, each of which takes O(n k) for each kept case.
+    Fitness is the mean of the leave-one-out accuracy and the share deleted; where cases have
+    groups, a case's whole group is left out. The first population counts towards the
+    ``evaluations``, each of which takes O(n k) for each kept case.
     """
 
     source = "Cano, Herrera & Lozano 2003"

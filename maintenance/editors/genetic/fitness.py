@@ -5,7 +5,7 @@ orders subsets as the mean of accuracy and deletion does, and has no rounding.
 
 Both read a table of *ranks*: ``ranks[member, case]`` holds the member's place among the case's
 neighbours in its high bits, and the member itself in the low ones. So a case's nearest members are
-the least entries of its column.
+the least entries of its column. No case is a neighbour of itself, or of another in its group.
 """
 
 from typing import NamedTuple
@@ -41,7 +41,8 @@ def problem_of(cases: CaseBase, k: int) -> Problem:
         block = everyone[start : start + _BLOCK]
         order = np.argsort(cases.distances(block, everyone), axis=1, kind="stable")
         ranks[order, block[:, None]] = everyone << _BITS | order
-    np.fill_diagonal(ranks, _NOBODY)
+    groups = everyone if cases.group_codes is None else cases.group_codes
+    ranks[groups[:, None] == groups] = _NOBODY
     return Problem(ranks=ranks, codes=np.array(cases.codes), k=min(int(k), len(cases)))
 
 
@@ -81,7 +82,7 @@ def _is_solved(codes: Ints, near: Ranks, case: int, depth: int, absent: int) -> 
 
 @kernel
 def count_solved(problem: Problem, mask: Mask) -> int:
-    """Return how many cases a subset solves, none being its own neighbour. O(n m k)."""
+    """Return how many cases a subset of m solves. O(n m k)."""
     near, solved = _nearest(problem.ranks, mask, problem.k), 0
     for case in range(len(mask)):
         solved += _is_solved(problem.codes, near, case, problem.k, problem.k)
@@ -147,7 +148,7 @@ def search_locally(problem: Problem, mask: Mask, threshold: int, seed: int) -> t
         mask[member], members[tried], tried = False, members[count], 0
         for case in range(size):
             rank = problem.ranks[member, case]
-            if rank <= near[-1, case] and case != member:
+            if rank <= near[-1, case] and rank != _NOBODY:
                 place = 0
                 while near[place, case] != rank:
                     place += 1
