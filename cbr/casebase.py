@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -294,8 +294,11 @@ class CaseBase:
         fresh._code_labels()
         return fresh
 
-    def detached(self, positions: Ints, *, keeps_scaling: bool) -> Self:
-        """As ``take``, for a case base that holds nothing of the other cases, and counts from 0."""
+    def detached(self, positions: Ints, metric: FittedMetric | None = None) -> Self:
+        """As ``take``, for a case base that holds nothing of the other cases, and counts from 0.
+
+        It keeps the ``metric`` for good, if one is given.
+        """
         part = self.take(positions)
         part.table = Table(part.table.values, self.table.names, self.table.categories)
         part._records = part.table if isinstance(self._records, Table) else part.records
@@ -303,8 +306,8 @@ class CaseBase:
         part.unlabelled, part.unlabelled_ids = self.unlabelled[:0], self.unlabelled_ids[:0]
         if part._user is not None:
             part._user = part._user.detached()
-        elif keeps_scaling:
-            part._learner = Fixed(replace(self.fitted_metric, bound=self.largest_distance))
+        elif metric is not None:
+            part._learner = Fixed(metric)
         return part
 
     def grouped(self, groups: Array) -> Self:

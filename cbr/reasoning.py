@@ -1,6 +1,6 @@
 """How kept cases will answer queries, and so what their mistakes are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,15 @@ class Reasoning:
     def stored(self, cases: CaseBase, kept: Mask) -> CaseBase:
         """Return the kept cases as the reasoner holds them."""
         return cases.take(np.flatnonzero(kept)) if self.reasoner == PLAIN else cases.subset(kept)
+
+    def handed_over(self, cases: CaseBase, positions: Ints) -> CaseBase:
+        """As ``stored``, in the order given and with nothing of the other cases."""
+        if self.reasoner == PLAIN or not cases.measures_values:
+            return cases.detached(positions)
+        metric = cases.fitted_metric
+        if self.vote == SIMILARITY:
+            metric = replace(metric, bound=cases.largest_distance)
+        return cases.detached(positions, metric)
 
     def held_out_losses(self, split: Split, kept: Mask) -> Floats:
         """Return each held-out case's loss when the kept cases answer it."""

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Floats
+from cbr.arrays import Array, Floats, Ints
 from cbr.errors import InputError
 from cbr.table import is_polars
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 TASKS = (CLASSIFICATION, REGRESSION)
+
+_EXTREME_SHARE, _EXTREME_CASES, _LEAST_TO_TELL = 0.9, 0.005, 30
 
 
 def as_labels(y: Any, keys: Array | None = None) -> Array:
@@ -78,6 +80,16 @@ def as_numbers(labels: Array) -> Floats:
 def default_tolerance(numbers: Floats) -> float:
     """Return how far apart two targets may be and still agree: half a standard deviation."""
     return float(numbers.std()) / 2
+
+
+def extreme_targets(task: str, numbers: Floats) -> Ints:
+    """Return the positions of a very few targets that make nearly all the variance, if any do."""
+    if task != REGRESSION or len(numbers) < _LEAST_TO_TELL:
+        return np.zeros(0, dtype=np.int64)
+    squares = (numbers - np.median(numbers)) ** 2
+    largest = np.argsort(-squares, kind="stable")[: max(3, int(_EXTREME_CASES * len(numbers)))]
+    enough = np.flatnonzero(np.cumsum(squares[largest]) > _EXTREME_SHARE * squares.sum())
+    return largest[: enough[0] + 1 if len(enough) else 0]
 
 
 def _finite(numbers: Floats) -> Floats:

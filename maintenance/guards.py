@@ -56,6 +56,11 @@ class Guards:
         return np.array(going, dtype=np.int64)
 
 
+def class_floor(k: int) -> int:
+    """Return how many cases a class needs to win a vote of k."""
+    return k // 2 + 1
+
+
 def most_typical_first(cases: CaseBase, among: Mask, for_each_class: int | None = None) -> Ints:
     """Order some cases by how many of their ten nearest neighbours agree with them.
 

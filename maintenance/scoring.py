@@ -1,6 +1,6 @@
 """How good an edit is: the share deleted, the accuracy on held-out cases, and their mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
@@ -96,15 +96,3 @@ def score(split: Split, kept: Mask, reasoning: Reasoning) -> dict[str, float]:
         "accuracy": accuracy(weights_of(task, split.truth), lost),
         "balanced_accuracy": accuracy(weights_of(task, split.truth, by_class), lost),
     }
-
-
-def pooled_weights(splits: Sequence[Split], balanced: bool) -> Floats:
-    """Return the weights of the held-out cases of some splits, end to end."""
-    labels = np.concatenate([split.held_out.labels for split in splits])
-    return weights_of(splits[0].base.task, labels, ErrorCosts(balanced).importance(labels))
-
-
-def paired_error(weights: Floats, differences: Floats) -> float:
-    """Return the standard error of a weighted sum of differences in loss, in points."""
-    terms = weights * differences
-    return float(np.sqrt(len(terms) * terms.var() + (100 / len(terms)) ** 2))

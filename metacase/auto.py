@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 
 from cbr.arrays import Mask
 from cbr.casebase import CaseBase
+from cbr.reasoning import MAJORITY
 from cbr.targets import TASKS
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
 from metacase.cycle import choose_and_edit
-from metacase.options import Editors, Meta, Options
+from metacase.options import Editors, Meta, Options, Reasoner
 
 
 @parameters
@@ -26,6 +27,8 @@ class AutoEditor(Editor):
     max_loss: float | None = None
     keep: Size | None = None
     k: int = 3
+    reasoner: Reasoner = None
+    vote: str = MAJORITY
     balanced: bool = False
     guards: bool = True
     tries: int | None = None

@@ -1,4 +1,4 @@
-"""What the meta level chooses among."""
+"""What the meta level chooses among, and what applying one makes of some cases."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -6,21 +6,24 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from cbr.arrays import Mask
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.reasoning import Reasoning
+from cbr.reasoning import MAJORITY, PLAIN, SAVED, Reasoning
+from cbr.similarity.learned import Fit, Similarity, under
 from maintenance.composition import EditorLike, build, spec_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task
 from maintenance.guarded_editing import Edit, guarded_edit
-from maintenance.guards import Guards
 from maintenance.registry import default_editors
+from maintenance.sizes import count_of
 from maintenance.specs import EditorSpec
 
 NO_EDITING = EditorSpec("none")
 COMPACT = EditorSpec("compact")
 TALK_EDITORS = ("renn", "crr", "icf", "cbe")  # The four of Bridge's talk.
-COMPACT_SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "50%", "70%")
+COMPACT_SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "40%", "50%", "70%")
+ESTIMATOR = "estimator"  # Beside the plain and the saved reasoner: one of scikit-learn's kind.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +33,25 @@ class Candidate:
     editor: EditorSpec
     keep: float | None = None  # A share of the whole case base.
     k: int = 3  # How many of the kept cases will vote.
-    label: str = field(default="", compare=False)  # What the user called it.
+    vote: str = MAJORITY
+    reasoner: str = SAVED
+    similarity: Similarity | None = None  # None for the case base's own.
+    recent: float | None = None  # The newest share of the cases, if only those may stay.
+    label: str = field(default="", compare=False)  # What the user called the editor.
+    is_tuned: bool = field(default=False, compare=False)  # Whether its k is worth showing.
 
     def __str__(self) -> str:
+        if not self.is_tuned and self.similarity is None:
+            return self.name
+        vote = "" if self.vote == MAJORITY else f" by {self.vote}"
+        return f"{self.name} [{self.similarity or 'own'}, k={self.k}{vote}]"
+
+    @property
+    def name(self) -> str:
+        """What it does to the cases."""
         size = "" if self.keep is None else f" at {100 * self.keep:.3g}%"
-        return self.label or f"{self.editor}{size}"
+        window = "" if self.recent is None else f" of the newest {100 * self.recent:.3g}%"
+        return (self.label or f"{self.editor}{size}") + window
 
     @property
     def is_compact(self) -> bool:
@@ -42,9 +59,23 @@ class Candidate:
         return self.editor.name == COMPACT.name
 
     @property
+    def method(self) -> "Candidate":
+        """The candidate at no particular size."""
+        if not self.is_compact:
+            return self
+        others = tuple(each for each in self.editor.parameters if each[0] != "keep")
+        return replace(self, editor=replace(self.editor, parameters=others), keep=None, label="")
+
+    @property
     def unedited(self) -> "Candidate":
-        """The same reasoner with every case, against which a loss is measured."""
-        return replace(self, editor=NO_EDITING, keep=None, label="")
+        """The same reasoner with every case."""
+        return replace(self, editor=NO_EDITING, keep=None, recent=None, label="")
+
+    @property
+    def reasoning(self) -> Reasoning:
+        """The k-NN rule that an editor should serve. An estimator is taken for a plain k-NN."""
+        reasoner = PLAIN if self.reasoner == ESTIMATOR else self.reasoner
+        return Reasoning(k=self.k, vote=self.vote, reasoner=reasoner)
 
     def build(self, seed: int = 0, balanced: bool = False) -> Editor:
         """Return a new editor, with the run's settings wherever it has none of its own."""
@@ -55,10 +86,54 @@ class Candidate:
         """Return how many of some cases to keep, if that is fixed."""
         return None if self.keep is None else max(1, round(self.keep * len(cases)))
 
-    def apply(self, cases: CaseBase, guards: Guards, seed: int, balanced: bool) -> Edit:
-        """Edit some cases."""
-        context = Context(guards=guards, reasoning=Reasoning(k=self.k))
-        return guarded_edit(self.build(seed, balanced), cases, context, self.size(cases))
+    def planned_size(self, cases: CaseBase) -> int | None:
+        """As ``size``, or else the size that ``compact`` was given as a parameter."""
+        own = self.editor.settings.get("keep") if self.is_compact else None
+        return self.size(cases) or (None if own is None else count_of(str(own), len(cases)))
+
+    def apply(
+        self,
+        cases: CaseBase,
+        context: Context,
+        *,
+        seed: int,
+        balanced: bool = False,
+        size: int | None = None,
+    ) -> "Maintained":
+        """Learn the similarity and edit. If both can be improved for the other, each is once."""
+        editor, size, recent = self.build(seed, balanced), size or self.size(cases), None
+        if self.recent is not None:
+            recent = _newest(cases, self.recent, size or self.planned_size(cases) or 0)
+        measured, fit = self._measured(cases, seed)
+        edit = guarded_edit(editor, measured, context, size, recent)
+        if fit and fit.for_kept and self.is_compact and not edit.kept.all():
+            measured = under(cases, fit.for_kept(np.flatnonzero(edit.kept)))
+            going_on = replace(context, start=edit.kept)
+            edit = guarded_edit(editor, measured, going_on, size, recent)
+        return Maintained(candidate=self, cases=measured, edit=edit)
+
+    def _measured(self, cases: CaseBase, seed: int) -> tuple[CaseBase, Fit | None]:
+        if self.similarity is None:
+            return cases, None
+        key = (self.similarity.on(cases), seed)
+        if key not in cases.memo:
+            fit = self.similarity.fit(cases, seed)
+            cases.memo[key] = under(cases, fit.metric), fit
+        return cases.memo[key]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Maintained:
+    """What a candidate made of some cases, which are here under its similarity."""
+
+    candidate: Candidate
+    cases: CaseBase
+    edit: Edit
+
+    @property
+    def count(self) -> int:
+        """How many cases stay."""
+        return int(self.edit.kept.sum())
 
 
 def as_index(candidates: Iterable[Candidate]) -> pd.Index:
@@ -92,3 +167,9 @@ def catalogue(task: str, k: int) -> list[str]:
         if task in editor.tasks and (k == 1 or not editor.only_1nn) and name != NO_EDITING.name
     ]
     return names + [f"compact(keep={size})" for size in COMPACT_SIZES]
+
+
+def _newest(cases: CaseBase, share: float, least: int) -> Mask:
+    assert cases.times is not None
+    count = min(max(round(share * len(cases)), least, 1), len(cases))
+    return cases.times >= np.sort(cases.times)[-count]

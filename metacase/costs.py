@@ -17,10 +17,12 @@ from cbr.arrays import Array, Floats
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
 from cbr.progress import progress
+from cbr.reasoning import SAVED
 from cbr.targets import CLASSIFICATION, REGRESSION
 from complexity import describe, list_measures
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, edit, name_of, name_of_class, parts_of
+from metacase.candidates import Candidate
 from metacase.retain.store import SHIPPED
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ _Size = TypeVar("_Size", float, np.ndarray, pd.Series)
 
 COSTS = SHIPPED / "costs.json"
 _LEAST_SECONDS = 0.002
+_TIMED_K, _GROWTH_WITH_K, _FOR_A_PLAIN_REASONER = 3, 0.9, 2.5
 
 Subject: TypeAlias = str | BaseEstimator | Callable[[Floats, Array], object]
 
@@ -141,6 +144,13 @@ def probe_seconds() -> float:
 @cache
 def _measured() -> dict[str, Any]:
     return json.loads(COSTS.read_bytes())
+
+
+def effort(candidate: Candidate) -> float:
+    """Return how many times as long a candidate takes as its bare editor with k = 3."""
+    by_k = max(candidate.k / _TIMED_K, 1) ** _GROWTH_WITH_K
+    rescales = candidate.is_compact and candidate.reasoner != SAVED
+    return by_k * (_FOR_A_PLAIN_REASONER if rescales or candidate.similarity else 1)
 
 
 def expected_seconds(editor: Editor, cases: CaseBase, rows: int | None = None) -> float:

@@ -1,5 +1,7 @@
 """The case-based cycle at the meta level: retrieve, reuse, revise and retain."""
 
+from dataclasses import replace
+
 from cbr.arrays import Ints
 from cbr.casebase import CaseBase
 from cbr.ordering import canonical_order
@@ -10,18 +12,19 @@ from metacase.result import Result
 from metacase.retain.retaining import check_retainable, meta_case_of
 from metacase.retain.store import add_to_file
 from metacase.revise.choice import Choice, Chooser
-from metacase.revise.evidence import evaluate
+from metacase.revise.evidence import clearly_exceeds, evaluate
+from metacase.revise.attempt import Attempt
 
 
 def run(cases: CaseBase, options: Options) -> Result:
     """Choose a candidate, apply it, measure how well that works, and remember the outcome."""
     if options.retain is not None:
         check_retainable(options.retain)
-    chooser, order = _chooser(cases, options)
+    chooser, order = chooser_for(cases, options)
     choice = chooser.choose(chooser.scheme.splitter.for_choice())
-    candidate, edit = chooser.trials.first_that_works(choice.preferences, chooser.scheme.cases)
-    evidence = evaluate(chooser, edit)
-    result = Result.of(cases, chooser, choice, candidate, edit.unshuffled(order), evidence)
+    delivered = chooser.deliver(choice)
+    attempt = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
+    result = Result.of(cases, order, chooser, _within_budget(chooser, attempt))
     if options.retain is not None:
         add_to_file(options.retain, [meta_case_of(result)])
     return result
@@ -29,13 +32,33 @@ def run(cases: CaseBase, options: Options) -> Result:
 
 def choose_and_edit(cases: CaseBase, options: Options) -> tuple[Choice, Candidate, Edit]:
     """As ``run``, without the evidence, for a caller that validates from outside."""
-    chooser, order = _chooser(cases, options)
+    chooser, order = chooser_for(cases, options)
     choice = chooser.choose(chooser.scheme.splitter.for_choice())
-    candidate, edit = chooser.trials.first_that_works(choice.preferences, chooser.scheme.cases)
-    return choice, candidate, edit.unshuffled(order)
+    delivered = chooser.deliver(choice)
+    return choice, delivered.candidate, delivered.edit.unshuffled(order)
 
 
-def _chooser(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
+def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
+    """Return what makes a run's choices, and the order in which it has the cases."""
     options.check_against(cases)
     order = canonical_order(cases, options.random_state)
     return Chooser(cases, cases.shuffled(order), options), order
+
+
+def _within_budget(chooser: Chooser, attempt: Attempt) -> Attempt:
+    """If the check clearly breaks the budget, retreat to a safer set, and then to every case.
+
+    Only these two steps are taken, so that the check cannot be used to pick a lucky set.
+    """
+    budget = chooser.objective.max_loss
+    if budget is None or chooser.options.test is not None:
+        return attempt
+    everything = replace(attempt.choice, preferences=[chooser.options.baseline])
+    for choice in (chooser.safer(attempt.choice), everything):
+        if not clearly_exceeds(attempt.evidence, budget):
+            break
+        delivered = chooser.deliver(choice)
+        evidence = evaluate(chooser, delivered, retreats=1)
+        first = attempt.rejected or outcome
+        attempt = Attempt(choice=choice, delivered=delivered, evidence=evidence, rejected=first)
+    return attempt

@@ -1,25 +1,16 @@
 """What a user wants of an edit, and which of several edits gives it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
-import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from cbr.errors import InputError
-from maintenance.scoring import harmonic_mean
+from maintenance.scoring import ErrorCosts, harmonic_mean
 from maintenance.sizes import Size, count_of
 from metacase.candidates import Candidate
 
-# With fewer held-out cases than this, no estimate can tell one editor's loss from another's.
-LEAST_EVIDENCE = 30
-# How sure a trial alone must make us that a loss is within the budget, for one candidate.
-_CONFIDENCE = 0.7
-# Much of the spread of past losses is the noise of their own tests. This share of it is real.
-_REAL_SPREAD = 0.8
-_SHARED_NOISE = 0.5  # The correlation of two trials, which have the same cases and baseline.
-_MARGIN = 0.3
 _HEAD_START = 0.25  # In spreads, for the editor that is best on average.
 
 
@@ -29,7 +20,8 @@ class Objective:
 
     max_loss: float | None = None
     keep: Size | None = None
-    balanced: bool = False
+    only_tunes: bool = False
+    costs: ErrorCosts = field(default_factory=ErrorCosts)
 
     def check(self) -> None:
         """Refuse an objective that makes no sense."""
@@ -43,8 +35,13 @@ class Objective:
 
     @property
     def figure(self) -> str:
-        """The outcome that stands for accuracy."""
-        return "balanced_accuracy" if self.balanced else "accuracy"
+        """The past outcome that stands best for the accuracy that is sought."""
+        return "accuracy" if self.costs.are_equal else "balanced_accuracy"
+
+    @property
+    def size_is_settled(self) -> bool:
+        """Whether only accuracy is left to seek."""
+        return self.keep is not None or self.only_tunes
 
     def promise(self, predicted: pd.DataFrame, best_on_average: Candidate | None) -> pd.Series:
         """Score editors by their predicted ``deleted``, ``accuracy``, ``loss`` and ``spread``.
@@ -68,40 +65,13 @@ class Objective:
         return list(self.score(trials).dropna().sort_values(ascending=False, kind="stable").index)
 
     def score(self, figures: pd.DataFrame) -> pd.Series:
-        """Score editors by their trials: higher is better, and NaN does not qualify."""
-        if self.keep is not None:
-            return figures["accuracy"]
+        """Score editors by their trials: higher is better, and NaN does not qualify.
+
+        An ``expected`` accuracy, which has weighed the trial against the past, comes first.
+        """
+        accuracy = figures["expected" if "expected" in figures else "accuracy"]
+        if self.size_is_settled:
+            return accuracy
         if self.max_loss is not None:
             return figures["deleted"].where(figures["loss_bound"] <= self.max_loss)
-        return harmonic_mean(figures["deleted"], figures["accuracy"])
-
-
-def loss_bound(trials: pd.DataFrame, predicted: pd.DataFrame | None, cases: int) -> pd.Series:
-    """Return a cautious estimate of each editor's true loss, from its ``loss`` and ``error``.
-
-    Picking the smallest of many that pass picks the luckiest too. So the trials update the
-    meta-case base's predictions by Bayes's rule, editors of like size informing each other: a
-    lone good result is discounted. An editor with no history gets a margin instead, which grows
-    with the number of editors.
-    """
-    if cases < LEAST_EVIDENCE:
-        return pd.Series(np.inf, index=trials.index)
-    margin = ndtri(_CONFIDENCE ** (1 / max(len(trials), 1)))
-    bounds = trials["loss"] + margin * trials["error"]
-    if predicted is None:
-        return bounds
-    prior = predicted.reindex(trials.index)[["loss", "spread"]].dropna()
-    if len(prior):
-        known, alone = trials.loc[prior.index], np.eye(len(prior))
-        sizes, errors = np.log(100.5 - known["deleted"].to_numpy()), known["error"].to_numpy()
-        spreads = _REAL_SPREAD * prior["spread"].to_numpy()
-        kinds = np.array([candidate.editor.name for candidate in prior.index])
-        kinship = np.where(kinds[:, None] == kinds, 0.9, 0.6)
-        alike = kinship * np.exp(-((sizes[:, None] - sizes) ** 2) / 8) + 0.1 * alone
-        belief = alike * np.outer(spreads, spreads)
-        noise = (_SHARED_NOISE + (1 - _SHARED_NOISE) * alone) * np.outer(errors, errors)
-        gain = np.linalg.solve(belief + noise, belief).T
-        doubt = np.sqrt(np.clip(np.diag(belief - gain @ belief), 0, 1))
-        surprise = (known["loss"] - prior["loss"]).to_numpy()
-        bounds[prior.index] = prior["loss"] + gain @ surprise + _MARGIN * doubt
-    return bounds
+        return harmonic_mean(figures["deleted"], accuracy)

@@ -1,24 +1,31 @@
 """What the user asked for, checked once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import TypeAlias
 
+from sklearn.base import BaseEstimator
+
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
+from cbr.estimators import check_estimator, rule_of
+from cbr.limits import check_neighbours
+from cbr.reasoning import MAJORITY, PLAIN, REASONERS, SAVED, VOTES
 from cbr.storage import FilePath
-from cbr.targets import REGRESSION
 from maintenance.composition import EditorLike
+from maintenance.scoring import ErrorCosts
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable
+from metacase.candidates import ESTIMATOR, NO_EDITING, Candidate
 from metacase.objectives import Objective
 from metacase.retain.metacases import MetaCaseBase
 
 OUTCOMES, TALK = SELECTORS = ("outcomes", "talk")
 
 Editors: TypeAlias = EditorLike | Iterable[EditorLike] | None
+Reasoner: TypeAlias = str | BaseEstimator | None
 Source: TypeAlias = FilePath | MetaCaseBase
 Meta: TypeAlias = Source | list[Source] | tuple[Source, ...] | None
 
@@ -32,7 +39,12 @@ class Options:
     keep: Size | None = None
     k: int = 3
     random_state: int = 0
+    reasoner: Reasoner = None
+    vote: str = MAJORITY
+    tune: bool = False
+    test: CaseBase | None = None
     balanced: bool = False
+    class_weight: Mapping[object, float] | None = None
     guards: bool = True
     pin: object = None
     tries: int | None = None
@@ -56,28 +68,46 @@ class Options:
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, Real) and limit > 0):
             raise InputError(f"The time limit must be a positive number of seconds, not {limit!r}.")
+        self._check_reasoner()
         self.objective.check()
 
     @cached_property
     def objective(self) -> Objective:
         """What makes one edit better than another."""
-        return Objective(max_loss=self.max_loss, keep=self.keep, balanced=self.balanced)
+        only_tunes = self.tune and self.editors in (NO_EDITING.name, [NO_EDITING.name])
+        return Objective(
+            max_loss=None if only_tunes else self.max_loss,
+            keep=self.keep,
+            only_tunes=only_tunes,
+            costs=ErrorCosts(self.balanced, self.class_weight),
+        )
+
+    @cached_property
+    def baseline(self) -> Candidate:
+        """The user's own reasoner with every case, against which a loss is measured."""
+        if self.estimator is not None:
+            k, vote = rule_of(self.estimator, self.k, self.vote)
+            return Candidate(editor=NO_EDITING, k=k, vote=vote, reasoner=ESTIMATOR)
+        reasoner = str(self.reasoner or (SAVED if self.tune else PLAIN))
+        return Candidate(editor=NO_EDITING, k=int(self.k), vote=self.vote, reasoner=reasoner)
+
+    @property
+    def estimator(self) -> BaseEstimator | None:
+        """The reasoner, if it is the user's own."""
+        return None if isinstance(self.reasoner, str) else self.reasoner
 
     @property
     def trusts_retrieval(self) -> bool:
         """Whether the best-ranked candidate is taken without a contest."""
         return self.tries == 0 or (self.tries is None and self.selector == TALK)
 
-    @property
-    def class_floor(self) -> int:
-        """The cases that each class keeps: enough to win a vote."""
-        return self.k // 2 + 1 if self.guards else 0
-
     def check_against(self, cases: CaseBase) -> None:
         """Refuse cases that cannot be maintained, or not in this way."""
         check_usable(cases)
-        if self.balanced and cases.task == REGRESSION:
-            raise InputError("Balanced accuracy is for classes. Leave it out for regression.")
+        check_neighbours(len(cases), min(self.baseline.k, len(cases)))
+        self.objective.costs.check(cases)
+        if self.estimator is not None:
+            check_estimator(self.estimator, cases)
 
     def share_to_keep(self, cases: CaseBase) -> float | None:
         """Return ``keep`` as a share of the labelled cases."""
@@ -87,3 +117,15 @@ class Options:
         unlabelled = len(cases.unlabelled)
         size = count_of(self.keep, len(cases) + unlabelled) - unlabelled
         return max(size, 1) / len(cases)
+
+    def _check_reasoner(self) -> None:
+        if self.vote not in VOTES:
+            raise unknown("vote", self.vote, VOTES)
+        if isinstance(self.reasoner, str) and self.reasoner not in REASONERS:
+            raise unknown("reasoner", self.reasoner, REASONERS)
+        if self.tune and self.reasoner not in (None, SAVED):
+            raise InputError(
+                "Only the saved reasoner can carry a tuned similarity. Name no reasoner with tune."
+            )
+        if self.tune and self.selector == TALK:
+            raise InputError("The talk's selector chooses only editors. Leave it out with tune.")

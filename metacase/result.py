@@ -7,9 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from cbr.arrays import Ints
 from cbr.casebase import CaseBase
+from cbr.classifier import reasoner_for
+from cbr.doubts import Doubt, column_doubts
+from cbr.estimators import EstimatorReasoning
+from cbr.reasoning import SAVED
+from cbr.similarity.learned import under
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
 from maintenance.guarded_editing import Edit
@@ -18,9 +24,10 @@ from metacase.candidates import Candidate
 from metacase.options import Options
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retrieve.advice import Recommendation
-from metacase.revise.cautions import cautions
+from metacase.revise.cautions import cautions, tuning_hint
 from metacase.revise.choice import Choice, Chooser
 from metacase.revise.evidence import Evidence
+from metacase.revise.attempt import Attempt
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -51,40 +58,66 @@ class Result:
     choice: Choice
     candidate: Candidate
     edit: Edit  # In the order of ``cases``.
+    measured: CaseBase  # ``cases`` under the similarity that the reasoner has.
+    order: Ints  # In which the run had the cases.
     pinned_rows: Ints
     meta: MetaCaseBase
+    doubts: list[Doubt]
+    hint: str | None
 
     @classmethod
-    def of(
-        cls,
-        cases: CaseBase,
-        chooser: Chooser,
-        choice: Choice,
-        candidate: Candidate,
-        edit: Edit,
-        evidence: Evidence,
-    ) -> Self:
+    def of(cls, cases: CaseBase, order: Ints, chooser: Chooser, attempt: Attempt) -> Self:
         """Gather the parts of a run, and leave its working memory behind."""
-        advice = choice.advice
+        advice, delivered = attempt.choice.advice, attempt.delivered
         recommendation = chooser.selector.recommendation(cases, advice) if advice else None
+        doubts, is_own = column_doubts(cases), delivered.candidate.similarity is None
+        about_the_run = cautions(chooser, attempt, recommendation)
         return cls(
             cases=cases,
-            evidence=evidence,
+            evidence=attempt.evidence,
             recommendation=recommendation,
-            warnings=tuple(cautions(chooser, candidate, edit, evidence, recommendation)),
+            warnings=(*(doubt.sentence for doubt in doubts), *about_the_run),
             options=_recorded(cases, chooser),
             asked=chooser.options,
-            choice=choice,
-            candidate=candidate,
-            edit=edit,
+            choice=attempt.choice,
+            candidate=delivered.candidate,
+            edit=delivered.edit.unshuffled(order),
+            measured=cases if is_own else under(cases, delivered.cases.fitted_metric),
+            order=order,
             pinned_rows=chooser.trials.pinned_rows,
             meta=chooser.selector.meta,
+            doubts=doubts,
+            hint=tuning_hint(attempt),
         )
 
     @property
     def editor(self) -> str:
         """The name of the editor that was applied."""
-        return str(self.candidate)
+        return self.candidate.name
+
+    @cached_property
+    def kept_cases(self) -> CaseBase:
+        """The labelled cases that stay, in the order of the input, as the reasoner compares them."""
+        return self.candidate.reasoning.handed_over(self.measured, np.flatnonzero(self.edit.kept))
+
+    @cached_property
+    def reasoner(self) -> BaseEstimator:
+        """The fitted estimator that the evidence is about. It holds the kept cases only."""
+        if self.asked.estimator is not None:
+            return EstimatorReasoning(self.asked.estimator).fitted(self.cases, self.edit.kept)
+        reasoning, stored = self.candidate.reasoning, self.kept_cases
+        if reasoning.reasoner == SAVED and self.cases.metric != "precomputed":
+            # Equal distances go to the earlier case, so the input's sorting must not count.
+            stored = reasoning.handed_over(self.measured, self.order[self.edit.kept[self.order]])
+        return reasoner_for(stored, reasoning)
+
+    @cached_property
+    def weights(self) -> pd.Series | None:
+        """If the similarity was tuned: each attribute's share of the distance, largest first."""
+        if self.candidate.similarity is None or self.measured.fitted_metric.importances is None:
+            return None
+        shares = pd.Series(self.measured.fitted_metric.importances, self.cases.table.names)
+        return shares.sort_values(ascending=False, kind="stable").rename("weight")
 
     @property
     def kept(self) -> Ints:
@@ -132,7 +165,7 @@ class Result:
 
     def reasons(self) -> pd.DataFrame:
         """Return why each deleted case went."""
-        return explain(self.cases, self.edit.kept, self.candidate.k, self.edit.steps)
+        return explain(self.measured, self.edit.kept, self.candidate.k, self.edit.steps)
 
     def __repr__(self) -> str:
         total = len(self.cases) + len(self.cases.unlabelled)
@@ -147,6 +180,8 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     options = chooser.options
     recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
     del recorded["retain"]
+    recorded["reasoner"] = options.baseline.reasoner if options.estimator is None else repr(options.estimator)
+    recorded["test"] = None if options.test is None else f"{len(options.test):,} cases"
     recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None
     if options.editors is not None:
         recorded["editors"] = list(map(str, chooser.selector.pool))

@@ -17,10 +17,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from cbr.casebase import CaseBase as CaseBase
     from cbr.classifier import KNNClassifier as KNNClassifier
+    from cbr.classifier import load_reasoner as load_reasoner
     from cbr.competence import Competence as Competence
     from cbr.errors import InputError as InputError
     from cbr.files import load as load
     from cbr.files import read as read
+    from cbr.similarity.registry import register_similarity as register_similarity
     from cbr.threads import limit_threads as limit_threads
     from complexity import complexity_profile as complexity_profile
     from complexity import describe as describe
@@ -47,10 +49,11 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "cbr.casebase": ["CaseBase"],
-    "cbr.classifier": ["KNNClassifier"],
+    "cbr.classifier": ["KNNClassifier", "load_reasoner"],
     "cbr.competence": ["Competence"],
     "cbr.errors": ["InputError"],
     "cbr.files": ["load", "read"],
+    "cbr.similarity.registry": ["register_similarity"],
     "cbr.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
     "maintenance.diagnosis.auditing": ["audit", "duplicates"],

@@ -1,15 +1,17 @@
 """``maintain`` and ``recommend``: the cycle as users call it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from cbr.casebase import CaseBase
+from cbr.reasoning import MAJORITY
 from cbr.storage import FilePath
 from maintenance.sizes import Size
 from metacase import cycle
-from metacase.options import OUTCOMES, Editors, Meta, Options
-from metacase.result import Result
+from metacase.options import OUTCOMES, Editors, Meta, Options, Reasoner
 from metacase.retrieve import recommending
 from metacase.retrieve.advice import Recommendation
+from metacbr.result import Result
 
 
 def maintain(
@@ -20,7 +22,12 @@ def maintain(
     k: int = 3,
     random_state: int = 0,
     *,
+    reasoner: Reasoner = None,
+    vote: str = MAJORITY,
+    tune: bool = False,
+    test: CaseBase | None = None,
     balanced: bool = False,
+    class_weight: Mapping[object, float] | None = None,
     guards: bool = True,
     pin: object = None,
     tries: int | None = None,
@@ -44,8 +51,21 @@ def maintain(
         Seek the most accurate case base of this size: a count, or a share such as ``"10%"``.
     k
         How many neighbours will vote when the case base is used.
+    reasoner
+        What will use the kept cases. ``"plain"``, the default, is any k-NN that has only them.
+        ``"saved"`` is ``result.reasoner``, which also has the scaling of the whole and our rules
+        for ties. Or give a scikit-learn estimator or pipeline, whose k is then taken from it.
+    vote
+        ``"majority"``, or to weigh the neighbours by ``"similarity"`` or by ``"distance"``.
+    tune
+        Choose the similarity, k and vote too. It implies ``"saved"``. With ``editors="none"`` no
+        case is deleted.
+    test
+        Take the evidence from these cases, which play no part in the choice.
     balanced
         Judge by the mean recall of the classes, in place of accuracy.
+    class_weight
+        By label, how many times as much an error on a case of that class costs.
     guards
         Keep at least k // 2 + 1 cases of each class.
     pin
@@ -63,7 +83,7 @@ def maintain(
     time_limit
         Seconds. Trials shrink, and slow editors are passed over, to fit the expected time.
     """
-    return cycle.run(cases, _options(**locals()))
+    return Result(**vars(cycle.run(cases, _options(**locals()))))
 
 
 def recommend(
@@ -77,6 +97,9 @@ def recommend(
     meta: Meta = None,
     selector: str = OUTCOMES,
     plan: bool = False,
+    reasoner: Reasoner = None,
+    vote: str = MAJORITY,
+    tune: bool = False,
 ) -> Recommendation:
     """Rank editors for a case base from the meta-case base alone. Nothing is run on the cases.
 

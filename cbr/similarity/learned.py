@@ -145,7 +145,8 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
         shares = np.bincount(plain.owners, variances * np.sum(matrix**2, axis=1))
         rule = np.repeat([[1], [np.inf], [1], [1]], width, axis=1)
         importances = shares / (shares.sum() or 1)
-        return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, encodings, importances)
+        diameter = 2 * float(np.linalg.norm(examples.points @ matrix, axis=1).max()) or 1.0
+        return FittedMetric(kernels.ROOT_OF_SQUARES, rule, diameter, encodings, importances)
 
     start = projection.discriminant_matrix(examples, seed)
     matrix = projection.nca_matrix(examples, start, descent, seed)

@@ -35,8 +35,8 @@ def forest_weights(cases: CaseBase, plain: Unweighted, seed: int) -> Floats:
     )
     forest.fit(points - points.mean(axis=0), cases.targets[:_MOST_CASES])
     importances = np.bincount(plain.owners, forest.feature_importances_)
-    weights = importances / np.sqrt(np.maximum(_typical_terms(cases, plain), 1e-3))
-    return weights / weights.max() if weights.any() else np.ones(len(weights))
+    typical = _typical_terms(cases, plain)
+    return _without_negligible(importances / np.sqrt(np.maximum(typical, 1e-3)), typical)
 
 
 class _Problem(NamedTuple):
@@ -91,7 +91,10 @@ def nca_weights(
         scale = np.sqrt(energy / (1 - _MEMORY**step)) + 1e-12
         rate = _RATE * (1.2 - step / steps)
         roots = np.maximum(roots - rate * momentum / (1 - _MOMENTUM**step) / scale, 0.0)
-    weights = units * roots**2
+    return _without_negligible(units * roots**2, typical)
+
+
+def _without_negligible(weights: Floats, typical: Floats) -> Floats:
     shares = weights * typical
     weights[shares < _NEGLIGIBLE * shares.max()] = 0
     return weights / weights.max() if weights.any() else np.ones(len(weights))

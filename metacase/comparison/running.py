@@ -16,7 +16,8 @@ from maintenance.usable import check_usable
 from metacase.candidates import Candidate
 from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.learning import Protocol, outcome_of
+from metacase.retain.learning import Protocol
+from metacase.retain.outcomes import outcome_of
 from metacase.retain.metacases import MetaCaseBase, Outcome
 from metacase.retain.reuse import plug_in_code
 from metacase.retain.runner import Workers, run_each

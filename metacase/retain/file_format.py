@@ -1,5 +1,6 @@
 """The JSON of a meta-case base, and the upgrade from its first version."""
 
+import dataclasses
 import json
 import math
 import re
@@ -10,11 +11,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cbr.errors import InputError
+from cbr.similarity.learned import Similarity
 from cbr.storage import FilePath
 from maintenance.specs import EditorSpec, parse
 from metacase.candidates import Candidate
 
 FORMAT, VERSION = "metacbr meta-case base", 2
+_CANDIDATE_FIELDS = [each.name for each in dataclasses.fields(Candidate) if each.compare]
 
 Document: TypeAlias = dict[str, Any]
 
@@ -116,12 +119,19 @@ def _stored(value: float) -> float | str | None:
 
 
 def _candidate_record(candidate: Candidate) -> Document:
-    fields = {key: value for key, value in vars(candidate).items() if key != "label"}
-    return fields | {"editor": _editor_record(candidate.editor), "k": int(candidate.k)}
+    """Fields that are None, or only for display, are left out."""
+    record = {name: getattr(candidate, name) for name in _CANDIDATE_FIELDS} | {
+        "editor": _editor_record(candidate.editor),
+        "k": int(candidate.k),
+        "similarity": candidate.similarity and vars(candidate.similarity),
+    }
+    return {name: value for name, value in record.items() if value is not None}
 
 
 def _candidate(record: Document) -> Candidate:
     fields: Document = record | {"editor": _editor(record["editor"])}
+    if "similarity" in record:
+        fields["similarity"] = Similarity(**record["similarity"])
     return Candidate(**fields)
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import time
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,25 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from cbr.casebase import CaseBase, Split
+from cbr.casebase import CaseBase
 from cbr.errors import Caution, InputError, whole_number
-from cbr.reasoning import Reasoning
 from cbr.storage import FilePath
 from cbr.targets import CLASSIFICATION
 from complexity import describe
-from maintenance import scoring
-from maintenance.editor import EditorError, edit
 from maintenance.usable import check_usable
 from metacase.candidates import NO_EDITING, Candidate, candidates_of, catalogue
 from metacase.options import Editors
 from metacase.retain import datasets
 from metacase.retain.datasets import DataSet
 from metacase.retain.file_format import Document
-from metacase.retain.metacases import MetaCase, MetaCaseBase, Outcome
+from metacase.retain.metacases import MetaCase, MetaCaseBase
+from metacase.retain.outcomes import for_both_reasoners, outcomes_of
 from metacase.retain.reuse import Held, Versions, outdated_warnings, plug_in_code
 from metacase.retain.runner import Workers, run_each
 from metacase.retain.store import add_to_file, load_if_present
-from metacase.retrieve.features import features_of
+from metacase.retrieve.features import description_of
+from metacase.tuning import worth_remembering
 
 _TRAINING_SHARE = 0.6
 _LEAST_CASES = 6
@@ -72,6 +70,7 @@ def learn(
     jobs: int | None = 1,
     scheduler: str | None = None,
     refresh: bool = False,
+    tune: bool = False,
     **reading: Any,
 ) -> Learned:
     """Build a meta-case base from files and folders, or add to the one at ``output``.
@@ -80,7 +79,7 @@ def learn(
     60% and are scored on the rest. An existing base supplies these settings, and only the
     outcomes that it lacks are computed: so a run resumes, and a plug-in adds just its own.
     If a plug-in's code has changed, a warning says so; ``refresh`` runs ``editors`` and the
-    measures again. ``reading`` goes to ``read``. The result has the ``base``, ``failures`` by data
+    measures again. ``tune`` adds the outcomes of every similarity that tuning tries. ``reading`` goes to ``read``. The result has the ``base``, ``failures`` by data
     set, how many outcomes were ``reused`` by editor, and the ``warnings``.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
@@ -90,7 +89,8 @@ def learn(
     protocol = Protocol(**{name: value for name, value in settings.items() if value is not None})
     sets = datasets.from_paths(paths, **reading)
     task = reading.get("task", CLASSIFICATION)
-    return learn_from(sets, output, editors, task, protocol, Workers(jobs, scheduler), refresh)
+    workers = Workers(jobs, scheduler)
+    return learn_from(sets, output, editors, task, protocol, workers, refresh=refresh, tune=tune)
 
 
 def learn_from(
@@ -101,11 +101,13 @@ def learn_from(
     protocol: Protocol,
     workers: Workers,
     refresh: bool = False,
+    tune: bool = False,
 ) -> Learned:
     """As ``learn``, from data sets of any origin. Each is saved as soon as it is finished."""
     unedited = Candidate(editor=NO_EDITING, k=protocol.k)
     editors = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
-    candidates = list(dict.fromkeys([unedited, *candidates_of(editors, task, unedited)]))
+    named = dict.fromkeys([unedited, *candidates_of(editors, task, unedited)])
+    candidates = for_both_reasoners(named)
     stored = load_if_present(output).cases
     done = {} if refresh else {case.key: Held.of(case) for case in stored}
     failures: dict[str, str] = {}
@@ -116,7 +118,7 @@ def learn_from(
         if result["failures"]:
             failures[name] = " ".join(result["failures"])
 
-    job = partial(_meta_cases, candidates, protocol, done, Versions.of(candidates, task))
+    job = partial(_meta_cases, candidates, tune, protocol, done, Versions.of(candidates, task))
     code = plug_in_code(candidates)
     run = run_each(job, sets, label="learning", workers=workers, finished=save, code=code)
     if not run.results:
@@ -131,6 +133,7 @@ def learn_from(
 
 def _meta_cases(
     candidates: Sequence[Candidate],
+    tune: bool,
     protocol: Protocol,
     done: Mapping[tuple[object, ...], Held],
     versions: Versions,
@@ -139,6 +142,7 @@ def _meta_cases(
     cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
     made, reused, outdated = [], [], []
+    tuned = worth_remembering(cases) if tune else []
     failures: dict[object, str] = {}
     for seed in range(protocol.seed, protocol.seed + protocol.splits):
         rows = datasets.shuffled_rows(len(cases), seed, protocol.max_rows)
@@ -147,41 +151,26 @@ def _meta_cases(
             cases.take(rows), dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )
         held = done.get(about.key, Held())
-        wanted = [each for each in candidates if each not in held.candidates]
+        wanted = [each for each in dict.fromkeys([*candidates, *tuned]) if each not in held.candidates]
         measures = [key for key in versions.measures if key not in held.features]
-        reused += [str(each) for each in candidates if each in held.candidates]
+        reused += dict.fromkeys(str(each) for each in candidates if each in held.candidates)
         outdated += held.outdated(versions)
         if not wanted and not measures:
             continue
-        split, results = cases.split(training, held_out), {}
-        features = {} if about.key in done else features_of(split.base, protocol.k, seed)
+        split = cases.split(training, held_out)
+        features = {} if about.key in done else description_of(split.base, protocol.k, seed)
         for key in measures:
             try:
                 features[key] = describe(split.base, key, seed)["value"].item()
             except InputError as error:
                 failures[key] = str(error)
-        for candidate in wanted:
-            try:
-                results[candidate] = outcome_of(candidate, split, protocol.seed)
-            except EditorError as error:
-                failures[candidate] = str(error)
+        results, failed = outcomes_of(wanted, split, protocol.seed)
+        failures.update(failed.items())
         rounded = {name: float(f"{value:.5g}") for name, value in features.items()}
         about = replace(about, cases=len(training), plug_ins=versions.behind(results, features))
         made.append(replace(about, features=rounded, results=results))
-    notes = {"failures": list(failures.values()), "reused": reused, "outdated": outdated}
+    notes = {"failures": list(dict.fromkeys(failures.values())), "reused": reused, "outdated": outdated}
     return {"base": MetaCaseBase(tuple(made)).to_document(), **notes}
-
-
-def outcome_of(candidate: Candidate, split: Split, seed: int) -> Outcome:
-    """Return a bare editor's deletion, accuracy and time. The neighbour graph is not timed."""
-    split.base.neighbours(candidate.k)
-    split.base.neighbourhood.enemies()
-    split.base.memo.clear()  # Nor may it profit from the work of an earlier editor.
-    editor, start = candidate.build(seed), time.perf_counter()
-    kept = edit(editor, split.base)
-    seconds = float(f"{time.perf_counter() - start:.2g}")
-    figures = scoring.score(split, kept, Reasoning(k=candidate.k))
-    return {name: round(value, 2) for name, value in figures.items()} | {"seconds": seconds}
 
 
 def meta_case_about(cases: CaseBase, *, dataset: str, family: str, split: int, k: int) -> MetaCase:

@@ -41,7 +41,10 @@ class MetaCase:
     @property
     def outcomes(self) -> dict[str, Outcome]:
         """The results under the candidates' names, for reading."""
-        return {str(candidate): outcome for candidate, outcome in self.results.items()}
+        named: dict[str, Outcome] = {}
+        for candidate, outcome in self.results.items():
+            named.setdefault(str(candidate), outcome)
+        return named
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,13 @@ class MetaCaseBase:
         for column, candidate in zip(table.T, candidates, strict=True):
             for relative in self._relatives(candidate):
                 np.copyto(column, self._column(relative, figure), where=np.isnan(column))
+                if not np.isnan(column).any():
+                    break
         return pd.DataFrame(table, columns=as_index(candidates))
+
+    def knows(self, candidate: Candidate) -> bool:
+        """Say whether some meta-case has an outcome for a candidate, or for a relative."""
+        return bool(self._relatives(candidate))
 
     def where(self, wanted: Callable[[MetaCase], bool]) -> "MetaCaseBase":
         """Return the meta-cases that pass a test."""
@@ -149,24 +158,38 @@ class MetaCaseBase:
         return outcomes
 
     @cached_property
-    def _by_editor(self) -> dict[object, list[Candidate]]:
-        by_editor: dict[object, list[Candidate]] = {}
+    def _by_kind(self) -> dict[object, list[Candidate]]:
+        by_kind: dict[object, list[Candidate]] = {}
         for candidate in self.candidates:
-            by_editor.setdefault(candidate.editor, []).append(candidate)
-        return by_editor
+            by_kind.setdefault(_kind(candidate), []).append(candidate)
+        return by_kind
+
+    @cached_property
+    def _columns(self) -> dict[tuple[Candidate, str], Floats]:
+        return {}
 
     def _column(self, candidate: Candidate, figure: str) -> Floats:
-        outcomes, column = self._by_candidate[candidate], np.full(len(self), np.nan)
-        column[list(outcomes)] = [each.get(figure, np.nan) for each in outcomes.values()]
-        return column
+        if (candidate, figure) not in self._columns:
+            outcomes, column = self._by_candidate[candidate], np.full(len(self), np.nan)
+            column[list(outcomes)] = [each.get(figure, np.nan) for each in outcomes.values()]
+            self._columns[candidate, figure] = column
+        return self._columns[candidate, figure]
 
     def _relatives(self, candidate: Candidate) -> list[Candidate]:
-        """Return its editor's candidates of its size or of none, the most alike first."""
-        relatives = [
-            each
-            for each in self._by_editor.get(candidate.editor, [])
-            if each.keep in (candidate.keep, None)
-        ]
-        return sorted(
-            relatives, key=lambda each: (each.keep != candidate.keep, abs(each.k - candidate.k))
-        )
+        """Return those of its kind, and of its size or of none, the most alike first."""
+
+        def unlikeness(other: Candidate) -> tuple[int, ...]:
+            return (
+                other.keep != candidate.keep,
+                other.reasoning.reasoner != candidate.reasoning.reasoner,
+                abs(other.k - candidate.k),
+                other.vote != candidate.vote,
+            )
+
+        kind = self._by_kind.get(_kind(candidate), [])
+        return sorted((each for each in kind if each.keep in (candidate.keep, None)), key=unlikeness)
+
+
+def _kind(candidate: Candidate) -> tuple[object, ...]:
+    """Return what two candidates must share for one's outcomes to stand for the other's."""
+    return candidate.editor, candidate.similarity, candidate.recent

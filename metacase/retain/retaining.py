@@ -12,7 +12,14 @@ from metacase.result import Result
 from metacase.retain.learning import meta_case_about
 from metacase.retain.metacases import MetaCase, Outcome
 from metacase.retain.store import load_if_present
-from metacase.retrieve.features import features_of, sample_of
+from metacase.retrieve.features import description_of
+
+_FIGURES = {
+    "accuracy": "accuracy",
+    "R squared": "accuracy",
+    "balanced accuracy": "balanced_accuracy",
+    "weighted accuracy": "weighted_accuracy",
+}
 
 
 def check_retainable(path: FilePath) -> None:
@@ -24,31 +31,30 @@ def check_retainable(path: FilePath) -> None:
 
 def meta_case_of(result: Result) -> MetaCase:
     """Return the maintained case base as a meta-case."""
-    k, seed = result.asked.k, result.asked.random_state
+    k, seed = result.asked.baseline.k, result.asked.random_state
     cases, file = shuffled(result.cases, seed), result.cases.origin.get("file", "")
     about = meta_case_about(cases, dataset=file, family=file, split=seed, k=k)
     return replace(
         about,
         dataset=file or about.fingerprint,
         family=file or about.fingerprint,
-        features=features_of(sample_of(cases, seed), k, seed),
+        features=description_of(cases, k, seed),
         results=_outcomes(result),
     )
 
 
 def _outcomes(result: Result) -> dict[Candidate, Outcome]:
     """Return each candidate's trial or, with no trials, the evidence for the one applied."""
-    figure, trials, applied = result.asked.objective.figure, result.choice.trials, result.candidate
+    trials, baseline = result.choice.trials, result.asked.baseline
+    figure = _FIGURES[result.evidence.measure]
     if trials.empty:
         deleted = scoring.percent_deleted(result.edit.kept)
         return {
-            applied.unedited: {"deleted": 0.0, figure: result.evidence.before},
-            applied: {"deleted": deleted, figure: result.evidence.after},
+            baseline: {"deleted": 0.0, figure: result.evidence.before},
+            result.candidate: {"deleted": deleted, figure: result.evidence.after},
         }
-    unedited_accuracy = trials["accuracy"].iloc[0] + trials["loss"].iloc[0]
-    outcomes: dict[Candidate, Outcome] = {
-        applied.unedited: {"deleted": 0.0, figure: unedited_accuracy}
-    }
+    unedited_accuracy = min(max(trials["accuracy"].iloc[0] + trials["loss"].iloc[0], 0), 100)
+    outcomes: dict[Candidate, Outcome] = {baseline: {"deleted": 0.0, figure: unedited_accuracy}}
     for candidate, trial in zip(trials.index, trials.to_dict("records"), strict=True):
         outcomes[candidate] = {"deleted": trial["deleted"], figure: trial["accuracy"]}
     return outcomes

@@ -34,6 +34,21 @@ def resolve(meta: Meta, task: str) -> MetaCaseBase:
     return bases[0] if is_whole else MetaCaseBase(tuple(cases))  # A whole one has its tables.
 
 
+def resolve_for_tuning(meta: Meta, task: str, *, with_editors: bool) -> MetaCaseBase:
+    """As ``resolve``, with the shipped outcomes of tuning unless the user's base has its own.
+
+    Those are in a file apart, which an ordinary run need not read.
+    """
+    sources = list(meta) if isinstance(meta, list | tuple) else [meta]
+    own = [each for each in sources if each is not None and each != "shipped"]
+    base = resolve(own, task) if own else MetaCaseBase()
+    if len(own) == len(sources) and any(each.similarity for each in base.candidates):
+        return base
+    tuning = shipped(f"{task}_tuning")
+    tuning = tuning.merged(shipped(task).cases) if with_editors else tuning
+    return tuning.merged(base.cases) if own else tuning
+
+
 def load_if_present(path: FilePath) -> MetaCaseBase:
     """Return the meta-case base in a file, or an empty one if there is no file."""
     return MetaCaseBase.load(path) if Path(path).exists() else MetaCaseBase()

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats
+from cbr.arrays import Floats, Mask
 from metacase.candidates import Candidate
 
 SHORTLIST = 3
@@ -18,9 +19,13 @@ class Advice:
     # By candidate, best first: score, deleted, accuracy, loss, spread and whether any outcome was
     # observed. One with no history comes last, with no figures.
     predicted: pd.DataFrame
+    # By meta-case and candidate: how far the loss strayed from its prediction. 0 if it was not run.
+    residuals: pd.DataFrame
+    weights: Floats  # How much each meta-case counts here. They sum to 1.
     best_on_average: Candidate | None = None
     features: dict[str, float] = field(default_factory=dict)
     distances: Floats | None = None  # To each meta-case; None if none was consulted.
+    gain_from_tuning: float = np.nan
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -31,9 +36,24 @@ class Advice:
         """Return the advice on some of the candidates."""
         return replace(self, predicted=self.predicted[self.predicted.index.isin(allowed)])
 
+    def knows(self, candidates: pd.Index) -> Mask:
+        """Say which of some candidates have a predicted loss that rests on their own outcomes."""
+        predicted = self.predicted.reindex(candidates)
+        return (predicted["observed"].eq(True) & predicted["loss"].notna()).to_numpy()
+
+    def covariance(self, candidates: pd.Index) -> Floats:
+        """Return how the losses of some candidates stray together from their predictions."""
+        residuals = self.residuals.reindex(columns=candidates, fill_value=0.0).to_numpy()
+        products = (residuals.T * self.weights) @ residuals
+        lengths = np.sqrt(np.diag(products)) + 1e-12
+        correlations = products / np.outer(lengths, lengths)
+        np.fill_diagonal(correlations, 1)
+        spreads = self.predicted["spread"].reindex(candidates).to_numpy()
+        return correlations * np.outer(spreads, spreads)
+
     def shortlist(self, length: int) -> list[Candidate]:
         """Return the best-ranked candidates, and every one that has no history."""
-        ranked, untried = self._by_history()
+        ranked, untried = self.by_history()
         best, rest = ranked[:length], ranked[length:]
         if len(best) > 1 and self.best_on_average in rest:
             best[-1] = self.best_on_average  # The safe choice always gets a trial.
@@ -44,11 +64,12 @@ class Advice:
 
         Every size of compact is on it, since they come from one search.
         """
-        ranked, untried = self._by_history()
+        ranked, untried = self.by_history()
         passed_over = [each for each in ranked if not each.is_compact][SHORTLIST - 1 :]
         return [each for each in ranked if each not in passed_over] + untried
 
-    def _by_history(self) -> tuple[list[Candidate], list[Candidate]]:
+    def by_history(self) -> tuple[list[Candidate], list[Candidate]]:
+        """Return the candidates that have a score, best first, and those that have none."""
         has_history = self.predicted["score"].notna()
         return list(self.predicted.index[has_history]), list(self.predicted.index[~has_history])
 

@@ -3,26 +3,63 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
-from cbr.arrays import Ints, Mask, mask_of
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.competence import Competence
 from cbr.ordering import canonical_order, stratified_sample
+from cbr.similarity.fitted import Fixed
+from cbr.similarity.metrics import heom
 from cbr.targets import CLASSIFICATION, REGRESSION
-from complexity import describe
+from complexity import DEFAULTS, describe, plug_in_measures
 from maintenance import scoring
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.
 MOST_CASES = 1000
+_MOST_AT_FULL_SCALE = 20_000
 _DRAWS = 3
-# The measures that retrieval uses beside the landmarks. They come free with the graph.
+# The measures that the planner uses beside the landmarks. They come free with the graph.
 RETRIEVAL_MEASURES = {CLASSIFICATION: ("N2", "N3", "C1"), REGRESSION: ("S1", "S3")}
+_LINEAR_PROGRAMS = {CLASSIFICATION: ("L1", "L2", "L3"), REGRESSION: ()}
+_MOST_WEIGHED, _SLICES = 2000, 8  # Attributes, and the parts that each is cut into.
+_LANDMARKS = {
+    *("log_cases", "log_classes", "largest_class", "accuracy", "gain_on_a_third"),
+    *("gain_on_a_tenth", "log_attributes", "nominal_share", "missing_share", "relevant_share"),
+    *("gain_from_weights", "solved", "gain_from_more_neighbours", "gain_from_one_neighbour"),
+    *("gain_without_noise", "gain_on_the_border", "on_the_border", "in_the_core", "on_the_rim"),
+    *("gain_on_the_rim", "hard_to_reach", "liable"),
+}
 
 
-def sample_of(cases: CaseBase, seed: int) -> CaseBase:
+def is_landmark(name: str) -> bool:
+    """Say whether a feature is one of ours that is no complexity measure."""
+    return name in _LANDMARKS
+
+
+def cheap_measures(task: str) -> list[str]:
+    """Return the usual measures but those that fit a model, and the user's own."""
+    usual = [key for key in DEFAULTS[task] if key not in _LINEAR_PROGRAMS[task]]
+    return [*usual, *plug_in_measures(task)]
+
+
+def sample_of(cases: CaseBase, seed: int, size: int = MOST_CASES) -> CaseBase:
     """Return the cases that stand for a case base in retrieval, whatever its order."""
-    shuffled = cases.take(canonical_order(cases, seed))
-    return shuffled.take(stratified_sample(shuffled, MOST_CASES))
+    is_shuffled = len(cases) > MOST_CASES and not cases.order_is_final
+    shuffled = cases if is_shuffled else cases.take(canonical_order(cases, seed))
+    return shuffled.take(stratified_sample(shuffled, size))
+
+
+def description_of(
+    cases: CaseBase, k: int, seed: int, measures: Sequence[str] | None = None
+) -> dict[str, float]:
+    """Return the features of a sample, but with those that depend on size taken at full scale."""
+    large = sample_of(cases, seed, _MOST_AT_FULL_SCALE)
+    features = features_of(large.take(stratified_sample(large, MOST_CASES)), k, seed, measures)
+    if len(cases) > MOST_CASES:
+        random = np.random.default_rng(seed)
+        features |= _by_size(large, k, random, np.arange(MOST_CASES)) | _counts(cases)
+    return features
 
 
 def features_of(
@@ -37,20 +74,10 @@ def features_of(
 
 def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     """Return what a glance at the neighbour graph shows. Accuracies are shares of 1."""
-    size, near = len(cases), cases.neighbourhood
-    weights = scoring.weights_of(cases.task, cases.targets)
-    everyone, random = np.arange(size), np.random.default_rng(seed)
+    size, everyone = len(cases), np.arange(len(cases))
 
     def accuracy(kept: Ints, depth: int = k) -> float:
-        predicted = cases.predictions(near.search(everyone, np.sort(kept), min(depth, size))[0])
-        predicted = np.nan_to_num(predicted, nan=cases.targets.mean())
-        errors = predicted - cases.targets
-        lost = errors**2 if cases.task == REGRESSION else (errors != 0).astype(np.float64)
-        return scoring.accuracy(weights, lost) / 100
-
-    def of_a_sample(share: float) -> float:
-        count = max(2, round(share * size))
-        return float(np.mean([accuracy(random.permutation(size)[:count]) for _ in range(_DRAWS)]))
+        return _accuracy(cases, everyone, kept, depth)
 
     solved, whole = cases.solved(k), accuracy(everyone)
     clean = _repeatedly_edited(cases, everyone, lambda part: part.solved(k), 1)
@@ -63,17 +90,14 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     # A case that nothing solves survives a competence-based editor; the others, by chance.
     survival = 1 / (1 + model.reachability.sizes)
     return {
-        "log_cases": float(np.log(size)),
-        "log_classes": float(np.log(np.count_nonzero(cases.class_sizes))),
-        "largest_class": float(cases.class_sizes.max() / size),
-        "accuracy": whole,
+        **_counts(cases),
+        **_by_size(cases, k, np.random.default_rng(seed), everyone),
+        **_about_attributes(cases, k, whole),
         "solved": float(solved.mean()),
         "gain_from_more_neighbours": accuracy(everyone, 3 * k) - whole,
         "gain_from_one_neighbour": accuracy(everyone, 1) - whole,
         "gain_without_noise": accuracy(clean) - whole,
         "gain_on_the_border": accuracy(border) - whole,
-        "gain_on_a_third": of_a_sample(1 / 3) - whole,
-        "gain_on_a_tenth": of_a_sample(1 / 10) - whole,
         "on_the_border": len(border) / size,
         "in_the_core": len(core) / size,
         "on_the_rim": len(rim) / size,
@@ -81,6 +105,75 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
         "hard_to_reach": float(survival.mean()),
         "liable": float(np.mean(model.liability.sizes > 0)),
     }
+
+
+def _accuracy(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> float:
+    search = cases.neighbourhood.search
+    near, _ = search(queries, np.sort(kept), min(k, len(cases)), cases.group_codes)
+    truth = cases.targets[queries]
+    errors = np.nan_to_num(cases.predictions(near), nan=cases.targets.mean()) - truth
+    lost = errors**2 if cases.task == REGRESSION else (errors != 0).astype(np.float64)
+    return scoring.accuracy(scoring.weights_of(cases.task, truth), lost) / 100
+
+
+def _counts(cases: CaseBase) -> dict[str, float]:
+    return {
+        "log_cases": float(np.log(len(cases))),
+        "log_classes": float(np.log(np.count_nonzero(cases.class_sizes))),
+        "largest_class": float(cases.class_sizes.max() / len(cases)),
+    }
+
+
+def _by_size(
+    cases: CaseBase, k: int, random: np.random.Generator, queries: Ints
+) -> dict[str, float]:
+    """Return the accuracy on some queries, and what random parts of the cases lose."""
+    size = len(cases)
+    whole = _accuracy(cases, queries, np.arange(size), k)
+
+    def gain(share: float) -> float:
+        parts = (random.permutation(size)[: max(2, round(share * size))] for _ in range(_DRAWS))
+        return float(np.mean([_accuracy(cases, queries, part, k) for part in parts])) - whole
+
+    return {"accuracy": whole, "gain_on_a_third": gain(1 / 3), "gain_on_a_tenth": gain(1 / 10)}
+
+
+def _about_attributes(cases: CaseBase, k: int, whole: float) -> dict[str, float]:
+    """Return what bears on the similarity: the kinds of attribute, and what weighing them gains."""
+    if not cases.measures_values:
+        return {}
+    values, everyone = cases.values, np.arange(len(cases))
+    features = {
+        "log_attributes": float(np.log(values.shape[1])),
+        "nominal_share": float(cases.table.nominal.mean()),
+        "missing_share": float(np.isnan(values).mean()),
+    }
+    if cases.metric == "cosine" or values.shape[1] > _MOST_WEIGHED:
+        return features
+    relevance = _relevance(cases)
+    metric = heom(cases.table, cases.codes, relevance)
+    weighed = cases.measured_by("heom", Fixed(metric))
+    return features | {
+        "relevant_share": float(relevance.sum() ** 2 / (relevance @ relevance) / len(relevance)),
+        "gain_from_weights": _accuracy(weighed, everyone, everyone, k) - whole,
+    }
+
+
+def _relevance(cases: CaseBase) -> Floats:
+    """Return the share of the solutions' variance that each attribute explains, beyond chance."""
+    ranks = pd.DataFrame(cases.values).rank(pct=True).to_numpy()
+    slices = np.where(cases.table.nominal, cases.values, np.ceil(_SLICES * ranks))
+    numeric = cases.task == REGRESSION
+    solutions = cases.targets[:, None] if numeric else np.eye(len(cases.classes))[cases.codes]
+    solutions = solutions - solutions.mean(axis=0)
+    total, explained = np.sum(solutions**2) or 1.0, []
+    for column in slices.T:
+        parts = pd.factorize(column, use_na_sentinel=False)[0]
+        sums = np.zeros((parts.max() + 1, solutions.shape[1]))
+        np.add.at(sums, parts, solutions)
+        between = np.sum(sums**2 / np.bincount(parts)[:, None]) / total
+        explained.append(between - parts.max() / len(cases))
+    return np.maximum(explained, 1e-4)
 
 
 def _repeatedly_edited(

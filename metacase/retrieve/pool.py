@@ -9,28 +9,34 @@ from maintenance.editor import check_task
 from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import BUILT_IN
 from maintenance.specs import EditorSpec, parse
-from metacase.candidates import NO_EDITING, TALK_EDITORS, Candidate, candidates_of, catalogue
+from metacase.candidates import (
+    COMPACT,
+    COMPACT_SIZES,
+    TALK_EDITORS,
+    Candidate,
+    candidates_of,
+    catalogue,
+)
 from metacase.options import TALK, Options
 from metacase.retain.metacases import MetaCaseBase
-
-
-def template_for(cases: CaseBase, options: Options) -> Candidate:
-    """Return what all the run's candidates share, with no editor yet."""
-    return Candidate(editor=NO_EDITING, keep=options.share_to_keep(cases), k=options.k)
+from metacase.tuning import tuned
 
 
 def pool_for(cases: CaseBase, options: Options, meta: MetaCaseBase) -> list[Candidate]:
     """Return the editors asked for; or else those that the meta-case base knows, and plug-ins."""
-    template = template_for(cases, options)
+    template = replace(options.baseline, keep=options.share_to_keep(cases))
+    if options.tune:
+        return list(tuned(_editors_to_tune(cases, options, template), cases))
     if options.editors is not None:
         return candidates_of(options.editors, cases.task, template)
     if options.selector == TALK:
         return candidates_of(TALK_EDITORS, cases.task, template)
-    suited = list(map(parse, catalogue(cases.task, options.k)))
+    suited = list(map(parse, catalogue(cases.task, template.k)))
+    edits = dict.fromkeys((each.editor, each.keep) for each in meta.candidates)
     known = [
-        replace(template, editor=each.editor, keep=template.keep or each.keep)
-        for each in meta.candidates
-        if _can_run(each.editor, cases.task) and (each.editor in suited or _is_custom(each.editor))
+        replace(template, editor=editor, keep=template.keep or keep)
+        for editor, keep in edits
+        if _can_run(editor, cases.task) and (editor in suited or _is_custom(editor))
     ]
     plug_ins = [replace(template, editor=each) for each in suited if each.name not in BUILT_IN]
     pool = list(dict.fromkeys(known + plug_ins))
@@ -39,6 +45,14 @@ def pool_for(cases: CaseBase, options: Options, meta: MetaCaseBase) -> list[Cand
     if not pool:
         raise InputError("The meta-case base knows no editor that suits this run. Name one.")
     return pool
+
+
+def _editors_to_tune(cases: CaseBase, options: Options, template: Candidate) -> list[Candidate]:
+    editors = options.editors
+    if editors is None:
+        sizes = COMPACT_SIZES if options.max_loss is not None else ()
+        editors = [COMPACT.name, *(f"compact(keep={size})" for size in sizes)]
+    return candidates_of(editors, cases.task, template)
 
 
 def _can_run(editor: EditorSpec, task: str) -> bool:

@@ -1,14 +1,24 @@
 """Predicting outcomes from those of similar meta-cases. This knows only tables of numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Floats
+from cbr.arrays import Array, Floats, Mask
 from metacase.retrieve.retrieval import Retriever
 
 _REACH = 0.35  # The share of the meta-cases that count as near.
 _FAR_WEIGHT = 0.05
 _CAUTION = 1.0  # The ridge penalty, in data sets' worth of evidence that features do not matter.
+
+
+class Prediction(NamedTuple):
+    """For each column of outcomes."""
+
+    means: Floats
+    spreads: Floats  # How far outcomes stray from the prediction.
+    residuals: Floats  # By meta-case too. 0 where it was not run.
 
 
 class Neighbours:
@@ -19,9 +29,13 @@ class Neighbours:
     so the advice falls back to the editor that is best on average.
     """
 
-    def __init__(self, features: Floats, query: Floats, datasets: Array) -> None:
-        self._retriever = Retriever(features)
-        self.distances = self._retriever.distances(query)[0]
+    def __init__(
+        self, features: Floats, query: Floats, datasets: Array, compared: Mask | None = None
+    ) -> None:
+        """Distance is by the ``compared`` features, or by all."""
+        which = slice(None) if compared is None or not compared.any() else compared
+        self._retriever = Retriever(features[:, which])
+        self.distances = self._retriever.distances(query[which])[0]
         width = max(float(np.quantile(self.distances, _REACH)), 1e-9)
         groups = pd.factorize(datasets)[0]
         nearness = np.exp(-((self.distances / width) ** 2)) + _FAR_WEIGHT
@@ -33,8 +47,14 @@ class Neighbours:
             (finite - within) / np.where(deviations > 0, deviations, np.inf)
         )
 
-    def predict(self, outcomes: Floats) -> tuple[Floats, Floats]:
-        """Return each column's prediction, and how far outcomes stray from it. NaN is not run."""
+    @property
+    def weights(self) -> Floats:
+        """How much each meta-case counts. They sum to 1."""
+        return self._weights / self._weights.sum()
+
+    def predict(self, outcomes: Floats) -> Prediction:
+        """Predict each column. NaN is not run."""
+        residuals = np.zeros(outcomes.shape)
         means, spreads = np.full((2, outcomes.shape[1]), np.nan)
         patterns, which = np.unique(~np.isnan(outcomes), axis=1, return_inverse=True)
         for at, ran in enumerate(patterns.T):
@@ -46,10 +66,11 @@ class Neighbours:
             penalty = np.diag([0] + [_CAUTION] * (X.shape[1] - 1))
             fit = np.linalg.solve((X.T * weights) @ X + penalty, (X.T * weights) @ known)
             means[columns] = fit[0]
-            variances = np.average((known - X @ fit) ** 2, axis=0, weights=weights)
+            residuals[np.ix_(ran, columns)] = errors = known - X @ fit
+            variances = np.average(errors**2, axis=0, weights=weights)
             # A few data sets fit too well to say how wrong the prediction can be.
             spreads[columns] = np.sqrt(variances + 10 / weights.sum() ** 2)
-        return means, spreads
+        return Prediction(means, spreads, residuals)
 
     def is_unlike_all(self, families: Array) -> bool:
         """Say whether the query is farther from all meta-cases than 99% are from other families."""

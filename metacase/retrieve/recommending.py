@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cbr.casebase import CaseBase
 from maintenance.registry import plugin_failures
-from metacase.costs import expected_seconds
+from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import Recommendation
 from metacase.retrieve.selectors import selector_for
@@ -16,7 +16,8 @@ def recommend(cases: CaseBase, options: Options) -> Recommendation:
     selector = selector_for(cases, options)
     advice = selector.rank(cases)
     recommendation = selector.recommendation(cases, advice)
-    seconds = [float(f"{expected_seconds(each.build(), cases):.1g}") for each in advice.candidates]
+    expected = (effort(each) * expected_seconds(each.build(), cases) for each in advice.candidates)
+    seconds = [float(f"{each:.1g}") for each in expected]
     ranking = recommendation.ranking.assign(seconds=seconds)
     warnings = [*recommendation.warnings, *plugin_failures().values()]
     if untried := list(ranking["editor"][ranking["score"].isna()]):

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,11 @@ import pandas as pd
 from cbr.arrays import Floats
 from cbr.casebase import CaseBase
 from maintenance.scoring import harmonic_mean
-from metacase.candidates import Candidate
+from metacase.candidates import Candidate, as_index
 from metacase.options import Options
 from metacase.retain.metacases import MetaCaseBase
-from metacase.retrieve.advice import Advice, Recommendation
-from metacase.retrieve.features import RETRIEVAL_MEASURES, features_of, sample_of
+from metacase.retrieve.advice import SHORTLIST, Advice, Recommendation
+from metacase.retrieve.features import description_of
 from metacase.retrieve.prediction import Neighbours
 
 _SIMILAR_SHOWN = 5
@@ -26,6 +25,7 @@ class Selector(ABC):
 
     def __init__(self, meta: MetaCaseBase, pool: list[Candidate], options: Options) -> None:
         self.meta, self.pool, self.options = meta, pool, options
+        self._histories: dict[tuple[object, ...], pd.DataFrame] = {}
 
     @abstractmethod
     def rank(self, cases: CaseBase) -> Advice:
@@ -35,6 +35,18 @@ class Selector(ABC):
     def has_a_choice(self) -> bool:
         """Whether there is more than one candidate."""
         return len(self.pool) > 1
+
+    def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
+        """Return the candidates that are worth a trial."""
+        options = self.options
+        size_is_in_doubt = options.max_loss is not None or options.estimator is not None
+        if options.tries is None and size_is_in_doubt:
+            return advice.shortlist_of_sizes()
+        return advice.shortlist(options.tries or SHORTLIST)
+
+    def stand_in(self, candidate: Candidate) -> Candidate:
+        """Return the candidate whose past outcomes speak for this one."""
+        return candidate
 
     def recommendation(self, cases: CaseBase, advice: Advice) -> Recommendation:
         """Return the advice as users read it."""
@@ -47,57 +59,59 @@ class Selector(ABC):
             warnings=tuple(self._doubts(cases, advice)),
         )
 
-    def measure(self, cases: CaseBase, measures: Sequence[str] | None = None) -> dict[str, float]:
-        """Return the landmarks of a sample of the cases, and some complexity measures."""
-        seed, measures = self.options.random_state, measures or RETRIEVAL_MEASURES[cases.task]
-        return features_of(sample_of(cases, seed), self.options.k, seed, measures)
+    def measure(self, cases: CaseBase, measures: Sequence[str]) -> dict[str, float]:
+        """Return the landmarks of the cases, and some complexity measures."""
+        return description_of(cases, self.options.baseline.k, self.options.random_state, measures)
 
-    def neighbours(self, features: dict[str, float]) -> Neighbours:
+    def neighbours(self, features: dict[str, float], compared: Sequence[str] = ()) -> Neighbours:
         """Return the meta-cases as seen from a case base with these features."""
         features = features or {"accuracy": np.nan}  # One case has none.
-        known = self.meta.features.reindex(columns=list(features)).to_numpy()
-        return Neighbours(known, np.array(list(features.values())), self.meta.datasets)
+        known = self.meta.features.reindex(columns=list(features))
+        query, is_compared = np.array(list(features.values())), known.columns.isin(compared)
+        return Neighbours(known.to_numpy(), query, self.meta.datasets, is_compared)
 
     def predict(
         self, near: Neighbours, candidates: list[Candidate], accuracy: float | None
-    ) -> pd.DataFrame:
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Predict each candidate's loss against no editing, which varies less than its accuracy.
 
-        ``accuracy`` is the case base's own, as a share, if it is known.
+        ``accuracy`` is the case base's own, as a share, if it is known. The residuals of the
+        losses are returned too.
         """
-        accuracies = self.meta.history(candidates, self.options.objective.figure)
-        loss, spread = near.predict(-accuracies.sub(self._unedited, axis=0).to_numpy())
-        deleted, _ = near.predict(self.meta.history(candidates, "deleted").to_numpy())
-        if accuracy is None or self.options.balanced:
-            before = near.predict(self._unedited.to_numpy()[:, None])[0][0]
+        accuracies, unedited = self._history(candidates), self._unedited()
+        loss, spread, residuals = near.predict(-accuracies.sub(unedited, axis=0).to_numpy())
+        deleted = near.predict(self._history(candidates, "deleted").to_numpy()).means
+        if accuracy is None or not self.options.objective.costs.are_equal:
+            before = near.predict(unedited.to_numpy()[:, None]).means[0]
         else:
             before = 100 * accuracy
+        is_itself = np.array([self.stand_in(each) is each for each in candidates])
         figures = {
             "deleted": deleted.clip(0, 100),
             "accuracy": (before - loss).clip(0, 100),
             "loss": loss,
             "spread": spread,
-            "observed": ~np.isnan(deleted),
+            "observed": ~np.isnan(deleted) & is_itself,
         }
-        return pd.DataFrame(figures, index=accuracies.columns)
+        index = accuracies.columns
+        return pd.DataFrame(figures, index=index), pd.DataFrame(residuals, columns=index)
 
     def past_scores(self, candidates: list[Candidate]) -> pd.DataFrame:
         """Return how well each candidate met the objective on each meta-case."""
         objective = self.options.objective
-        deleted = self.meta.history(candidates, "deleted")
-        accuracy = self.meta.history(candidates, objective.figure)
-        if objective.keep is not None:
+        deleted, accuracy = self._history(candidates, "deleted"), self._history(candidates)
+        if objective.size_is_settled:
             return accuracy
         if objective.max_loss is not None:
-            excess = -accuracy.sub(self._unedited, axis=0) - objective.max_loss
+            excess = -accuracy.sub(self._unedited(), axis=0) - objective.max_loss
             return deleted.where(excess <= 0, -excess)
         return harmonic_mean(deleted, accuracy)
 
     def best_on_average(self, candidates: list[Candidate]) -> Candidate | None:
-        """Return the candidate with the best harmonic mean over all the meta-cases."""
-        deleted = self.meta.history(candidates, "deleted")
-        accuracy = self.meta.history(candidates, self.options.objective.figure)
-        means = harmonic_mean(deleted, accuracy).mean().to_numpy()
+        """Return the candidate with the best harmonic mean over the meta-cases that ran them."""
+        scores = harmonic_mean(self._history(candidates, "deleted"), self._history(candidates))
+        # One that ran only on the hard meta-cases must not look worse for that.
+        means = scores.sub(scores.max(axis=1), axis=0).mean().to_numpy()
         return None if np.isnan(means).all() else candidates[int(np.nanargmax(means))]
 
     def most_similar(self, advice: Advice) -> pd.DataFrame:
@@ -111,21 +125,28 @@ class Selector(ABC):
         table = pd.DataFrame({"dataset": self.meta.datasets, "distance": distances})
         return table.sort_values("distance", kind="stable")
 
-    @cached_property
+    def _history(self, candidates: list[Candidate], figure: str | None = None) -> pd.DataFrame:
+        """Return a past figure by meta-case and candidate; by default, the accuracy sought."""
+        key = (figure := figure or self.options.objective.figure, *candidates)
+        if key not in self._histories:
+            table = self.meta.history(list(map(self.stand_in, candidates)), figure)
+            self._histories[key] = table.set_axis(as_index(candidates), axis=1)
+        return self._histories[key]
+
     def _unedited(self) -> pd.Series:
-        """Each meta-case's accuracy with every case or, failing that, its best."""
-        figure, unedited = self.options.objective.figure, self.pool[0].unedited
-        accuracy = self.meta.history([unedited], figure).iloc[:, 0]
+        """Return each meta-case's accuracy with every case or, failing that, its best."""
+        accuracy = self._history([self.options.baseline]).iloc[:, 0]
         if accuracy.isna().any():
-            accuracy = accuracy.fillna(self.meta.history(self.meta.candidates, figure).max(axis=1))
+            accuracy = accuracy.fillna(self._history(self.meta.candidates).max(axis=1))
         return accuracy
 
     def _doubts(self, cases: CaseBase, advice: Advice) -> Iterator[str]:
         known = self.meta.cases
-        for what, own in (("metric", cases.metric), ("k", self.options.k)):
-            if own not in (seen := {getattr(case, what) for case in known}):
+        for what, own in (("metric", cases.metric), ("k", self.options.baseline.k)):
+            seen = {getattr(case, what) for case in known}
+            if own not in seen and not self.options.tune:
                 yield (
-                    f"The meta-case base was built with {what} = {min(seen)}, and this run has "
+                    f"The meta-case base was built with {what} = {max(seen)}, and this run has "
                     f"{what} = {own}, so its advice may not carry over."
                 )
         widest = max(case.attributes for case in known)

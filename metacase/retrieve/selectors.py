@@ -1,4 +1,4 @@
-"""Three ways to rank candidates: by predicted outcomes, by the talk's vote, and by planning."""
+"""Which selector a run gets, and those that rank by the talk's vote and by planning."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -9,13 +9,17 @@ import pandas as pd
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
 from complexity import DEFAULTS
-from metacase.candidates import candidates_of
+from metacase.candidates import Candidate, candidates_of
 from metacase.options import TALK, Options
-from metacase.retain.store import resolve
+from metacase.retain.store import resolve, resolve_for_tuning
 from metacase.retrieve.advice import Advice
+from metacase.retrieve.features import RETRIEVAL_MEASURES
+from metacase.retrieve.outcomes import OutcomeSelector
 from metacase.retrieve.pool import pool_for
 from metacase.retrieve.selector import Selector, best_first, with_winners
+from metacase.retrieve.tuning import TuningSelector
 from metacase.retrieve.voting import VOTERS, NeighbourVote
+from metacase.tuning import usual_rule
 
 _PLANS = 10
 _TIE_BREAK = 1e-6  # The nearest voter's extra weight. It halves with each place.
@@ -23,30 +27,15 @@ _TIE_BREAK = 1e-6  # The nearest voter's extra weight. It halves with each place
 
 def selector_for(cases: CaseBase, options: Options) -> Selector:
     """Return the selector that the options name, over the pool that they allow."""
-    meta = resolve(options.meta, cases.task)
-    kind: type[Selector] = OutcomeSelector
-    if options.plan:
-        kind = PlanSelector
-    elif options.selector == TALK:
-        kind = VoteSelector
+    kind: type[Selector]
+    if options.tune:
+        meta = resolve_for_tuning(options.meta, cases.task, with_editors=options.plan)
+        kind = TunedPlanSelector if options.plan else TuningSelector
+    else:
+        meta = resolve(options.meta, cases.task)
+        unplanned = VoteSelector if options.selector == TALK else OutcomeSelector
+        kind = PlanSelector if options.plan else unplanned
     return kind(meta, pool_for(cases, options, meta), options)
-
-
-class OutcomeSelector(Selector):
-    """Predicts each candidate's deletion and loss from similar meta-cases."""
-
-    def rank(self, cases: CaseBase) -> Advice:
-        features = self.measure(cases)
-        near = self.neighbours(features)
-        predicted = self.predict(near, self.pool, features.get("accuracy"))
-        best_on_average = self.best_on_average(self.pool)
-        scores = self.options.objective.promise(predicted, best_on_average)
-        return Advice(
-            predicted=best_first(predicted, scores),
-            best_on_average=best_on_average,
-            features=features,
-            distances=near.distances,
-        )
 
 
 class VoteSelector(Selector):
@@ -56,7 +45,8 @@ class VoteSelector(Selector):
         measures = DEFAULTS[cases.task]
         features = self.measure(cases, measures)
         query = {name: features.get(name, np.nan) for name in measures}
-        predicted = self.predict(self.neighbours(query), self.pool, features.get("accuracy"))
+        near = self.neighbours(query)
+        predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
         point = np.array(list(query.values()))
         votes = np.where(self._scores.notna().any(), 0.0, np.nan)
         for place, voter in enumerate(self._vote.voters(point)):
@@ -65,6 +55,8 @@ class VoteSelector(Selector):
         distances[self._ran] = self._vote.distances(point)
         return Advice(
             predicted=best_first(predicted, pd.Series(votes, predicted.index)),
+            residuals=residuals,
+            weights=near.weights,
             best_on_average=self.best_on_average(self.pool),
             features=features,
             distances=distances,
@@ -103,28 +95,50 @@ class PlanSelector(Selector):
         return True
 
     def rank(self, cases: CaseBase) -> Advice:
-        from metacase.retrieve.planning import plan_maintenance
-
-        features, template = self.measure(cases), self.pool[0]
-        unsized = replace(template.unedited, keep=None)
-        known = dict.fromkeys(replace(unsized, editor=each.editor) for each in self.meta.candidates)
-        plans = plan_maintenance(
-            self.meta.features.reindex(columns=list(features)),
-            pd.Series(features, dtype=float),
-            self.past_scores(list(known)).rename(columns=lambda candidate: candidate.editor),
-            self.meta.datasets,
-            task=cases.task,
-            k=self.options.k,
-            count=_PLANS,
-        )
-        sized = replace(template, keep=None if self.options.keep is None else template.keep)
-        candidates = candidates_of(plans["editor"], cases.task, sized)
+        features = self.measure(cases, RETRIEVAL_MEASURES[cases.task])
+        keep = None if self.options.keep is None else self.pool[0].keep
+        template = replace(self.options.baseline, keep=keep)
+        known = self.meta.features.reindex(columns=list(features))
+        plans, candidates = self._plan(cases, known, pd.Series(features, dtype=float), template)
         near = self.neighbours(features)
-        predicted = self.predict(near, candidates, features.get("accuracy"))
+        predicted, residuals = self.predict(near, candidates, features.get("accuracy"))
         plans = plans.set_axis(predicted.index)
         predicted = predicted.assign(observed=plans["observed"], patterns=plans["patterns"])
         return Advice(
             predicted=best_first(predicted, plans["score"]),
+            residuals=residuals,
+            weights=near.weights,
             features=features,
             distances=near.distances,
         )
+
+    def _plan(
+        self, cases: CaseBase, known: pd.DataFrame, query: pd.Series, template: Candidate
+    ) -> tuple[pd.DataFrame, list[Candidate]]:
+        from metacase.retrieve.planning import plan_maintenance
+
+        baseline = self.options.baseline
+        past = dict.fromkeys(replace(baseline, editor=each.editor) for each in self.meta.candidates)
+        scores = self.past_scores(list(past)).rename(columns=lambda candidate: candidate.editor)
+        plans = plan_maintenance(
+            known, query, scores, self.meta.datasets, task=cases.task, k=template.k, count=_PLANS
+        )
+        return plans, candidates_of(plans["editor"], cases.task, template)
+
+
+class TunedPlanSelector(PlanSelector):
+    """Composes workflows that begin with the steps of a similarity."""
+
+    def _plan(
+        self, cases: CaseBase, known: pd.DataFrame, query: pd.Series, template: Candidate
+    ) -> tuple[pd.DataFrame, list[Candidate]]:
+        from metacase.retrieve.planning.similarities import plan_tuning
+
+        past = [each for each in self.meta.candidates if each.reasoner == template.reasoner]
+        scores, datasets = self.past_scores(past), self.meta.datasets
+        plans = plan_tuning(known, query, scores, datasets, cases=cases, count=_PLANS)
+        ruled = usual_rule(template, cases.task)
+        return plans, [
+            replace(ruled, editor=editor, similarity=similarity)
+            for editor, similarity in zip(plans["editor"], plans["similarity"], strict=True)
+        ]

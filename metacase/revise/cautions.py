@@ -2,72 +2,143 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from cbr.casebase import CaseBase
+from cbr.similarity.registry import plug_in_failures
+from cbr.targets import REGRESSION, extreme_targets
 from maintenance.chains import steps_of
-from maintenance.guarded_editing import Edit, takes_a_size
+from maintenance.editors.compact.editor import most_searched
+from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import plugin_failures
-from metacase.candidates import NO_EDITING, Candidate
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.choice import Chooser
 from metacase.revise.evidence import Evidence
+from metacase.revise.attempt import Attempt
 
 _COLLAPSE_POINTS = 15
-_NOTABLE_LOSS = 1
+_NOTABLE_LOSS, _NOTABLE_GAIN = 1, 4
+_NOTHING_EXPLAINED = 1  # Points of R squared.
+_RARE, _FEW_TESTED = 0.1, 30  # A class's share of the cases, and its held-out cases.
+_OTHER_SIZE = 1.6  # The ratio past which measured sets are not of the size delivered.
+_MOST_NAMED = 5
 
 
 def cautions(
-    chooser: Chooser,
-    candidate: Candidate,
-    edit: Edit,
-    evidence: Evidence,
-    recommendation: Recommendation | None,
+    chooser: Chooser, attempt: Attempt, recommendation: Recommendation | None
 ) -> Iterator[str]:
     """Yield the warnings about a run, the weightiest first."""
-    yield from _about_the_objective(chooser, candidate, edit, evidence)
+    evidence, cases = attempt.evidence, chooser.scheme.cases
+    if cases.task == REGRESSION:
+        yield from _about_targets(cases, evidence)
+    yield from _about_the_objective(chooser, attempt)
     yield from _about_classes(evidence.classes, chooser.options.balanced)
+    yield from _about_the_evidence(chooser, attempt)
+    yield from _about_the_editor(chooser, attempt)
+    if chooser.scheme.note:
+        yield chooser.scheme.note
+    failures = dict.fromkeys(chooser.trials.failures.values())
+    yield from (f"{failure} It was passed over." for failure in failures)
+    if recommendation is not None:
+        yield from recommendation.warnings
+        yield from plugin_failures().values()
+    if chooser.options.tune:
+        yield from plug_in_failures().values()
+
+
+def tuning_hint(attempt: Attempt) -> str | None:
+    """Say so if the meta-case base expects tuning to gain much."""
+    advice = attempt.choice.advice
+    if advice is None or not advice.gain_from_tuning >= _NOTABLE_GAIN:
+        return None
+    return f"Similar case bases gained about {advice.gain_from_tuning:.0f} points from --tune."
+
+
+def _about_targets(cases: CaseBase, evidence: Evidence) -> Iterator[str]:
+    if len(extreme := extreme_targets(cases.task, cases.targets)):
+        named = ", ".join(f"{cases.targets[at]:g} (id {cases.ids[at]})" for at in extreme[:3])
+        yield (
+            f"Extreme targets make up nearly all the squared error: {named}. R squared then says "
+            "nothing of the other cases, so go by the median error. If they are errors or stand "
+            "for a missing value, correct them and run again."
+        )
+    if evidence.before < _NOTHING_EXPLAINED:
+        yield (
+            "The whole case base predicts nothing: it does no better than the mean target. So a "
+            "small loss does not show that the kept cases are any good."
+        )
+
+
+def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
+    objective, delivered, evidence = chooser.objective, attempt.delivered, attempt.evidence
+    if objective.max_loss is not None:
+        yield from _about_the_budget(objective.max_loss, attempt)
+    elif objective.keep is not None:
+        if delivered.count > (delivered.candidate.size(delivered.cases) or len(delivered.cases)):
+            yield (
+                f"The guards outranked --keep {objective.keep}: {delivered.count:,} labelled cases "
+                "stay, since pinned cases and a few of each class always do."
+            )
+    elif evidence.loss > _NOTABLE_LOSS and not objective.only_tunes:
+        yield (
+            f"This edit costs {evidence.loss:.1f} points of {evidence.measure}. To set a budget, "
+            "give --max-loss (max_loss in Python)."
+        )
+
+
+def _about_the_budget(points: float, attempt: Attempt) -> Iterator[str]:
+    budget, evidence = f"{points:g} point{'s' * (points != 1)}", attempt.evidence
+    keeps_all = attempt.delivered.edit.kept.all()
+    if first := attempt.rejected:
+        instead = "every case was kept" if keeps_all else "a safer set was chosen, and measured anew"
+        yield (
+            f"The first choice, {first.delivered.candidate}, lost {first.evidence.loss:.1f} points "
+            f"in the independent check, so {instead}."
+        )
+    elif keeps_all:
+        yield f"No edit could be shown to lose at most {budget}, so every case was kept."
+    if evidence.loss > points:
+        low, high = evidence.loss_interval
+        yield (
+            f"The trials put this edit within {budget}, but the independent check measured a "
+            f"loss of {evidence.loss:.1f} (95% interval {low:.1f} to {high:.1f})."
+        )
+
+
+def _about_the_evidence(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
+    evidence, count = attempt.evidence, attempt.delivered.count
     if not evidence.sufficient:
         yield (
             f"With {evidence.cases} held-out cases there are too few to tell: the "
             f"{evidence.measure} is a rough guess."
         )
+    if chooser.copies:
+        yield (
+            f"{chooser.copies:,} case{'s repeat' if chooser.copies > 1 else ' repeats'} another "
+            "record, exactly or nearly. Copies were kept on one side of every split, so that none "
+            "was tested on itself."
+        )
+    is_other_size = not 1 / _OTHER_SIZE <= evidence.kept / count <= _OTHER_SIZE
+    if is_other_size and chooser.objective.max_loss is not None:
+        yield (
+            f"The check made the choice afresh, and kept {evidence.kept:,} cases on average. To "
+            f"measure sets of just {count:,}, give --keep {count}."
+        )
+
+
+def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
+    candidate, cases = attempt.delivered.candidate, chooser.scheme.cases
     editor = candidate.build()
     if candidate.k > 1 and any(step.only_1nn for step in steps_of(editor)):
         yield f"{candidate} suits only 1-NN, and k is {candidate.k}."
     if candidate.keep is not None and not takes_a_size(editor):
         yield f"{candidate} takes no size, so its result was cut by compact, or topped up, to fit."
-    if chooser.scheme.note:
-        yield chooser.scheme.note
-    yield from (f"{failure} It was passed over." for failure in chooser.trials.failures.values())
-    if recommendation is not None:
-        yield from recommendation.warnings
-        yield from plugin_failures().values()
-
-
-def _about_the_objective(
-    chooser: Chooser, candidate: Candidate, edit: Edit, evidence: Evidence
-) -> Iterator[str]:
-    options = chooser.options
-    if options.max_loss is not None:
-        budget = f"{options.max_loss:g} point{'s' * (options.max_loss != 1)}"
-        if candidate.editor == NO_EDITING:
-            yield f"No edit could be shown to lose at most {budget}, so every case was kept."
-        elif evidence.loss > options.max_loss:
-            low, high = evidence.loss_interval
-            yield (
-                f"The trials put this edit within {budget}, but the independent check measured a "
-                f"loss of {evidence.loss:.1f} (95% interval {low:.1f} to {high:.1f})."
-            )
-    elif options.keep is not None:
-        if edit.kept.sum() > (candidate.size(chooser.scheme.cases) or len(edit.kept)):
-            yield (
-                f"The guards outranked --keep {options.keep}: {edit.kept.sum():,} labelled cases "
-                "stay, since pinned cases and a few of each class always do."
-            )
-    elif evidence.loss > _NOTABLE_LOSS:
+    searched = most_searched(cases, attempt.delivered.count)
+    if candidate.is_compact and len(cases) > searched:
         yield (
-            f"This edit costs {evidence.loss:.1f} points of {evidence.measure}. To set a budget, "
-            "give --max-loss (max_loss in Python)."
+            f"The search worked on a sample of about {searched:,} cases. The figures come from "
+            "exact searches."
         )
 
 
@@ -78,7 +149,7 @@ def _about_classes(classes: pd.DataFrame, balanced: bool) -> Iterator[str]:
     fallen = classes[(after <= before / 2) & (before - after >= _COLLAPSE_POINTS)]
     if len(fallen):
         worst = fallen.iloc[0]
-        remedy = "--max-loss" if balanced else "--balanced"
+        remedy = "--max-loss" if balanced else "--balanced or --class-weight"
         yield (
             f"Recall collapses for {_named(fallen)}: from {worst['recall_before']:.0f}% to "
             f"{worst['recall_after']:.0f}%{' for the first' * (len(fallen) > 1)}. Small classes "
@@ -86,9 +157,16 @@ def _about_classes(classes: pd.DataFrame, balanced: bool) -> Iterator[str]:
         )
     if len(unknown := classes[before.isna()]):
         yield f"The accuracy of {_named(unknown)} cannot be estimated: there are too few cases."
+    sizes = classes["cases_before"]
+    is_rare = sizes < _RARE * np.max(sizes.to_numpy(), initial=0)
+    if len(doubtful := classes[is_rare & before.notna() & (classes["tested"] < _FEW_TESTED)]):
+        yield (
+            f"The recall of {_named(doubtful)} rests on {doubtful['tested'].max()} cases or fewer, "
+            "so it may truly have moved either way. Go by its interval."
+        )
 
 
 def _named(classes: pd.DataFrame) -> str:
-    labels = [f"'{label}'" for label in classes["label"][:5]]
-    more = f" and {len(classes) - 5} more" if len(classes) > 5 else ""
+    labels = [f"'{label}'" for label in classes["label"][:_MOST_NAMED]]
+    more = f" and {len(classes) - _MOST_NAMED} more" if len(classes) > _MOST_NAMED else ""
     return f"class{'es' * (len(classes) > 1)} {', '.join(labels)}{more}"

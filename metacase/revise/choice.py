@@ -1,17 +1,23 @@
 """Choosing a candidate: retrieve a shortlist, try it, and put it in order."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from cbr.casebase import CaseBase
-from metacase.candidates import Candidate
-from metacase.objectives import loss_bound
+from cbr.targets import extreme_targets
+from metacase.candidates import NO_EDITING, Candidate, Maintained
 from metacase.options import Options
-from metacase.retrieve.advice import SHORTLIST, Advice
+from metacase.retrieve.advice import Advice
 from metacase.retrieve.selectors import selector_for
+from metacase.revise.beliefs import Contest, expected_accuracy, loss_bound
+from metacase.revise.independence import check_splittable, with_copies_together
 from metacase.revise.scheme import scheme_for
-from metacase.revise.trials import Trials
+from metacase.revise.trials import Trials, like_size
+
+_WINDOWS = (0.5, 0.25, 0.1)  # Where there are times: the newest shares that are tried alone.
+_SAFER = 3  # A safer set has this many times the cases, or half of them.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,49 +33,133 @@ class Chooser:
     """Makes the choice on any part of one shuffled case base, from that part alone."""
 
     def __init__(self, cases: CaseBase, shuffled: CaseBase, options: Options) -> None:
-        self.options = options
+        check_splittable(cases)
+        self.options, self.objective = options, options.objective
         self.selector = selector_for(cases, options)
-        self.scheme = scheme_for(shuffled, self.selector, options)
-        self.trials = Trials(cases, self.selector.pool, options)
+        self.has_groups = cases.groups is not None
+        grouped, self.copies = with_copies_together(shuffled)
+        self.scheme = scheme_for(grouped, self.selector, options)
+        self.trials = Trials(cases, self.selector.pool, self.scheme.splitter, options)
+        self._advice: dict[bytes, Advice] = {}
         self._choices: dict[bytes, Choice] = {}
 
     def choose(self, training: CaseBase) -> Choice:
         """Return the choice for these cases. It is given no others, so it cannot leak."""
         key = training.rows.tobytes()
         if key not in self._choices:
-            advice = self.selector.rank(training) if self.selector.has_a_choice else None
-            shortlist = self.selector.pool if advice is None else self._shortlist(advice)
-            trials = self._try(shortlist, training, advice)
-            preferences = self._in_order(shortlist, trials, advice)
-            self._choices[key] = Choice(preferences=preferences, trials=trials, advice=advice)
+            shortlist, advice = self.shortlist(training)
+            self._choices[key] = self.among(shortlist, training, advice)
         return self._choices[key]
 
-    def _shortlist(self, advice: Advice) -> list[Candidate]:
-        advice = advice.among(self.scheme.affordable(advice.candidates))
+    def among(
+        self, shortlist: list[Candidate], training: CaseBase, advice: Advice | None
+    ) -> Choice:
+        """Try a shortlist, and put it in order."""
+        trials = self._try(shortlist, training, advice)
+        preferences = self._in_order(shortlist, trials, advice)
+        return Choice(preferences=preferences, trials=trials, advice=advice)
+
+    def shortlist(self, training: CaseBase) -> tuple[list[Candidate], Advice | None]:
+        """Return the candidates to try on some cases, and the advice behind them."""
+        if not self.selector.has_a_choice:
+            return self._with_windows(self.selector.pool), None
+        key = training.rows.tobytes()
+        if key not in self._advice:
+            self._advice[key] = self.selector.rank(training)
+        advice = self._advice[key]
+        affordable = advice.among(self.scheme.affordable(advice.candidates))
         if self.options.trusts_retrieval or not self.scheme.has_trials:
-            return advice.candidates[:1]
-        if self.options.tries is None and self.options.max_loss is not None:
-            return advice.shortlist_of_sizes()
-        return advice.shortlist(self.options.tries or SHORTLIST)
+            return affordable.candidates[:1], advice
+        return self._with_windows(self.selector.shortlist(affordable, training)), advice
+
+    def deliver(self, choice: Choice) -> Maintained:
+        """Apply a choice to all the cases."""
+        return self.trials.first_that_works(choice.preferences, self.scheme.cases)
+
+    def safer(self, choice: Choice) -> Choice:
+        """Return the choice among the sets within the budget that keep many more cases."""
+        kept = 100 - choice.trials["deleted"]
+        first, *others = choice.preferences
+        least = min(_SAFER * kept.get(first, 100), (100 + kept.get(first, 100)) / 2)
+        larger = [each for each in others if kept.get(each, 100) >= least]
+        return replace(choice, preferences=larger or [self.options.baseline])
+
+    def afresh(self, training: CaseBase, delivered: Maintained, retreats: int) -> Maintained:
+        """Return what stands for the delivered result, when only these cases are known.
+
+        The method is chosen afresh, and takes the delivered size. Under a budget the size is the
+        choice, so it too is made afresh, and made ``safer`` as often as the delivered one was.
+        """
+        if self.objective.max_loss is not None:
+            choice = self.choose(training)
+            for _ in range(retreats):
+                choice = self.safer(choice)
+            if self.scheme.splitter.before(self.scheme.cases) is not training:
+                return self.trials.first_that_works(choice.preferences, training)
+            candidate = delivered.candidate  # It was chosen on just these cases.
+        else:
+            candidate = self._method_for(training, delivered.candidate)
+        is_sized = candidate.keep is not None or candidate.is_compact
+        if is_sized and (delivered.candidate.keep is not None or delivered.candidate.is_compact):
+            size = like_size(delivered.count, len(delivered.cases), len(training))
+            return self.trials.apply(candidate, training, size)
+        return self.trials.first_that_works([candidate, *self.choose(training).preferences], training)
+
+    def _method_for(self, training: CaseBase, delivered: Candidate) -> Candidate:
+        """Where the shortlist differs only in size, there is nothing left for trials to choose."""
+        shortlist, _ = self.shortlist(training)
+        if {each.method for each in shortlist} == {delivered.method}:
+            return delivered
+        preferences = self.choose(training).preferences
+        if preferences and preferences[0] in self.choose(training).trials.index:
+            return preferences[0]
+        return self.trials.first_that_works(preferences, training).candidate
+
+    def _with_windows(self, shortlist: list[Candidate]) -> list[Candidate]:
+        edits = [each for each in shortlist if each.editor != NO_EDITING]
+        if self.scheme.cases.times is None or not (edits and self.scheme.has_trials):
+            return shortlist
+        first = next((each for each in edits if each.is_compact), edits[0])
+        first = first.method if self.options.editors is None and first.keep is None else first
+        return [*shortlist, *(replace(first, recent=share) for share in _WINDOWS)]
 
     def _try(
         self, shortlist: list[Candidate], training: CaseBase, advice: Advice | None
     ) -> pd.DataFrame:
-        objective = self.options.objective
         splits = self.scheme.splitter.for_trials(training) if self.scheme.has_trials else []
-        table = self.trials.table(shortlist, splits)
-        if splits and objective.max_loss is not None:
-            tested = sum(len(split.held_out) for split in splits)
-            table["loss_bound"] = loss_bound(table, advice.predicted if advice else None, tested)
-        return table.assign(score=objective.score(table) if splits else 0.0)
+        if not splits:
+            return self.trials.contest([], splits).table.assign(score=0.0)
+        for candidates in self._rounds(shortlist, training):
+            table = self._judged(self.trials.contest(candidates, splits), training, advice)
+            if table["score"].notna().any():
+                break
+        return table
+
+    def _rounds(self, shortlist: list[Candidate], training: CaseBase) -> Iterator[list[Candidate]]:
+        """Yield the whole shortlist or, for a budget on many cases, one more size at a time."""
+        if self.objective.max_loss is not None and self.scheme.is_large:
+            sizes = {each: each.planned_size(training) or 0 for each in shortlist}
+            for size in sorted(set(sizes.values()))[:-1]:
+                yield [each for each in shortlist if sizes[each] <= size]
+        yield shortlist
+
+    def _judged(self, contest: Contest, training: CaseBase, advice: Advice | None) -> pd.DataFrame:
+        # The meta-case base knows nothing of a user's estimator.
+        table, advice = contest.table, advice if self.options.estimator is None else None
+        if self.objective.max_loss is not None:
+            is_blind = len(extreme_targets(training.task, training.targets)) > 0
+            bounds = float("inf") if is_blind else loss_bound(contest, advice)
+            table = table.assign(loss_bound=bounds)
+        elif self.options.tune:
+            table = table.assign(expected=expected_accuracy(contest, advice))
+        return table.assign(score=self.objective.score(table))
 
     def _in_order(
         self, shortlist: list[Candidate], trials: pd.DataFrame, advice: Advice | None
     ) -> list[Candidate]:
-        objective = self.options.objective
         best_on_average = advice.best_on_average if advice else None
-        qualified = [] if trials.empty else objective.order(trials, best_on_average)
+        qualified = [] if trials.empty else self.objective.order(trials, best_on_average)
         working = [each for each in shortlist if each not in self.trials.failures]
-        if objective.max_loss is not None and working:
-            return [*qualified, working[0].unedited]  # Keeping everything is within any budget.
+        if self.objective.max_loss is not None and working:
+            return [*qualified, self.options.baseline]  # Keeping everything is within any budget.
         return qualified or working

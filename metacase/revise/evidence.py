@@ -1,25 +1,25 @@
 """Accuracy before and after, from cases that neither the editor nor its choice saw."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Mask
-from cbr.casebase import CaseBase, Split
+from cbr.arrays import Floats
+from cbr.casebase import Split
 from cbr.progress import progress
 from cbr.targets import REGRESSION
 from cbr.threads import in_threads
-from maintenance import scoring
-from maintenance.guarded_editing import Edit
-from metacase.objectives import LEAST_EVIDENCE
+from maintenance.scoring import ErrorCosts
+from metacase.candidates import Maintained
+from metacase.revise.beliefs import LEAST_EVIDENCE
 from metacase.revise.choice import Chooser
+from metacase.revise.conditions import under_other_conditions
+from metacase.revise.held_out import HeldOut, Interval
+from metacase.revise.trials import Run
 
-Interval = tuple[float, float]
-
-_Z = 1.96
 _LEAST_FOR_RECALL = 2
+_CLEARLY = 0.65  # Of the half-width of the 95% interval: nine chances in ten.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,32 +29,43 @@ class Evidence:
     Attributes
     ----------
     measure
-        "accuracy", "balanced accuracy" or "R squared".
+        "accuracy", "balanced accuracy", "weighted accuracy" or "R squared", which is floored at 0.
+    loss
+        The points that maintenance costs, with no floor. A gain is negative.
     cases, method
         How many cases were held out, and how.
+    kept
+        The mean size of the kept sets that were measured.
     classes
-        By ``label``: ``cases_before``, ``cases_after``, ``recall_before`` and ``recall_after``.
-        Recall is NaN for a class too small to have one. Empty for regression.
-    error_before, error_after
-        For regression, the root mean squared error, in the target's units.
+        By ``label``: ``cases_before``, ``cases_after``, how many were ``tested``, and
+        ``recall_before`` and ``recall_after``, each with an ``_interval``. Recall is NaN for a
+        class too small to have one. Empty for regression.
+    conditions
+        What the same kept sets score under each ``scaling``, with a column for each k.
+    unweighted_before, unweighted_after
+        Plain accuracy, if the measure weighs the classes.
+    error_before, error_after, median_error_before, median_error_after
+        For regression, the root mean squared error and the median error, in the target's units.
     """
 
     measure: str
     before: float
     after: float
+    loss: float
     before_interval: Interval
     after_interval: Interval
     loss_interval: Interval
     cases: int
     method: str
+    kept: int
     classes: pd.DataFrame
+    conditions: pd.DataFrame
+    unweighted_before: float | None = None
+    unweighted_after: float | None = None
     error_before: float | None = None
     error_after: float | None = None
-
-    @property
-    def loss(self) -> float:
-        """The points of accuracy that maintenance costs. A gain is negative."""
-        return self.before - self.after
+    median_error_before: float | None = None
+    median_error_after: float | None = None
 
     @property
     def sufficient(self) -> bool:
@@ -62,87 +73,110 @@ class Evidence:
         return self.cases >= LEAST_EVIDENCE
 
 
-def evaluate(chooser: Chooser, edit: Edit) -> Evidence:
-    """Make the choice afresh on each split's base, and measure it on the held-out cases."""
-    trials, splitter = chooser.trials, chooser.scheme.splitter
-    splits = splitter.for_evidence()
+def clearly_exceeds(evidence: Evidence, budget: float) -> bool:
+    """Say whether the loss is over a budget by more than chance would easily explain."""
+    return evidence.loss - _CLEARLY * (evidence.loss - evidence.loss_interval[0]) > budget
 
-    def losses(split: Split) -> tuple[Floats, Floats]:
-        before = trials.run(chooser.selector.pool[0].unedited, split).losses
-        if edit.kept.all():
+
+def evaluate(chooser: Chooser, delivered: Maintained, retreats: int = 0) -> Evidence:
+    """Make the choice afresh on each split's base, and measure it on the held-out cases."""
+    trials, options = chooser.trials, chooser.options
+    splits = chooser.scheme.splitter.for_evidence()
+    is_unchanged = delivered.edit.kept.all() and not delivered.candidate.is_tuned
+
+    def runs(split: Split) -> tuple[Run, Run]:
+        before = trials.unedited(split)
+        if is_unchanged:
             return before, before
-        chosen, _ = trials.first_that_works(chooser.choose(split.base).preferences, split.base)
-        return before, trials.run(chosen, split).losses
+        if split.base is chooser.scheme.cases:  # The test cases come from elsewhere.
+            return before, trials.run(delivered, split)
+        return before, trials.run(chooser.afresh(split.base, delivered, retreats), split)
 
     work = np.inf if trials.in_parallel and len(splits) > 1 else 0
-    by_split = progress(in_threads(losses, splits, work), "checking", len(splits))
-    before, after = (np.concatenate(each) for each in zip(*by_split, strict=True))
-    method = splitter.method
-    if len(splits) > 1 and chooser.selector.has_a_choice:
-        method += ", choosing the editor afresh without each fold"
-    cases, balanced = chooser.scheme.cases, chooser.options.balanced
-    return _summary(cases, edit.kept, splits, before, after, balanced, method)
-
-
-def _summary(
-    cases: CaseBase,
-    kept: Mask,
-    splits: Sequence[Split],
-    losses_before: Floats,
-    losses_after: Floats,
-    balanced: bool,
-    method: str,
-) -> Evidence:
-    weights, numeric = scoring.pooled_weights(splits, balanced), cases.task == REGRESSION
-    interval = _normal_interval if numeric else _wilson_interval
-    before, after = (scoring.accuracy(weights, each) for each in (losses_before, losses_after))
-    margin = 0.0 if kept.all() else _Z * scoring.paired_error(weights, losses_after - losses_before)
-    classes = _by_class(cases, kept, splits, losses_before, losses_after)
+    pairs = list(progress(in_threads(runs, splits, work), "checking", len(splits)))
+    before, after = (np.concatenate([pair[side].losses for pair in pairs]) for side in (0, 1))
+    costs = options.objective.costs
+    held_out = HeldOut.of(splits, costs)
     return Evidence(
-        measure="R squared" if numeric else "balanced accuracy" if balanced else "accuracy",
-        before=before,
-        after=after,
-        before_interval=interval(weights, losses_before),
-        after_interval=interval(weights, losses_after),
-        loss_interval=(max(before - after - margin, -100), min(before - after + margin, 100)),
-        cases=len(weights),
-        method=method,
-        classes=classes[:0] if numeric else classes,
-        error_before=float(np.sqrt(losses_before.mean())) if numeric else None,
-        error_after=float(np.sqrt(losses_after.mean())) if numeric else None,
+        measure=measure_name(held_out.task, costs),
+        before=held_out.accuracy(before),
+        after=held_out.accuracy(after),
+        loss=held_out.loss(before, after),
+        before_interval=held_out.interval(before),
+        after_interval=held_out.interval(after),
+        loss_interval=(0.0, 0.0) if is_unchanged else held_out.loss_interval(before, after),
+        cases=len(held_out),
+        method=_method(chooser, len(splits)),
+        kept=round(float(np.mean([run.maintained.count for _, run in pairs]))),
+        classes=_by_class(delivered, held_out, before, after),
+        conditions=under_other_conditions(pairs, delivered.candidate, costs),
+        **other_figures(held_out, before, costs, "_before"),
+        **other_figures(held_out, after, costs, "_after"),
     )
 
 
+def measure_name(task: str, costs: ErrorCosts) -> str:
+    """Return what the figures are."""
+    if task == REGRESSION:
+        return "R squared"
+    if costs.by_label:
+        return "weighted accuracy"
+    return "balanced accuracy" if costs.balanced else "accuracy"
+
+
+def other_figures(
+    held_out: HeldOut, losses: Floats, costs: ErrorCosts, suffix: str = ""
+) -> dict[str, float]:
+    """Return the errors of a regression, or the plain accuracy beside a weighted one."""
+    if held_out.task == REGRESSION:
+        return {
+            f"error{suffix}": float(np.sqrt(losses.mean())),
+            f"median_error{suffix}": float(np.median(np.sqrt(losses))),
+        }
+    return {} if costs.are_equal else {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
+
+
+def recall_of(held_out: HeldOut, losses: Floats, members: np.ndarray) -> tuple[float, Interval]:
+    """Return the accuracy on the ``members`` of one class, and its interval."""
+    if not members.any():
+        return np.nan, (np.nan, np.nan)
+    part = held_out.only(members)
+    return part.accuracy(losses[members]), part.interval(losses[members])
+
+
+def _method(chooser: Chooser, splits: int) -> str:
+    method = chooser.scheme.splitter.method
+    if chooser.options.test is None and chooser.has_groups:
+        method += ", with each group on one side"
+    if splits > 1 and chooser.selector.has_a_choice:
+        method += ", choosing afresh each time"
+    return method
+
+
 def _by_class(
-    cases: CaseBase, kept: Mask, splits: Sequence[Split], before: Floats, after: Floats
+    delivered: Maintained, held_out: HeldOut, before: Floats, after: Floats
 ) -> pd.DataFrame:
-    labels = np.concatenate([split.held_out.labels for split in splits])
-    codes, size = pd.Index(cases.classes, dtype=object).get_indexer(labels), len(cases.classes)
-    known = codes >= 0
-    tested = np.bincount(codes[known], minlength=size).astype(np.float64)
-    tested[(tested == 0) | (cases.class_sizes < _LEAST_FOR_RECALL)] = np.nan
+    cases = delivered.cases
     table = pd.DataFrame(
         {
             "label": cases.classes,
             "cases_before": cases.class_sizes,
-            "cases_after": np.bincount(cases.codes[kept], minlength=size),
-            "recall_before": 100 - 100 * np.bincount(codes[known], before[known], size) / tested,
-            "recall_after": 100 - 100 * np.bincount(codes[known], after[known], size) / tested,
+            "cases_after": np.bincount(cases.codes, delivered.edit.kept).astype(np.int64),
         }
     )
+    table = table[:0] if cases.task == REGRESSION else table
+    codes = pd.Index(cases.classes, dtype=object).get_indexer(pd.Index(held_out.labels))
+    members = [
+        (codes == code) & (size >= _LEAST_FOR_RECALL)
+        for code, size in enumerate(table["cases_before"])
+    ]
+    recalls = {
+        when: [recall_of(held_out, losses, each) for each in members]
+        for when, losses in (("before", before), ("after", after))
+    }
+    for when, figures in recalls.items():
+        table[f"recall_{when}"] = np.array([recall for recall, _ in figures], dtype=float)
+    table["tested"] = np.array([each.sum() for each in members], dtype=np.int64)
+    for when, figures in recalls.items():
+        table[f"recall_{when}_interval"] = pd.Series([each for _, each in figures], dtype=object)
     return table.sort_values("cases_before", ascending=False, kind="stable", ignore_index=True)
-
-
-def _wilson_interval(weights: Floats, losses: Floats) -> Interval:
-    """Wilson's (1927) interval, with Kish's effective number of cases where weights differ."""
-    share, size = scoring.accuracy(weights, losses) / 100, weights.sum() ** 2 / (weights @ weights)
-    centre, scale = share + _Z**2 / (2 * size), 100 / (1 + _Z**2 / size)
-    half = _Z * np.sqrt(max(share * (1 - share), 0) / size + (_Z / (2 * size)) ** 2)
-    low, high = min((centre - half) * scale, 100 * share), max((centre + half) * scale, 100 * share)
-    return max(float(low), 0), min(float(high), 100)
-
-
-def _normal_interval(weights: Floats, losses: Floats) -> Interval:
-    centre, half = 100 - weights @ losses, _Z * np.std(weights * losses) * np.sqrt(len(losses))
-    low, high = np.clip([centre - half, centre + half], 0, 100)
-    return float(low), float(high)

@@ -6,17 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbr.casebase import CaseBase
-from cbr.splitting import CrossValidation, HoldOut, Splitter
-from metacase.candidates import Candidate
-from metacase.costs import expected_seconds
+from cbr.errors import InputError
+from cbr.queries import with_test_cases
+from cbr.splitting import FOLDS, HoldOut, Sampling, Splitter, TestCases, held_back, in_turns
+from maintenance.registry import BUILT_IN
+from metacase.candidates import COMPACT, NO_EDITING, Candidate
+from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import SHORTLIST
 from metacase.retrieve.selector import Selector
 
 MOST_TO_CROSS_VALIDATE = 3000
-_SAMPLE, _LEAST_SAMPLE, _SHRINKAGE = 3000, 150, 1.5  # For the trials on a large case base.
-_HELD_BACK_SHARE, _MOST_HELD_BACK = 0.2, 10_000
-_FOLDS, _FOLDS_WITHOUT_A_CHOICE = 5, 10
+# One held-back part would hold too few groups to judge by.
+_FEW_GROUPS, _MOST_TO_CROSS_VALIDATE_WITH_FEW_GROUPS = 50, 30_000
+# Most editors compare every pair of cases. Past this many, only compact is tried unasked.
+_MOST_FOR_ANY_EDITOR = 25_000
+_LARGEST_TIMED_SAMPLE, _LEAST_SAMPLE, _SHRINKAGE = 3000, 150, 1.5
+_TRAINING_SHARE = 1 - 1 / FOLDS
+_FOLDS_WITHOUT_A_CHOICE = 10
 _NESTED_RUNS = 15
 _FULL_RUNS = 2  # The chosen editor runs once for the evidence, and once for the result.
 _EDITORS_SHARE = 1 / 3  # Of the time limit, for one full run.
@@ -29,64 +36,117 @@ class Scheme:
     cases: CaseBase
     splitter: Splitter
     has_trials: bool
+    allowed: Sequence[Candidate] | None = None  # If only some of the pool suit so many cases.
     most_seconds: float = np.inf  # What the chosen editor may take on all the cases.
     note: str = ""
 
+    @property
+    def is_large(self) -> bool:
+        """Whether each size of a kept set is dear enough to be tried only if need be."""
+        return len(self.cases) > MOST_TO_CROSS_VALIDATE
+
     def affordable(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return the candidates that there is time to apply, or else the quickest."""
+        if self.allowed is not None:
+            allowed = set(self.allowed)
+            candidates = [each for each in candidates if each in allowed] or candidates
         if np.isinf(self.most_seconds):
             return list(candidates)
-        seconds = {each: expected_seconds(each.build(), self.cases) for each in candidates}
+        seconds = {each: _seconds(each, self.cases) for each in candidates}
         quick = [each for each in candidates if not seconds[each] > self.most_seconds]
         return quick or [min(candidates, key=seconds.__getitem__)]
 
 
 def scheme_for(cases: CaseBase, selector: Selector, options: Options) -> Scheme:
     """Return the fullest scheme that should fit in the time."""
-    is_a_contest = selector.has_a_choice and not options.trusts_retrieval
-    has_trials = is_a_contest or options.max_loss is not None
-    if len(cases) > MOST_TO_CROSS_VALIDATE:
-        splitter: Splitter = _hold_out(cases, _SAMPLE)
+    allowed = _allowed(cases, selector.pool, options)
+    has_a_choice = selector.has_a_choice and (allowed is None or len(allowed) > 1)
+    # Where there are times, even one editor may do better with only the newest cases.
+    has_a_choice |= cases.times is not None and selector.pool[0].editor != NO_EDITING
+    has_budget = options.objective.max_loss is not None
+    has_trials = has_budget or (has_a_choice and not options.trusts_retrieval)
+    if _can_cross_validate(cases):
+        splitter = in_turns(cases, FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE)
     else:
-        splitter = CrossValidation(cases, _FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE)
-    usual = Scheme(cases=cases, splitter=splitter, has_trials=has_trials)
-    if options.time_limit is None:
-        return usual
-    return _within_time(usual, selector.pool, options.time_limit)
+        all_scale = all(_scales(each) for each in allowed or selector.pool) and not options.plan
+        splitter = _holding_out(cases, len(cases) if all_scale else _MOST_FOR_ANY_EDITOR, options)
+    scheme = Scheme(cases=cases, splitter=splitter, has_trials=has_trials, allowed=allowed)
+    if options.time_limit is not None:
+        scheme = _within_time(scheme, allowed or selector.pool, options, options.time_limit)
+    if options.test is None:
+        return scheme
+    test = with_test_cases(cases, options.test)
+    return replace(scheme, splitter=TestCases(test, scheme.splitter))
 
 
-def _held_back(cases: CaseBase) -> int:
-    return min(max(int(_HELD_BACK_SHARE * len(cases)), 1), _MOST_HELD_BACK)
+def _can_cross_validate(cases: CaseBase) -> bool:
+    has_few_groups = cases.group_codes is not None and cases.group_codes.max() < _FEW_GROUPS
+    most = _MOST_TO_CROSS_VALIDATE_WITH_FEW_GROUPS if has_few_groups else MOST_TO_CROSS_VALIDATE
+    return len(cases) <= most
 
 
-def _hold_out(cases: CaseBase, sample: int) -> HoldOut:
-    return HoldOut(cases, _held_back(cases), sample, _FOLDS)
+def _scales(candidate: Candidate) -> bool:
+    return candidate.is_compact or candidate.editor == NO_EDITING
 
 
-def _within_time(usual: Scheme, pool: Sequence[Candidate], limit: float) -> Scheme:
+def _allowed(
+    cases: CaseBase, pool: Sequence[Candidate], options: Options
+) -> list[Candidate] | None:
+    """Return what a large case base is offered, unless the user named the editors."""
+    if options.editors is not None or options.plan or len(cases) <= MOST_TO_CROSS_VALIDATE:
+        return None
+    has_budget = options.objective.max_loss is not None
+    if len(cases) <= _MOST_FOR_ANY_EDITOR and not has_budget:
+        return None
+    # With so many cases to judge by, compact finds its best size by itself.
+    needs_sizes = has_budget or options.estimator is not None
+    return [
+        each
+        for each in pool
+        if each.editor == COMPACT
+        or (each.is_compact and needs_sizes)
+        or each.editor.name not in BUILT_IN
+    ] or None
+
+
+def _holding_out(cases: CaseBase, sample: int, options: Options) -> Splitter:
+    if options.test is not None:
+        return Sampling(cases, sample)
+    if cases.times is not None and cases.groups is not None and not held_back(cases):
+        raise InputError("No later cases of other groups can be held out. Leave out the groups.")
+    return HoldOut(cases, sample)
+
+
+def _seconds(candidate: Candidate, cases: CaseBase, rows: int | None = None) -> float:
+    return effort(candidate) * expected_seconds(candidate.build(), cases, rows)
+
+
+def _within_time(
+    usual: Scheme, pool: Sequence[Candidate], options: Options, limit: float
+) -> Scheme:
     """Pass over slow editors, then shrink the trials' sample, and at last drop the trials."""
     cases, usual = usual.cases, replace(usual, most_seconds=_EDITORS_SHARE * limit)
-    editors = [each.build() for each in usual.affordable(pool)]
+    editors = usual.affordable(pool)
 
     def seconds(rows: int, count: int) -> float:
         """Return the time of the slowest ``count`` editors on this many rows."""
-        times = np.nan_to_num([expected_seconds(each, cases, rows) for each in editors])
+        times = np.nan_to_num([_seconds(each, cases, rows) for each in editors])
         return float(np.sort(times)[-count:].sum())
 
     least = _FULL_RUNS * seconds(len(cases), 1)
     spare, tried = limit - least, SHORTLIST if usual.has_trials else 1
-    is_small = len(cases) <= MOST_TO_CROSS_VALIDATE
-    if is_small and _NESTED_RUNS * seconds(len(cases), tried) <= spare:
+    is_small = _can_cross_validate(cases)
+    if (_NESTED_RUNS if is_small else FOLDS) * seconds(len(cases), tried) <= spare:
         return usual
 
-    available = len(cases) - _held_back(cases)
-    sample, notes = min(_SAMPLE, available), []
-    while sample >= _LEAST_SAMPLE and _FOLDS * seconds(sample, tried) > spare:
+    available = int(_TRAINING_SHARE * len(cases))
+    sample, notes = min(_LARGEST_TIMED_SAMPLE, available), []
+    while sample >= _LEAST_SAMPLE and FOLDS * seconds(sample, tried) > spare:
         sample = int(sample / _SHRINKAGE)
     has_room = sample >= min(_LEAST_SAMPLE, available) and spare > 0
     if usual.has_trials and not has_room:
         notes.append("The time limit left no room for trials, so retrieval alone chose.")
-    elif usual.has_trials and (is_small or sample < min(_SAMPLE, available)):
+    elif usual.has_trials:
         notes.append(f"To fit the time limit, the editors were tried on {sample:,} cases.")
     if len(editors) < len(pool):
         notes.append(f"{len(pool) - len(editors)} editors were too slow for the time limit.")
@@ -94,7 +154,7 @@ def _within_time(usual: Scheme, pool: Sequence[Candidate], limit: float) -> Sche
         notes.append(f"Even the quickest run was expected to take {least:.2g} s.")
     return replace(
         usual,
-        splitter=_hold_out(cases, sample),
+        splitter=_holding_out(cases, sample, options),
         has_trials=usual.has_trials and has_room,
         note=" ".join(notes),
     )

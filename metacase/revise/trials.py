@@ -7,123 +7,173 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats
+from cbr.arrays import Floats, Mask
 from cbr.casebase import CaseBase, Split
+from cbr.estimators import EstimatorError, EstimatorReasoning
 from cbr.progress import progress
+from cbr.similarity.registry import BUILT_IN, SimilarityError
+from cbr.splitting import Splitter
 from cbr.threads import in_threads
 from maintenance import scoring
+from maintenance.context import Context
 from maintenance.editor import EditorError, is_built_in
-from maintenance.guarded_editing import Edit
-from maintenance.guards import Guards, pinned_cases
-from metacase.candidates import Candidate, as_index
+from maintenance.guards import Guards, class_floor, pinned_cases
+from metacase.candidates import Candidate, Maintained, as_index
 from metacase.options import Options
+from metacase.revise.beliefs import Contest
+from metacase.revise.held_out import HeldOut
 
 TRIAL_FIGURES = ["deleted", "accuracy", "loss", "error"]
+_FAILURES = (EditorError, SimilarityError, EstimatorError)
+# Up to this share, a kept set's accuracy depends on its count, and not on what it was taken from.
+_FEW = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     """What one candidate made of one split."""
 
-    deleted: float
+    split: Split  # Its base is under the candidate's similarity.
+    maintained: Maintained
     losses: Floats  # Of the held-out cases.
 
 
 @dataclass
 class _Training:
-    """Some training cases, which keep their neighbour graph, and the edits made of them."""
+    """Some training cases, which keep their neighbour graph, and what was made of them."""
 
     cases: CaseBase
-    edits: dict[Candidate, Edit | EditorError] = field(default_factory=dict)
+    made: dict[tuple[Candidate, int | None], Maintained] = field(default_factory=dict)
+    losses: dict[tuple[Maintained, bytes], Floats] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Trials:
     """Edits by candidate and training rows. None is made twice, and each failure is noted."""
 
-    def __init__(self, cases: CaseBase, pool: Sequence[Candidate], options: Options) -> None:
+    def __init__(
+        self, cases: CaseBase, pool: Sequence[Candidate], splitter: Splitter, options: Options
+    ) -> None:
         self.failures: dict[Candidate, str] = {}
         self.pinned_rows = cases.rows[pinned_cases(cases, options.pin)]
-        # A plug-in need not be safe on threads.
-        self.in_parallel = all(is_built_in(each.build()) for each in pool)
-        self._options = options
+        # A user's code need not be safe on threads.
+        self.in_parallel = options.estimator is None and _are_ours(pool)
+        self._options, self._splitter = options, splitter
         self._known: dict[bytes, _Training] = {}
 
-    def edit(self, candidate: Candidate, cases: CaseBase) -> Edit:
-        """Return what a candidate keeps of some cases."""
-        training, options = self._training(cases), self._options
+    def apply(self, candidate: Candidate, cases: CaseBase, size: int | None = None) -> Maintained:
+        """Return what a candidate makes of some cases, at its own size or at this one."""
+        training = self._training(cases)
         with training.lock:
-            if candidate not in training.edits:
-                guards = Guards(options.class_floor, np.isin(cases.rows, self.pinned_rows))
-                try:
-                    training.edits[candidate] = candidate.apply(
-                        training.cases, guards, options.random_state, options.balanced
-                    )
-                except EditorError as error:
-                    training.edits[candidate] = error
-                    self.failures.setdefault(candidate, str(error))
-        if isinstance(edit := training.edits[candidate], EditorError):
-            raise edit
-        return edit
+            usual = training.made.get((candidate, None))
+            if usual is not None and size in (None, usual.count):
+                return usual
+            if (candidate, size) not in training.made:
+                training.made[candidate, size] = self._made(candidate, training.cases, size)
+            return training.made[candidate, size]
 
-    def first_that_works(
-        self, candidates: Sequence[Candidate], cases: CaseBase
-    ) -> tuple[Candidate, Edit]:
-        """Return the first candidate that does not fail on some cases, and its edit."""
+    def first_that_works(self, candidates: Sequence[Candidate], cases: CaseBase) -> Maintained:
+        """Apply the first candidate that does not fail on some cases."""
         for candidate in candidates:
             try:
-                return candidate, self.edit(candidate, cases)
-            except EditorError:
-                continue
-        raise EditorError(" ".join(self.failures.values()))
+                return self.apply(candidate, cases)
+            except _FAILURES as error:
+                self.failures.setdefault(candidate, str(error))
+        raise EditorError(" ".join(dict.fromkeys(self.failures.values())))
 
-    def run(self, candidate: Candidate, split: Split) -> Run:
-        """Edit a split's base, and put its held-out cases to what is kept."""
-        kept = self.edit(candidate, split.base).kept
-        split = replace(split, base=self._training(split.base).cases)
-        return Run(scoring.percent_deleted(kept), scoring.losses(split, kept, candidate.k))
+    def run(self, maintained: Maintained, split: Split) -> Run:
+        """Put a split's held-out cases to what was kept of its base."""
+        known, key = self._training(split.base).losses, (maintained, split.held_out.rows.tobytes())
+        split = Split(maintained.cases, split.held_out, split.queries)
+        if key not in known:
+            estimator = self._options.estimator
+            judge = maintained.candidate.reasoning
+            judged = judge if estimator is None else EstimatorReasoning(estimator)
+            known[key] = judged.held_out_losses(split, maintained.edit.kept)
+        return Run(split=split, maintained=maintained, losses=known[key])
 
-    def table(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> pd.DataFrame:
-        """Return ``deleted``, ``accuracy``, ``loss`` and its standard ``error``, by candidate.
+    def unedited(self, split: Split) -> Run:
+        """Put a split's held-out cases to the user's own reasoner, with every case."""
+        return self.run(self.apply(self._options.baseline, split.base), split)
 
-        A candidate that fails on any split is left out.
-        """
-        rows = {}
-        if splits:
-            unedited = candidates[0].unedited
-            runs = self._run_all([unedited, *candidates], splits)
-            weights = scoring.pooled_weights(splits, self._options.balanced)
-            before = np.concatenate([run.losses for run in runs[unedited]])
-            for candidate in filter(runs.__contains__, candidates):
-                after = np.concatenate([run.losses for run in runs[candidate]])
-                accuracy = scoring.accuracy(weights, after)
-                rows[candidate] = {
-                    "deleted": np.mean([run.deleted for run in runs[candidate]]),
-                    "accuracy": accuracy,
-                    "loss": scoring.accuracy(weights, before) - accuracy,
-                    "error": scoring.paired_error(weights, after - before),
-                }
-        return pd.DataFrame(list(rows.values()), as_index(rows), TRIAL_FIGURES, dtype=float)
+    def contest(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> Contest:
+        """Try some candidates. One that fails on any split is left out."""
+        if not splits:
+            empty = pd.DataFrame([], as_index([]), TRIAL_FIGURES, dtype=float)
+            return Contest(table=empty, covariance=np.zeros((0, 0)), cases=0)
+        before, runs = self._run_all(candidates, splits)
+        held_out = HeldOut.of(splits, self._options.objective.costs)
+        after = [np.concatenate([run.losses for run in each]) for each in runs.values()]
+        covariance = held_out.covariance(np.reshape(after, (-1, len(before))) - before)
+        figures = {
+            "deleted": [_mean_deleted(each) for each in runs.values()],
+            "accuracy": [held_out.accuracy(each) for each in after],
+            "loss": [held_out.loss(before, each) for each in after],
+            "error": np.sqrt(np.diag(covariance)),
+        }
+        table = pd.DataFrame(figures, as_index(runs), dtype=float)
+        return Contest(table=table, covariance=covariance, cases=len(held_out))
 
     def _run_all(
         self, candidates: Sequence[Candidate], splits: Sequence[Split]
-    ) -> dict[Candidate, list[Run]]:
-        def on_split(split: Split) -> dict[Candidate, Run]:
-            runs = {}
+    ) -> tuple[Floats, dict[Candidate, list[Run]]]:
+        def on_split(split: Split) -> tuple[Floats, dict[Candidate, Run]]:
+            before, runs = self.unedited(split).losses, {}
             for candidate in candidates:
                 try:
-                    runs[candidate] = self.run(candidate, split)
-                except EditorError:
-                    continue
-            return runs
+                    if candidate not in self.failures:
+                        runs[candidate] = self.run(self.apply(candidate, split.base), split)
+                except _FAILURES as error:
+                    self.failures.setdefault(candidate, str(error))
+            return before, runs
 
         work = np.inf if self.in_parallel and len(splits) > 1 else 0
         by_split = list(progress(in_threads(on_split, splits, work), "trying", len(splits)))
-        return {
-            candidate: [runs[candidate] for runs in by_split]
-            for candidate in candidates
-            if all(candidate in runs for runs in by_split)
-        }
+        working = [each for each in candidates if all(each in runs for _, runs in by_split)]
+        before = np.concatenate([losses for losses, _ in by_split])
+        return before, {each: [runs[each] for _, runs in by_split] for each in working}
+
+    def _made(self, candidate: Candidate, cases: CaseBase, size: int | None) -> Maintained:
+        options = self._options
+        floor = class_floor(candidate.k) if options.guards else 0
+        context = Context(
+            guards=Guards(floor, np.isin(cases.rows, self.pinned_rows)),
+            reasoning=candidate.reasoning,
+            importance=options.objective.costs.importance(cases.labels),
+            may_sample=True,
+        )
+        if candidate.is_compact:
+            context = replace(context, start=self._start(candidate, cases, size))
+        return candidate.apply(
+            cases, context, seed=options.random_state, balanced=options.balanced, size=size
+        )
+
+    def _start(self, candidate: Candidate, cases: CaseBase, size: int | None) -> Mask | None:
+        """Return what the candidate kept of most of these cases, if a search can go on from it."""
+        part = self._splitter.before(cases)
+        if part is None or candidate.recent is not None:
+            return None
+        size = size or candidate.planned_size(cases)
+        earlier = self.apply(candidate, part, size and like_size(size, len(cases), len(part)))
+        self._training(part).cases.memo.clear()  # Its search is done with, and may be large.
+        return np.isin(cases.rows, part.rows[earlier.edit.kept])
 
     def _training(self, cases: CaseBase) -> _Training:
         return self._known.setdefault(cases.rows.tobytes(), _Training(cases))
+
+
+def like_size(count: int, total: int, part: int) -> int:
+    """Return how many of a ``part`` of the cases stand for ``count`` of the ``total``."""
+    if count <= _FEW * total and 2 * count <= part:
+        return count
+    return max(1, round(count * part / total))
+
+
+def _mean_deleted(runs: Sequence[Run]) -> float:
+    return float(np.mean([scoring.percent_deleted(run.maintained.edit.kept) for run in runs]))
+
+
+def _are_ours(pool: Sequence[Candidate]) -> bool:
+    learners = {each.similarity.learner for each in pool if each.similarity is not None}
+    editors = {each.editor: each for each in pool}.values()
+    return learners <= set(BUILT_IN) and all(is_built_in(each.build()) for each in editors)

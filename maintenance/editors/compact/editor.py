@@ -101,22 +101,23 @@ class Compact(Voting):
             )
         key = (seed, len(searched), context.key)
         known, frontier = cases.memo.get(Frontier, (None, None))
-        if known != key:
+        if known != key or context.start is not None:
             sample = cases if len(searched) == len(cases) else cases.take(searched)
             frontier = Frontier(sample, context.take(searched), seed, len(cases))
-            cases.memo[Frontier] = key, frontier
+            if context.start is None:  # Or else nothing that it holds is of use again.
+                cases.memo[Frontier] = key, frontier
         return frontier
 
 
-def most_searched(cases: CaseBase) -> int:
-    """Return how many cases the search works on, if it may take a sample."""
-    width = max(len(cases.table.names), 1)
-    return int(np.clip(_MOST_CELLS_SEARCHED // width, _LEAST_SEARCHED, _MOST_SEARCHED))
+def most_searched(cases: CaseBase, size: int) -> int:
+    """Return how many cases the search for a set of some size works on, if it may take a sample."""
+    affordable = _MOST_CELLS_SEARCHED // max(len(cases.table.names), 1)
+    return max(min(affordable, _MOST_SEARCHED), _LEAST_SEARCHED, _CASES_FOR_EACH_KEPT * size)
 
 
 def _to_search(cases: CaseBase, context: Context, size: int | None) -> Ints:
     """Return all the positions, or a sample with every class and the cases that must be in it."""
-    most = max(most_searched(cases), _CASES_FOR_EACH_KEPT * (size or 0))
+    most = most_searched(cases, size or 0)
     if not context.may_sample or len(cases) <= most:
         return np.arange(len(cases))
     required = context.guards.pinned | (class_turns(cases) < max(context.guards.floor, 1))

@@ -39,6 +39,7 @@ _SOLVED_CHANCE = 0.05  # Of drawing a new place, for a case that is solved again
 _MOST_VOTERS_TO_TIE = 4  # With more, a class seldom needs a majority or a tie to win.
 _NEXT_IN_LINE_BY_LOT = 3  # More than one, to see the ties for the last place.
 _LEAST_TO_SCALE_BY = 4
+_MOST_PLACES_TRIED = 8  # In a longer list of voters, these stand for all when one is left out.
 
 
 class _Lists(NamedTuple):
@@ -82,7 +83,8 @@ class KeptSet:
         worth = np.zeros(len(self._search.cases) + 1)  # The last place is for nobody.
         for lists in self.lists:
             now, width = self._losses(lists), lists.near.shape[1]
-            for place in range(self._search.reasoning.k):
+            k = self._search.reasoning.k
+            for place in range(0, k, -(-k // _MOST_PLACES_TRIED)):
                 others = np.delete(np.arange(width), place)
                 without = self._losses(_Lists(*(each.take(others, axis=1) for each in lists)))
                 harm = self._search.weights * (without - now)

@@ -1,0 +1,82 @@
+"""What candidates make of one split: the outcomes that a meta-case holds."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from cbr.arrays import Mask
+from cbr.casebase import Split
+from cbr.reasoning import PLAIN, SAVED
+from cbr.similarity.registry import SimilarityError
+from maintenance import scoring
+from maintenance.chains import steps_of
+from maintenance.context import Context
+from maintenance.editor import EditorError, edit
+from maintenance.editors.compact.editor import Compact
+from maintenance.guards import Guards, class_floor
+from metacase.candidates import Candidate
+from metacase.retain.metacases import Outcome
+
+
+def for_both_reasoners(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Return each candidate for the saved reasoner, and then each for the plain one."""
+    given = list(candidates)
+    return [replace(each, reasoner=reasoner) for reasoner in (SAVED, PLAIN) for each in given]
+
+
+def outcomes_of(
+    candidates: Iterable[Candidate], split: Split, seed: int
+) -> tuple[dict[Candidate, Outcome], dict[Candidate, str]]:
+    """Return each candidate's outcome, and the message of each that failed.
+
+    An editor that knows nothing of the reasoner runs bare, and once for both. ``compact`` for the
+    plain reasoner, and whatever is tuned, run as in ``maintain``.
+    """
+    outcomes, failures, bare = {}, {}, dict[Candidate, tuple[Mask, float]]()
+    for candidate in candidates:
+        try:
+            if _depends_on_context(candidate):
+                outcomes[candidate] = _as_maintained(candidate, split, seed)
+                continue
+            if (key := replace(candidate, reasoner=SAVED)) not in bare:
+                bare[key] = timed_edit(candidate, split, seed)
+            outcomes[candidate] = _scored(candidate, split, *bare[key])
+        except (EditorError, SimilarityError) as error:
+            failures[candidate] = str(error)
+    return outcomes, failures
+
+
+def outcome_of(candidate: Candidate, split: Split, seed: int) -> Outcome:
+    """Return a bare editor's deletion, accuracy and time."""
+    return _scored(candidate, split, *timed_edit(candidate, split, seed))
+
+
+def timed_edit(candidate: Candidate, split: Split, seed: int) -> tuple[Mask, float]:
+    """Return what a bare editor keeps, and its seconds. The neighbour graph is not timed."""
+    split.base.neighbours(candidate.k)
+    split.base.neighbourhood.enemies()
+    split.base.memo.clear()  # Nor may it profit from the work of an earlier editor.
+    editor, start = candidate.build(seed), time.perf_counter()
+    kept = edit(editor, split.base)
+    return kept, float(f"{time.perf_counter() - start:.2g}")
+
+
+def _depends_on_context(candidate: Candidate) -> bool:
+    has_compact = any(type(step) is Compact for step in steps_of(candidate.build()))
+    return candidate.is_tuned or (has_compact and candidate.reasoner == PLAIN)
+
+
+def _as_maintained(candidate: Candidate, split: Split, seed: int) -> Outcome:
+    guards = Guards(class_floor(candidate.k), np.zeros(len(split.base), dtype=bool))
+    context = Context(guards=guards, reasoning=candidate.reasoning)
+    maintained = candidate.apply(split.base, context, seed=seed)
+    measured = Split(maintained.cases, split.held_out, split.queries)
+    return _scored(candidate, measured, maintained.edit.kept)
+
+
+def _scored(candidate: Candidate, split: Split, kept: Mask, seconds: float | None = None) -> Outcome:
+    figures = scoring.score(split, kept, candidate.reasoning)
+    rounded = {name: round(value, 2) for name, value in figures.items()}
+    return rounded if seconds is None else rounded | {"seconds": seconds}

@@ -1,0 +1,61 @@
+"""The usual selector, which predicts each candidate's outcome from similar meta-cases."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cbr.casebase import CaseBase
+from metacase.candidates import Candidate
+from metacase.retrieve.advice import Advice
+from metacase.retrieve.features import cheap_measures, is_landmark
+from metacase.retrieve.prediction import Neighbours
+from metacase.retrieve.selector import Selector, best_first
+from metacase.retrieve.wrapper import NEIGHBOURS, NeighbourMean
+
+
+class OutcomeSelector(Selector):
+    """Retrieves by the features that the talk's wrapper picks, and adapts by the landmarks too."""
+
+    def rank(self, cases: CaseBase) -> Advice:
+        measures = [name for name in self.picked if not is_landmark(name)]
+        features = self.measure(cases, measures)
+        near = self.neighbours(features, self.picked)
+        predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
+        scores = self.options.objective.promise(predicted, self._usual)
+        return Advice(
+            predicted=best_first(predicted, scores),
+            residuals=residuals,
+            weights=near.weights,
+            best_on_average=self._usual,
+            features=features,
+            distances=near.distances,
+            gain_from_tuning=self._gain_from_tuning(near, cases),
+        )
+
+    @cached_property
+    def picked(self) -> list[str]:
+        """The features, among all that the meta-cases have, that best predict their outcomes."""
+        known, measures = self.meta.features, cheap_measures(self.meta.cases[0].task)
+        offered = [name for name in known if is_landmark(name) or name in measures]
+        # Splits of one case base share its features, and their mean has less noise.
+        same = [self.meta.datasets, [case.cases for case in self.meta.cases]]
+        features = known[offered].groupby(same).median()
+        if len(features) < 2 * NEIGHBOURS:  # Too few to pick by.
+            return offered
+        scores = self.past_scores(self.pool).groupby(same).mean().to_numpy()
+        families = pd.Series(self.meta.families).groupby(same).first().to_numpy()
+        return NeighbourMean(features, scores, families).features
+
+    @cached_property
+    def _usual(self) -> Candidate | None:
+        # What suits our own k-NN may not suit a user's estimator.
+        return self.best_on_average(self.pool) if self.options.estimator is None else None
+
+    def _gain_from_tuning(self, near: Neighbours, cases: CaseBase) -> float:
+        tuned = [
+            each for each in self.meta.candidates if each.similarity and each.similarity.suits(cases)
+        ]
+        if self.options.tune or self.options.estimator is not None or not tuned:
+            return np.nan
+        return float(-self.predict(near, tuned, None)[0]["loss"].min())

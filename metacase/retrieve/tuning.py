@@ -1,0 +1,75 @@
+"""Ranking hundreds of tuned candidates, and picking a few that are unlikely to fail together."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from cbr.casebase import CaseBase
+from cbr.similarity.learned import Similarity
+from metacase.candidates import COMPACT, NO_EDITING, Candidate
+from metacase.retrieve.advice import Advice
+from metacase.retrieve.outcomes import OutcomeSelector
+
+SIMILARITIES_TRIED = 4
+_TRIED_UNDER_A_BUDGET = 2  # Each is tried at every size.
+
+
+class TuningSelector(OutcomeSelector):
+    """Predicts outcomes under each similarity and k. A shortlist is a set of similarities."""
+
+    def stand_in(self, candidate: Candidate) -> Candidate:
+        """A similarity that suits ``compact`` is taken to suit any editor, at any size."""
+        if candidate.editor in (NO_EDITING, COMPACT) or self.meta.knows(candidate):
+            return candidate
+        return replace(candidate, editor=COMPACT)
+
+    def best_on_average(self, candidates: list[Candidate]) -> Candidate | None:
+        """None needs a head start, since the trials are weighed against the predictions."""
+        return None
+
+    def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
+        ranked, untried = advice.by_history()
+        has_budget = self.options.objective.max_loss is not None
+        length = self.options.tries or (_TRIED_UNDER_A_BUDGET if has_budget else SIMILARITIES_TRIED)
+        chosen = _complementary(advice, _best_of_each(ranked, cases), length)
+        similarities = [each.similarity for each in chosen]
+        if cases.metric != "heom" or np.ptp(cases.weights) > 0:
+            similarities.append(None)  # The user's own may know what no meta-case does.
+        shortlist = with_best_rules([each for each in ranked if each.similarity in similarities])
+        # With a user's own function there is one similarity, and room for more ks.
+        others = [each for each in ranked if each not in shortlist]
+        return shortlist + others[: max(length - len(shortlist), 0)] + with_best_rules(untried)
+
+
+def with_best_rules(ranked: Iterable[Candidate]) -> list[Candidate]:
+    """Keep each similarity and editor with its best k. With every case, any k is free to try."""
+    best: dict[object, Candidate] = {}
+    for each in ranked:
+        is_free = each.editor == NO_EDITING and each.keep is None
+        best.setdefault(each if is_free else (each.similarity, each.editor), each)
+    return list(best.values())
+
+
+def _best_of_each(ranked: list[Candidate], cases: CaseBase) -> list[Candidate]:
+    """Return the best candidate of each similarity that measures these cases in its own way."""
+    best: dict[Similarity | None, Candidate] = {}
+    plainest = {each: each and each.on(cases) for each in {each.similarity for each in ranked}}
+    for each in ranked:
+        best.setdefault(plainest[each.similarity], each)
+    return list(best.values())
+
+
+def _complementary(advice: Advice, candidates: list[Candidate], length: int) -> list[Candidate]:
+    """Start with the best, and add whichever most raises the best of them on similar meta-cases."""
+    if len(candidates) <= length:
+        return candidates
+    predicted = advice.predicted["loss"][candidates].to_numpy()
+    losses = predicted + advice.residuals[candidates].to_numpy()
+    chosen = [0]
+    while len(chosen) < length:
+        least = losses[:, chosen].min(axis=1, keepdims=True)
+        expected = advice.weights @ np.minimum(least, losses)
+        expected[chosen] = np.inf
+        chosen.append(int(expected.argmin()))
+    return [candidates[at] for at in chosen]

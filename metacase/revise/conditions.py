@@ -1,0 +1,100 @@
+"""What the same kept cases score if they are used in another way than was planned."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Floats, Mask
+from cbr.casebase import CaseBase, Split
+from cbr.reasoning import PLAIN, SAVED, Reasoning, vote_weights
+from cbr.search.kernels import SPAN
+from cbr.similarity.fitted import FittedMetric, Fixed
+from cbr.similarity.metrics import deviations
+from maintenance.scoring import ErrorCosts
+from metacase.candidates import Candidate
+from metacase.revise.held_out import HeldOut
+from metacase.revise.trials import Run
+
+AS_TUNED, FROM_KEPT, FROM_WHOLE = "tuned", "from the kept cases", "from all the cases"
+AS_GIVEN = "as given"
+
+_KS = (1, 3, 5, 15)
+_MOST_STEPS = 2 * 10**9  # Of arithmetic, for one scaling. Past this, fewer cases are asked.
+_LEAST_ASKED = 300
+_RANGE_SCALED = ("heom", "gower", "manhattan")
+
+
+def under_other_conditions(
+    pairs: Sequence[tuple[Run, Run]], delivered: Candidate, costs: ErrorCosts
+) -> pd.DataFrame:
+    """Return an accuracy for each scaling and k, from runs without and with maintenance."""
+    ks = sorted({*_KS, delivered.k})
+    losses: dict[str, list[Floats]] = {}
+    splits = [_affordable(before.split, after.maintained.count) for before, after in pairs]
+    for split, (_, run) in zip(splits, pairs, strict=True):
+        kept = run.maintained.edit.kept
+        for name, stored, reasoner in _ways(split.base, run, delivered):
+            rules = [Reasoning(k=k, vote=delivered.vote, reasoner=reasoner) for k in ks]
+            losses.setdefault(name, []).append(_losses(split, kept, stored, rules))
+    held_out = HeldOut.of(splits, costs)
+    rows = [
+        [name, *map(held_out.accuracy, np.hstack(parts))]
+        for name, parts in losses.items()
+        if len(parts) == len(splits)
+    ]
+    return pd.DataFrame(rows, columns=["scaling", *(f"k={k}" for k in ks)])
+
+
+def _affordable(split: Split, kept: int) -> Split:
+    most = max(_MOST_STEPS // (kept * max(len(split.base.table.names), 1)), _LEAST_ASKED)
+    if len(split.held_out) <= most:
+        return split
+    asked = np.linspace(0, len(split.held_out) - 1, most).astype(np.int64)
+    return Split(split.base, split.held_out.take(asked), split.queries[asked])
+
+
+def _ways(own: CaseBase, run: Run, delivered: Candidate) -> Iterator[tuple[str, CaseBase, str]]:
+    """Yield the kept cases under each scaling, with the reasoner whose rule for ties goes with it."""
+    kept = run.maintained.edit.kept
+    alone = own.take(np.flatnonzero(kept))
+    if delivered.is_tuned:
+        yield AS_TUNED, run.maintained.cases.subset(kept), SAVED
+        yield "yours, " + (FROM_KEPT if own.scaling_depends_on_cases else AS_GIVEN), alone, PLAIN
+        return
+    if not own.scaling_depends_on_cases:
+        yield AS_GIVEN, alone, delivered.reasoning.reasoner
+        return
+    yield FROM_KEPT, alone, PLAIN
+    yield FROM_WHOLE, own.subset(kept), SAVED
+    if own.metric in _RANGE_SCALED:
+        if own.has_gaps:
+            yield "gaps filled", _under(alone, alone.fitted_metric.filling_gaps(alone.table)), PLAIN
+        yield "standardised", _with_spans(alone, deviations(alone.values)), PLAIN
+        yield "none", _with_spans(alone, np.ones(len(alone.weights))), PLAIN
+
+
+def _with_spans(stored: CaseBase, spans: Floats) -> CaseBase:
+    rule = stored.fitted_metric.rule.copy()
+    rule[SPAN] = np.where(stored.table.nominal, 1, np.where(spans > 0, spans, np.inf))
+    metric = replace(stored.fitted_metric, rule=rule)
+    return _under(stored, metric.filling_gaps(stored.table) if stored.has_gaps else metric)
+
+
+def _under(stored: CaseBase, metric: FittedMetric) -> CaseBase:
+    return stored.measured_by(stored.metric, Fixed(metric))
+
+
+def _losses(split: Split, kept: Mask, stored: CaseBase, rules: list[Reasoning]) -> Floats:
+    near, lengths = stored.retrieve_values(split.queries, rules[-1].list_length)
+    lists = np.flatnonzero(kept)[near], lengths, vote_weights(rules[0].vote, stored, lengths)
+    by_rule = (
+        rule.losses(split.base, *(_first(each, rule) for each in lists), split.truth)  # type: ignore[call-arg]
+        for rule in rules
+    )
+    return np.array(list(by_rule))
+
+
+def _first(lists: np.ndarray, rule: Reasoning) -> np.ndarray:
+    return np.ascontiguousarray(lists[:, : rule.list_length])
