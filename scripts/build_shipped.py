@@ -1,0 +1,29 @@
+"""Build the meta-case bases that ship with the package, from folders of public data sets."""
+
+from pathlib import Path
+
+from studies import output as io
+from studies.shipped import build, embeddings_in
+
+from cbr.targets import CLASSIFICATION, TASKS
+from metacase.retain import datasets
+from metacase.retain.store import SHIPPED
+
+
+def main() -> None:
+    parser = io.study_parser(__doc__, "shipped")
+    parser.add_argument("data", type=Path, help="holds classification/, regression/, embeddings/")
+    parser.add_argument("--task", action="append", choices=TASKS, help="default: both")
+    parser.add_argument("--only", choices=["editors", "tuning"], help="default: both")
+    options = parser.parse_args()
+    output = io.Output(options.out)
+    for task in options.task or TASKS:
+        sets = datasets.from_paths([options.data / task], task=task)
+        if task == CLASSIFICATION:
+            sets += embeddings_in(options.data / "embeddings")
+        parts = [options.only] if options.only else ["tuning", "editors"]
+        build(output, sets, task, parts, SHIPPED, io.workers_of(options))
+
+
+if __name__ == "__main__":
+    io.run_script(main)
