@@ -68,6 +68,15 @@ def opened_archive(path: FilePath, kind: str, newest: int) -> Iterator[Record]:
         raise InputError(damaged) from error
 
 
+def is_archive(path: FilePath) -> bool:
+    """Say whether a file is one of these, of any kind."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "document.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def _record_in(content: bytes) -> Record:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > len(content):

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from metacase.retrieve.advice import Recommendation
 
 NULLS = "null stands for a value that is undefined or infinite"
+_METRICS = {
+    "heom": "heom (Euclidean distance, with numbers scaled by their range)",
+    "manhattan": "Manhattan distance, with numbers scaled by their range",
+    "function": "your own function",
+    "precomputed": "your own matrix",
+}
 
 
 def plain(value: Any) -> Any:
@@ -23,6 +29,8 @@ def plain(value: Any) -> Any:
         return plain(value.to_dict("records"))
     if isinstance(value, dict):
         return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+        return value.tolist()
     if isinstance(value, list | tuple | np.ndarray):
         return list(map(plain, value))
     if isinstance(value, np.number | np.bool_):
@@ -41,7 +49,7 @@ def of_recommendation(advice: "Recommendation") -> Document:
 def of_result(result: "Result") -> Document:
     """Return the outcome of ``maintain``, with all that is needed to repeat the run."""
     cases, evidence, advice = result.cases, result.evidence, result.recommendation
-    total, kept = len(cases) + len(cases.unlabelled), result.kept
+    total, kept, weights = len(cases) + len(cases.unlabelled), result.kept, result.weights
     figures = {field.name: getattr(evidence, field.name) for field in fields(evidence)}
     return plain(
         {
@@ -51,14 +59,29 @@ def of_result(result: "Result") -> Document:
             "deleted_percent": 100 - 100 * len(kept) / total,
             "accuracy_before": evidence.before,
             "accuracy_after": evidence.after,
-            "evidence": figures | {"loss": evidence.loss, "sufficient": evidence.sufficient},
+            "evidence": figures | {"sufficient": evidence.sufficient},
+            "reasoner": _reasoner(result),
+            "weights": None if weights is None else weights.rename_axis("attribute").reset_index(),
             "trials": result.trials,
             "recommendation": advice and of_recommendation(advice),
             "guarded": result.guarded,
             "warnings": result.warnings,
+            "hint": result.hint,
             "options": {"task": cases.task, "metric": cases.metric, **result.options},
             "version": __version__,
             "kept": kept,
             "note": NULLS,
         }
     )
+
+
+def _reasoner(result: "Result") -> Document:
+    """Return what the figure after assumes."""
+    candidate, cases = result.candidate, result.cases
+    similarity = _METRICS.get(cases.metric, cases.metric)
+    if candidate.similarity is not None:
+        similarity = f"a tuned similarity ({candidate.similarity.in_words(cases)})"
+    elif len(set(cases.weights)) > 1:
+        similarity += ", with your weights"
+    rule = {"k": candidate.k, "vote": candidate.vote}
+    return {"kind": candidate.reasoner, "similarity": similarity, **rule}

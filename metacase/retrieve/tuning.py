@@ -34,7 +34,7 @@ class TuningSelector(OutcomeSelector):
         length = self.options.tries or (_TRIED_UNDER_A_BUDGET if has_budget else SIMILARITIES_TRIED)
         chosen = _complementary(advice, _best_of_each(ranked, cases), length)
         similarities = [each.similarity for each in chosen]
-        if cases.metric != "heom" or np.ptp(cases.weights) > 0:
+        if cases.metric != "heom" or len(set(cases.weights)) > 1:
             similarities.append(None)  # The user's own may know what no meta-case does.
         shortlist = with_best_rules([each for each in ranked if each.similarity in similarities])
         # With a user's own function there is one similarity, and room for more ks.

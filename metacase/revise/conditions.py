@@ -13,7 +13,7 @@ from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import deviations
 from maintenance.scoring import ErrorCosts
-from metacase.candidates import Candidate
+from metacase.candidates import ESTIMATOR, Candidate
 from metacase.revise.held_out import HeldOut
 from metacase.revise.trials import Run
 
@@ -30,6 +30,8 @@ def under_other_conditions(
     pairs: Sequence[tuple[Run, Run]], delivered: Candidate, costs: ErrorCosts
 ) -> pd.DataFrame:
     """Return an accuracy for each scaling and k, from runs without and with maintenance."""
+    if delivered.reasoner == ESTIMATOR:
+        return pd.DataFrame(columns=["scaling"])
     ks = sorted({*_KS, delivered.k})
     losses: dict[str, list[Floats]] = {}
     splits = [_affordable(before.split, after.maintained.count) for before, after in pairs]

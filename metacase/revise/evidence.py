@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats
+from cbr.arrays import Floats, Mask
 from cbr.casebase import Split
 from cbr.progress import progress
+from cbr.reasoning import Reasoning
 from cbr.targets import REGRESSION
 from cbr.threads import in_threads
 from maintenance.scoring import ErrorCosts
@@ -98,7 +99,7 @@ def evaluate(chooser: Chooser, delivered: Maintained, retreats: int = 0) -> Evid
     costs = options.objective.costs
     held_out = HeldOut.of(splits, costs)
     return Evidence(
-        measure=measure_name(held_out.task, costs),
+        measure=_measure_name(held_out.task, costs),
         before=held_out.accuracy(before),
         after=held_out.accuracy(after),
         loss=held_out.loss(before, after),
@@ -110,12 +111,30 @@ def evaluate(chooser: Chooser, delivered: Maintained, retreats: int = 0) -> Evid
         kept=round(float(np.mean([run.maintained.count for _, run in pairs]))),
         classes=_by_class(delivered, held_out, before, after),
         conditions=under_other_conditions(pairs, delivered.candidate, costs),
-        **other_figures(held_out, before, costs, "_before"),
-        **other_figures(held_out, after, costs, "_after"),
+        **_other_figures(held_out, before, costs, "_before"),
+        **_other_figures(held_out, after, costs, "_after"),
     )
 
 
-def measure_name(task: str, costs: ErrorCosts) -> str:
+def assessment(split: Split, reasoning: Reasoning, costs: ErrorCosts) -> dict[str, object]:
+    """Return the figures of a case base as it stands, on a split's held-out cases."""
+    losses = reasoning.held_out_losses(split, np.ones(len(split.base), dtype=bool))
+    held_out, tested, classes = HeldOut.of([split], costs), split.held_out, []
+    for code in np.argsort(-tested.class_sizes, kind="stable") if tested.task != REGRESSION else ():
+        recall, interval = _recall(held_out, losses, tested.codes == code)
+        about = {"label": tested.classes[code], "tested": tested.class_sizes[code]}
+        classes.append(about | {"recall": recall, "interval": interval})
+    return {
+        "tested": len(held_out),
+        "measure": _measure_name(held_out.task, costs),
+        "accuracy": held_out.accuracy(losses),
+        "interval": held_out.interval(losses),
+        **_other_figures(held_out, losses, costs),
+        "classes": classes,
+    }
+
+
+def _measure_name(task: str, costs: ErrorCosts) -> str:
     """Return what the figures are."""
     if task == REGRESSION:
         return "R squared"
@@ -124,7 +143,7 @@ def measure_name(task: str, costs: ErrorCosts) -> str:
     return "balanced accuracy" if costs.balanced else "accuracy"
 
 
-def other_figures(
+def _other_figures(
     held_out: HeldOut, losses: Floats, costs: ErrorCosts, suffix: str = ""
 ) -> dict[str, float]:
     """Return the errors of a regression, or the plain accuracy beside a weighted one."""
@@ -136,7 +155,7 @@ def other_figures(
     return {} if costs.are_equal else {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
 
 
-def recall_of(held_out: HeldOut, losses: Floats, members: np.ndarray) -> tuple[float, Interval]:
+def _recall(held_out: HeldOut, losses: Floats, members: Mask) -> tuple[float, Interval]:
     """Return the accuracy on the ``members`` of one class, and its interval."""
     if not members.any():
         return np.nan, (np.nan, np.nan)
@@ -171,7 +190,7 @@ def _by_class(
         for code, size in enumerate(table["cases_before"])
     ]
     recalls = {
-        when: [recall_of(held_out, losses, each) for each in members]
+        when: [_recall(held_out, losses, each) for each in members]
         for when, losses in (("before", before), ("after", after))
     }
     for when, figures in recalls.items():

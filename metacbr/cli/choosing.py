@@ -1,4 +1,4 @@
-"""The options that ``maintain`` and ``recommend`` share."""
+"""The options that ``maintain``, ``recommend`` and ``evaluate`` share."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -11,15 +11,30 @@ def add_goal(parser: ArgumentParser) -> Add:
     """Add the options for what to seek, and return the way to add more to their group."""
     add = parser.add_argument_group("what to seek (default: small and accurate)").add_argument
     add("--max-loss", type=float, metavar="POINTS", help="the smallest case base within this loss")
+    add("--tune", action="store_true", help="choose the similarity, k and vote too")
     add("--balanced", action="store_true", help="judge by the mean recall of the classes")
     return add
 
 
-def add_reasoner(parser: ArgumentParser) -> Add:
-    """Add the options for how the kept cases will be used."""
+def add_class_weights(add: Add) -> None:
+    """Add the option that makes some errors dearer."""
+    about = "an error on this class costs W times as much; repeatable"
+    add("--class-weight", action="append", default=[], metavar="LABEL=W", help=about)
+
+
+def add_rule(parser: ArgumentParser) -> Add:
+    """Add the options for how neighbours vote."""
     add = parser.add_argument_group("how the kept cases will be used").add_argument
     add("-k", "--k", type=int, default=3, help="how many neighbours vote (default: 3)")
+    votes = ["majority", "similarity", "distance"]
+    add("--vote", choices=votes, default=votes[0], help="what weighs a neighbour (default: nothing)")
     return add
+
+
+def add_reasoner(parser: ArgumentParser) -> None:
+    """Add the options for how the kept cases will be used."""
+    about = "plain (default): any k-NN with the kept file; saved: ours, which needs fewer cases"
+    add_rule(parser)("--reasoner", choices=["plain", "saved"], help=about)
 
 
 def add_candidates(parser: ArgumentParser) -> Add:
@@ -34,7 +49,7 @@ def add_candidates(parser: ArgumentParser) -> Add:
 
 
 def arguments_of(options: Namespace) -> dict[str, Any]:
-    """Return all these options as arguments of the two functions."""
-    names = ("max_loss", "balanced", "k", "meta", "selector", "plan")
+    """Return these options as arguments of ``maintain`` and ``recommend``."""
+    names = ("max_loss", "tune", "balanced", "k", "vote", "reasoner", "meta", "selector", "plan")
     renamed = {"editors": options.editor, "random_state": options.seed}
     return {name: getattr(options, name) for name in names} | renamed

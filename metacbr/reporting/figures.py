@@ -1,9 +1,11 @@
 """The report's plots."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,6 +18,7 @@ from metacase.result import Result
 KEPT, DELETED, CHOSEN = "#1f6f8b", "#b9c2c9", "#d1571c"
 _Z = 1.96
 _MOST_POINTS, _PIVOTS, _MOST_CLASSES = 4000, 100, 9
+_MOST_ATTRIBUTES, _MOST_IN_PROFILE = 24, 20_000
 
 
 def figures_of(result: Result) -> dict[str, Figure]:
@@ -23,13 +26,21 @@ def figures_of(result: Result) -> dict[str, Figure]:
     plots = {"frontier": _frontier, "recall": _recall, "profile": _profile, "map": _map}
     if result.cases.task == REGRESSION:
         del plots["recall"]
+    if result.weights is not None:
+        plots["weights"] = _weights
     figures = {}
     for name, draw in plots.items():
-        figures[name] = Figure(figsize=(5.4, 3.8), layout="constrained")
-        axes = figures[name].subplots()
-        axes.spines[["top", "right"]].set_visible(False)
-        draw(axes, result)
+        with own_style():
+            figures[name] = Figure(figsize=(5.4, 3.8), layout="constrained")
+            axes = figures[name].subplots()
+            axes.spines[["top", "right"]].set_visible(False)
+            draw(axes, result)
     return figures
+
+
+def own_style() -> AbstractContextManager[None]:
+    """Set aside the user's settings for matplotlib, so that the page is the same for everyone."""
+    return style.context("default")
 
 
 def _literal(label: object) -> str:
@@ -46,10 +57,11 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.plot(100, 0, "s", color=DELETED, label="all cases")
     if len(trials):
         axes.errorbar(kept, change, margin, fmt="o", color=KEPT, elinewidth=0.8, label="tried")
-        by_size = [candidate.is_compact for candidate in trials.index]
+        by_size = [each.is_compact and not each.is_tuned and not each.recent for each in trials.index]
         axes.plot(kept[by_size], change[by_size], color=KEPT, lw=1, alpha=0.5)
     for at, (candidate, x, y) in enumerate(zip(trials.index, kept, change, strict=True)):
-        if not (candidate.is_compact and candidate.editor.parameters):  # The axis says its size.
+        # The axis says the size, and the table beside it names the many tuned candidates.
+        if not (candidate.is_tuned or (candidate.is_compact and candidate.editor.parameters)):
             offset = (6, 6) if at % 2 == 0 else (6, -12)
             label = _literal(candidate)
             axes.annotate(label, (x, y), xytext=offset, textcoords="offset points", fontsize=9)
@@ -70,16 +82,31 @@ def _recall(axes: Axes, result: Result) -> None:
     classes = result.evidence.classes.head(2 * _MOST_CLASSES)
     places = np.arange(len(classes))
     axes.figure.set_figheight(1.1 + 0.3 * len(classes))  # type: ignore[union-attr]
-    axes.barh(places - 0.2, classes["recall_before"], 0.4, color=DELETED, label="before")
-    axes.barh(places + 0.2, classes["recall_after"], 0.4, color=KEPT, label="after")
+    for when, shift, colour in (("before", -0.2, DELETED), ("after", 0.2, KEPT)):
+        axes.barh(places + shift, classes[f"recall_{when}"], 0.4, color=colour, label=when)
+        low, high = np.transpose(classes[f"recall_{when}_interval"].tolist())
+        axes.hlines(places + shift, low, high, color="black", lw=0.8)
     axes.set_yticks(places, list(map(_literal, classes["label"])))
     axes.set(xlabel="held-out recall (%)", xlim=(0, 100), ylim=(len(classes) - 0.5, -0.5))
     axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
+def _weights(axes: Axes, result: Result) -> None:
+    assert result.weights is not None
+    weights = result.weights.head(_MOST_ATTRIBUTES)
+    places = np.arange(len(weights))
+    axes.figure.set_figheight(0.8 + 0.25 * len(weights))  # type: ignore[union-attr]
+    axes.barh(places, 100 * weights, color=KEPT)
+    axes.set_yticks(places, list(map(_literal, weights.index)))
+    axes.set(xlabel="share of the distance (%)", ylim=(len(weights) - 0.5, -0.5))
+
+
 def _profile(axes: Axes, result: Result) -> None:
     shares = np.linspace(0, 1, 201)
-    profile = np.quantile(complexity_profile(result.cases), shares, method="nearest")
+    cases = result.cases
+    if len(cases) > _MOST_IN_PROFILE:
+        cases = cases.take(result.order[:_MOST_IN_PROFILE])
+    profile = np.quantile(complexity_profile(cases), shares, method="nearest")
     axes.fill_between(100 * shares, profile, color=KEPT, alpha=0.25, step="mid")
     axes.step(100 * shares, profile, color=KEPT, where="mid")
     axes.set(xlabel="cases, from easiest to hardest (%)", ylabel="complexity")
@@ -87,25 +114,25 @@ def _profile(axes: Axes, result: Result) -> None:
 
 
 def _map(axes: Axes, result: Result) -> None:
-    cases, kept = result.cases, result.edit.kept
+    cases, kept = result.measured, result.edit.kept
     shown = np.random.default_rng(0).permutation(len(cases))[:_MOST_POINTS]
     (x, y), staying = _projected(cases, shown).T, kept[shown]
     colours: Any = cases.targets[shown]
-    style: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
+    look: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
     if cases.task != REGRESSION:
         order = pd.Series(cases.class_sizes).nlargest(_MOST_CLASSES).index
         palette = dict(zip(order, [f"C{at}" for at in (0, 1, 2, 3, 4, 5, 6, 8, 9)], strict=False))
         colours = np.array([palette.get(code, "grey") for code in cases.codes[shown]])
-        style = {"rasterized": True}
+        look = {"rasterized": True}
         for code, colour in palette.items():
             axes.plot([], [], "s", color=colour, label=_literal(cases.classes[code]))
         axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     size = float(np.clip(6000 / max(staying.sum(), 1), 10, 55))
     axes.scatter(
-        x[~staying], y[~staying], s=9, c=colours[~staying], alpha=0.3, linewidths=0, **style
+        x[~staying], y[~staying], s=9, c=colours[~staying], alpha=0.3, linewidths=0, **look
     )
     dots = axes.scatter(
-        x[staying], y[staying], s=size, c=colours[staying], edgecolors="black", lw=0.7, **style
+        x[staying], y[staying], s=size, c=colours[staying], edgecolors="black", lw=0.7, **look
     )
     if cases.task == REGRESSION:
         axes.figure.colorbar(dots, label="target")
@@ -115,7 +142,9 @@ def _map(axes: Axes, result: Result) -> None:
 
 def _projected(cases: CaseBase, shown: Ints) -> Floats:
     """Place cases in two dimensions by pivot MDS (Brandes & Pich 2006), in their own metric."""
-    squares = cases.neighbourhood.distances(shown, shown[:_PIVOTS]) ** 2
+    sample = cases.subset(shown) if len(cases) <= _MOST_IN_PROFILE else cases.take(np.sort(shown))
+    places = np.argsort(np.argsort(shown))
+    squares = sample.neighbourhood.distances(places, places[:_PIVOTS]) ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     directions, sizes, _ = np.linalg.svd(squares, full_matrices=False)

@@ -17,11 +17,13 @@ import pandas as pd
 from markupsafe import Markup
 
 from cbr.casebase import CaseBase
+from maintenance.diagnosis.reasons import explain_some
 from metacase.result import Result
 from metacase.retrieve.features import MOST_CASES
 from metacbr.documents import of_result
+from metacbr.reporting.figures import own_style
 from metacbr.reporting.plain_words import measures_in_words
-from metacbr.result_text import headline
+from metacbr.result_text import assumptions, headline, idle_attributes, next_steps, span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,12 +31,13 @@ if TYPE_CHECKING:
 _PAGE_OF_ROWS = 100
 _MOST_PACKED_BYTES = 4_000_000
 _LONGEST_TEXT = 200
+_MOST_STEPS = 2 * 10**10  # Of arithmetic, to find the neighbours of deleted cases.
 
 
 def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[str, Any]) -> str:
     """Return the page. ``reading`` holds the options that the file was read with."""
     cases = result.cases
-    document, reasons = of_result(result), result.reasons()
+    document, reasons = of_result(result), _reasons(result)
     rows, packed = _packed(_rows(reasons))
     options = {"target": cases.origin.get("target"), **reading, **document["options"]}
     environment = jinja2.Environment(
@@ -47,9 +50,13 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
     environment.filters["number"] = lambda value, form=".1f": (
         "-" if value is None else f"{value:{form}}"
     )
+    environment.filters["span"] = span
     return environment.get_template("report.html").render(
         **document,
         headline=headline(document),
+        assumptions=assumptions(document),
+        idle=idle_attributes(document),
+        next_steps=next_steps(document),
         file=cases.origin.get("file"),
         sha256=cases.origin.get("sha256") or _digest(cases),
         settings={name: value for name, value in options.items() if value is not None},
@@ -59,12 +66,23 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         known=len(set(result.meta.datasets)),
         counts=reasons["reason"].value_counts().to_dict(),
         unsolved=int((~reasons["solved"]).sum()),
-        deleted=len(reasons),
+        deleted=len(result.deleted),
+        explained=len(reasons),
         listed=len(rows),
         first_rows=rows[:_PAGE_OF_ROWS],
         page_of_rows=_PAGE_OF_ROWS,
         packed=packed,
     )
+
+
+def _reasons(result: Result) -> pd.DataFrame:
+    """Explain the deleted cases or, in a large case base, as many as are quickly explained."""
+    cases, edit = result.measured, result.edit
+    most = max(_MOST_STEPS // (len(cases) * max(len(cases.table.names), 1)), _PAGE_OF_ROWS)
+    gone = np.flatnonzero(~edit.kept)
+    if len(gone) <= most:
+        return result.reasons()
+    return explain_some(cases, edit.kept, gone[:most], result.candidate.k, edit.steps)
 
 
 def _rows(reasons: pd.DataFrame) -> list[list[str]]:
@@ -101,14 +119,14 @@ def _inline(name: str, figure: "Figure") -> Markup:
     stream, metadata = io.StringIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
     # The browser draws the text, so a glyph that matplotlib's font lacks is no loss.
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}), quiet:
+    with own_style(), mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}), quiet:
         figure.savefig(stream, format="svg", dpi=130, metadata=metadata)
     svg = stream.getvalue().partition("<svg")[2]
     return Markup("<svg" + re.sub(r'\sxmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", svg))
 
 
 def _digest(cases: CaseBase) -> str:
-    parts = [cases.values, cases.targets, cases.neighbourhood.graph(1)[1]]
+    parts = [cases.values if cases.measures_values else cases.nearest(1)[1], cases.targets]
     return hashlib.sha256(
         b"".join(np.ascontiguousarray(each).tobytes() for each in parts)
     ).hexdigest()

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--splits", type=int, metavar="N", help="meta-cases for each data set (default: 5)")
     add("--max-rows", type=int, metavar="N", help="cut each data set to this (default: 1000)")
     add("-k", "--k", type=int, help="how many neighbours vote (default: 3)")
+    add("--tune", action="store_true", help="add the outcomes that `maintain --tune` goes by")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to work on")
     common.add_reading(parser)
     common.add_running(parser, seed=None)
@@ -38,6 +39,7 @@ def run(options: Namespace) -> Document:
         options.editor,
         random_state=options.seed,
         jobs=options.jobs,
+        tune=options.tune,
         **settings,
         **common.reading_of(options),
     )

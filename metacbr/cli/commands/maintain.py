@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import metacbr
 from cbr.errors import InputError
-from metacbr.cli import choosing, common
+from metacbr.cli import choosing, common, testing
 from metacbr.result_text import result_lines
 from metacbr.terminal import Document
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cbr.files import CaseFile
     from metacase.result import Result
 
-_OUTPUTS = ("output", "removed", "reasons", "report")
+_OUTPUTS = ("output", "removed", "reasons", "report", "save")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,12 +24,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what to write").add_argument
     add("-o", "--output", required=True, metavar="OUT", help="the kept cases")
     add("--report", metavar="OUT.html", help="a page that explains the run")
+    add("--save", metavar="FILE", help="a reasoner with the kept cases, for `metacbr predict`")
     add("--removed", metavar="FILE", help="the deleted records")
     add("--reasons", metavar="FILE", help="why each case went, as CSV or xlsx")
     add("--force", action="store_true", help="replace existing files, though never the input")
     add_goal = choosing.add_goal(parser)
     add_goal("--keep", metavar="N|P%", help="the most accurate case base of this size")
+    choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
+    add = parser.add_argument_group("how the result is checked (see --group too)").add_argument
+    add("--test", metavar="FILE", help="take the evidence from these labelled cases")
     add = parser.add_argument_group("cases that must stay").add_argument
     add("--pin", action="append", default=[], metavar="ID", help="a case that always stays")
     add("--pin-column", metavar="COLUMN", help="cases marked yes, true, x or 1 here always stay")
@@ -54,6 +58,8 @@ def run(options: Namespace) -> Document:
     result = metacbr.maintain(
         file.cases,
         keep=options.keep,
+        test=testing.read_test(options, file.cases) if options.test else None,
+        class_weight=common.numbers_by_name(options.class_weight, "--class-weight", "LABEL"),
         guards=not options.no_guards,
         pin=_pins(file, options),
         tries=options.tries,
@@ -61,7 +67,7 @@ def run(options: Namespace) -> Document:
         **choosing.arguments_of(options),
     )
     _write(file, result, paths, options)
-    return {**of_result(result), "input": plain(file.summary), "written": plain(paths)}
+    return {**of_result(result), "input": _summary(file, result), "written": plain(paths)}
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
@@ -75,11 +81,22 @@ def _checked_outputs(options: Namespace) -> dict[str, Path]:
     paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
     if "output" not in paths:
         raise InputError("-o needs the name of a file to write.")
-    check_outputs(paths.values(), [options.file, *(options.meta or [])], options.force)
+    inputs = [options.file, *filter(None, [options.test])]
+    check_outputs(paths.values(), [*inputs, *(options.meta or [])], options.force)
     if options.retain:
-        check_outputs([*paths.values(), options.retain], [options.file], force=True)
+        check_outputs([*paths.values(), options.retain], inputs, force=True)
         check_retainable(options.retain)
     return paths
+
+
+def _summary(file: "CaseFile", result: "Result") -> Document:
+    """A column that a caution is about is always named."""
+    from metacbr.documents import plain
+
+    summary, doubted = plain(file.summary), {doubt.column for doubt in result.doubts}
+    for column in summary["columns"]:
+        column["doubted"] |= column["name"] in doubted
+    return summary
 
 
 def _pins(file: "CaseFile", options: Namespace) -> "Mask":
@@ -95,6 +112,7 @@ def _pins(file: "CaseFile", options: Namespace) -> "Mask":
 
 
 def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: Namespace) -> None:
+    from cbr.classifier import reasoner_bytes
     from cbr.files import table_bytes
     from cbr.storage import locked, write_together
     from metacase.retain.retaining import meta_case_of
@@ -104,6 +122,7 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
         "output": lambda path: file.render(result.kept, path),
         "removed": lambda path: file.render(result.deleted, path),
         "reasons": lambda path: table_bytes(result.reasons(), path),
+        "save": lambda path: reasoner_bytes(result.reasoner),
         "report": lambda path: _report(result, options).encode(),
     }
     contents = {path: makers[name](path) for name, path in paths.items()}

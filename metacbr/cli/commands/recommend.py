@@ -29,7 +29,9 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
     yield f"Recommended: {document['best']}"
     rows = document["ranking"]
     columns = {"editor": "", "score": ".2f" if options.plan else ".1f", "deleted:deleted %": ".1f"}
-    columns |= {"accuracy:accuracy %": ".1f", "seconds": "g"}
+    measure = "balanced accuracy" if options.balanced else "accuracy"
+    measure = "R squared" if options.task == "regression" else measure
+    columns |= {f"accuracy:{measure} %": ".1f", "seconds": "g"}
     if options.plan:
         rows = [
             row

@@ -1,0 +1,69 @@
+"""score a case file or a saved reasoner on test cases"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+import metacbr
+from metacbr.cli import choosing, common, testing
+from metacbr.result_text import figure_columns, span
+from metacbr.terminal import MOST_ROWS, Document, table, wrapped
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="KEPT", help="any file of cases, or what `maintain --save` wrote")
+    add("--test", required=True, metavar="FILE", help="labelled cases with the same columns")
+    add("--balanced", action="store_true", help="give the mean recall of the classes")
+    choosing.add_class_weights(add)
+    choosing.add_rule(parser)
+    common.add_reading(parser)
+    common.add_running(parser)
+
+
+def run(options: Namespace) -> Document:
+    from cbr.archive import is_archive
+    from cbr.errors import whole_number
+    from cbr.queries import with_test_cases
+    from cbr.reasoning import PLAIN, Reasoning
+    from maintenance.scoring import ErrorCosts
+    from metacase.revise.evidence import assessment
+    from metacbr.documents import plain
+
+    about = {}
+    if is_archive(options.file):
+        _check_nothing_is_ignored(options)
+        saved = metacbr.load_reasoner(options.file)
+        cases, reasoning = saved.cases_, Reasoning(k=saved.k, vote=saved.vote)
+    else:
+        file = common.load(options)
+        reasoning = Reasoning(k=whole_number("k", options.k), vote=options.vote, reasoner=PLAIN)
+        cases, about = file.cases, {"input": file.summary}
+    weights = common.numbers_by_name(options.class_weight, "--class-weight", "LABEL")
+    costs = ErrorCosts(options.balanced, weights)
+    costs.check(cases)
+    split = with_test_cases(cases, testing.read_test(options, cases))
+    rule = {"similarity": cases.metric, "k": reasoning.k, "vote": reasoning.vote}
+    return plain(about | {"cases": len(cases), **rule, **assessment(split, reasoning, costs)})
+
+
+def lines(document: Document, options: Namespace) -> Iterator[str]:
+    yield from wrapped(
+        f"{document['cases']:,} cases, on {document['tested']:,} test cases, with k = "
+        f"{document['k']} and vote = {document['vote']}, under {document['similarity']}"
+    )
+    row = document | {"interval": "{:.1f} to {:.1f}".format(*document["interval"])}
+    yield from table([row], figure_columns(row, document["measure"]))
+    if classes := [each | {"span": span(each["interval"])} for each in document["classes"]]:
+        columns = {"label:class": "", "tested": "d", "recall": ".1f", "span:95% interval": "s"}
+        yield from ["", *table(classes, columns, MOST_ROWS)]
+
+
+def _check_nothing_is_ignored(options: Namespace) -> None:
+    from cbr.errors import InputError
+
+    parser = ArgumentParser()
+    choosing.add_rule(parser)
+    common.add_reading(parser)
+    for name, default in vars(parser.parse_args([])).items():
+        if getattr(options, name) != default:
+            raise InputError(f"A saved reasoner has its own settings. Leave out --{name}.")

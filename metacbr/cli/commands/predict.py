@@ -1,0 +1,43 @@
+"""answer queries with a saved reasoner"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+import metacbr
+from metacbr.cli import common
+from metacbr.terminal import Document
+
+COLUMN = "predicted"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("saved", metavar="SAVED", help="what `maintain --save` wrote")
+    add("file", metavar="FILE", help="the queries, with the case base's columns in any order")
+    add("-o", "--output", required=True, metavar="OUT", help=f"the queries, and a column {COLUMN}")
+    add("--force", action="store_true", help="replace an existing file, though never an input")
+    common.add_layout(parser)
+    common.add_running(parser)
+
+
+def run(options: Namespace) -> Document:
+    from cbr.files import check_outputs, read_queries
+    from cbr.storage import write_atomically
+
+    check_outputs([options.output], [options.saved, options.file], options.force)
+    reasoner = metacbr.load_reasoner(options.saved)
+    queries = read_queries(options.file, reasoner.coder_.parsing, **common.layout_of(options))
+    queries.check_writable(options.output, COLUMN)
+    answers = reasoner.predict(queries.frame)
+    write_atomically(options.output, queries.with_column(COLUMN, answers, options.output))
+    return {
+        "queries": len(answers),
+        "cases": len(reasoner.cases_),
+        "warnings": queries.notes,
+        "written": {"output": options.output},
+    }
+
+
+def lines(document: Document, options: Namespace) -> Iterator[str]:
+    count = document["queries"]
+    yield f"Answered {count:,} {'query' if count == 1 else 'queries'} from {document['cases']:,} cases."
