@@ -1,92 +1,134 @@
-"""How likely each label is to be wrong, by a model of the neighbours and of the noise together.
+"""How likely each label is to be wrong, by a model of the classes and of the errors together.
 
-A case's true class is a softmax of evidence from its neighbours. With some probability its label
-was then replaced by another. The weights of the evidence and that probability are fitted to the
-labels as given, so that a hard problem is not mistaken for a noisy one. No case is evidence for
-its own label.
+A case's true class is a softmax of weighted evidence (``class_evidence``). With some probability
+its label then went wrong, in one of three ways (``label_errors``). The weights, that probability
+and the mix of the ways are fitted to the labels as given, so that a hard problem is not mistaken
+for a noisy one.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from cbr.arrays import Floats, Ints
 from cbr.casebase import CaseBase
+from maintenance.diagnosis.class_evidence import ClassEvidence
+from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, ways_to_err
+from maintenance.diagnosis.second_opinions import second_opinions
 
-NEIGHBOURS = 32
-_REACHES = (1.5, 5.0, 20.0)  # Votes fade by rank, at these three rates.
-_USUAL = np.array([0.3, 0.7, 0.7, 1.0, -0.3, -2.6])  # The weights, then the noise's log odds.
-_FIRMNESS = np.array([2, 2, 2, 0.3, 2, 40])  # How strongly each is held to its usual value.
-_RARITY = 0.5
-_DOUBT = 0.03  # The share that a class with no votes is granted.
-_MOST_TO_FIT, _MOST_CELLS = 4000, 2_000_000
+_ROUNDS = 2
+_USUAL_NOISE = 0.063  # The share of wrong labels that is expected.
+_FIRMNESS_OF_NOISE, _FIRMNESS_OF_MIX = 20.0, 1.5  # The precisions of their log odds.
+_MOST_DISTRUST = 0.9  # A neighbour whose label is surely wrong loses this share of its vote.
+_SMALL = 0.5  # A class below this share of the mean size gets the benefit of the doubt.
+_LEAST_CUT_OFF = 0.2
+_MOST_TO_FIT, _MOST_CELLS = 4000, 500_000
+_TOLERANCE = 1e-6
 
 
-def label_doubts(cases: CaseBase) -> tuple[Floats, Ints]:
-    """Return the probability that each label is wrong, and the likeliest other class.
+@dataclass(frozen=True, kw_only=True)
+class LabelModel:
+    """The weight of each kind of evidence, the share of wrong labels, and of each way to err."""
 
-    O(n (k + m)) for m classes, given the graph. The cases should be shuffled.
+    weights: Floats
+    noise: float
+    mix: Floats
+
+    def truth(self, evidence: Floats) -> Floats:
+        """Return the probability of each true class, by case, before the label is seen."""
+        return softmax(np.tensordot(self.weights, evidence, 1), axis=1)
+
+    def joint(self, truth: Floats, ways: Floats, labels: Ints) -> Floats:
+        """Return the probability of each true class together with the case's label."""
+        label_given_truth = np.tensordot(self.noise * self.mix, ways, 1)
+        label_given_truth[np.arange(len(labels)), labels] = 1 - self.noise
+        return truth * label_given_truth
+
+
+def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
+    """Return a score for each label, and what the case may be instead.
+
+    The score is the probability that the label is wrong, lowered for small classes. O(n (k + m))
+    for m classes, given the graph and the second opinions. The cases should be shuffled.
     """
-    near, lengths = cases.neighbourhood.graph(NEIGHBOURS)
-    size, codes = len(cases), cases.codes
-    blocks = np.array_split(np.arange(size), -(-size * len(cases.classes) // _MOST_CELLS))
-    sample, trust = blocks[0][:_MOST_TO_FIT], np.ones(size)
-    # A wrong label could name any class. But a small class is poorly known to its neighbours,
-    # and costs more to lose, so it gets the benefit of the doubt.
-    sizes = cases.class_sizes
-    slips = np.minimum(sizes / sizes.mean(), 1) ** _RARITY / (len(sizes) - 1)
-    for _ in range(2):  # The second time, doubtful neighbours count for less.
-        weights, noise = _fit(_evidence(cases, near[sample], lengths[sample], trust), codes[sample])
-        doubts, others = np.empty(size), np.empty(size, dtype=np.int64)
+    evidence = ClassEvidence(cases, second_opinions(cases, seed))
+    size, labels = len(cases), cases.codes
+    blocks = np.array_split(np.arange(size), min(size, -(-size * len(cases.classes) // _MOST_CELLS)))
+    sample = blocks[0][:_MOST_TO_FIT]
+    # A small class is poorly known to the evidence, and costs more to lose.
+    blame = np.minimum(cases.class_sizes / (_SMALL * cases.class_sizes.mean()), 1)[labels]
+
+    def terms(block: Ints, trust: Floats, suspicions: Suspicions) -> tuple[Floats, Floats]:
+        resemblance = evidence.resemblance(block, trust)
+        return evidence.of(block, trust), ways_to_err(suspicions, block, resemblance)
+
+    def judge(model: LabelModel, trust: Floats, before: Suspicions) -> tuple[Floats, Suspicions]:
+        doubts, suggested, chances = np.empty(size), np.empty_like(labels), np.empty(size)
         for block in blocks:
-            truth = softmax(_evidence(cases, near[block], lengths[block], trust) @ weights, axis=1)
-            own = np.arange(len(block)), codes[block]
-            wrong = noise * (1 - truth[own]) * slips[codes[block]]
-            doubts[block] = wrong / (wrong + (1 - noise) * truth[own])
-            truth[own] = -1
-            others[block] = truth.argmax(axis=1)
-        trust = 1 - 0.9 * doubts
-    return doubts, others
+            of_block, ways = terms(block, trust, before)
+            joint = model.joint(model.truth(of_block), ways, labels[block])
+            posterior = joint / joint.sum(axis=1, keepdims=True)
+            own = np.arange(len(block)), labels[block]
+            right = posterior[own]
+            wrong = (1 - right) * blame[block]
+            doubts[block] = wrong / (wrong + right)
+            posterior[own] = -1
+            suggested[block], chances[block] = posterior.argmax(axis=1), posterior.max(axis=1)
+        return doubts, Suspicions(labels=labels, suggested=suggested, chances=chances)
+
+    usual = LabelModel(weights=evidence.usual_weights, noise=_USUAL_NOISE, mix=USUAL_MIX)
+    trust = np.ones(size)
+    no_suspicions = Suspicions(labels=labels, suggested=labels, chances=np.zeros(size))
+    doubts, suspicions = judge(usual, trust, no_suspicions)
+    for _ in range(_ROUNDS):
+        model = fit(*terms(sample, trust, suspicions), labels[sample], usual, evidence.firmness)
+        doubts, suspicions = judge(model, trust, suspicions)
+        trust = 1 - _MOST_DISTRUST * doubts
+    return doubts, suspicions
 
 
-def _evidence(cases: CaseBase, near: Ints, lengths: Floats, trust: Floats) -> Floats:
-    """Return, by case and class: votes at three reaches, nearness, and the class's size."""
-    count, classes = len(near), len(cases.classes)
-    cells = (np.arange(count)[:, None] * classes + cases.codes[near]).ravel()
-    parts = []
-    for reach in _REACHES:
-        votes = np.exp(-np.arange(near.shape[1]) / reach) * trust[near]
-        shares = np.bincount(cells, (votes / votes.sum(axis=1)[:, None]).ravel(), count * classes)
-        parts.append(np.log(shares + _DOUBT))
-    farthest = np.maximum(lengths[:, -1:], 1e-100)
-    nearness = np.zeros(count * classes)
-    np.maximum.at(nearness, cells, ((1 - lengths / farthest) * trust[near]).ravel())
-    parts += [nearness, np.tile(np.log(np.maximum(cases.class_sizes, 0.5)), count)]
-    return np.stack(parts, axis=1).reshape(count, classes, len(parts))
+def fit(
+    evidence: Floats, ways: Floats, labels: Ints, usual: LabelModel, firmness: Floats
+) -> LabelModel:
+    """Return the most probable model, under a normal prior around the usual one."""
+    kinds = len(usual.weights)
+    centre = np.array([*usual.weights, logit(usual.noise), *np.log(usual.mix)])
+    precision = np.array([*firmness, _FIRMNESS_OF_NOISE, *[_FIRMNESS_OF_MIX] * len(usual.mix)])
 
-
-def _fit(evidence: Floats, codes: Ints) -> tuple[Floats, float]:
-    """Return the most probable weights, and share of wrong labels."""
-    own, others = (np.arange(len(codes)), codes), evidence.shape[1] - 1
+    def model_of(settings: Floats) -> LabelModel:
+        weights, (noise, *mix) = settings[:kinds], settings[kinds:]
+        return LabelModel(weights=weights, noise=expit(noise), mix=softmax(mix))
 
     def cost(settings: Floats) -> tuple[float, Floats]:
-        truth, noise = softmax(evidence @ settings[:-1], axis=1), expit(settings[-1])
-        right = truth[own]
-        likelihood = (1 - noise) * right + noise * (1 - right) / others
-        pull = evidence[own] - np.einsum("ij,ijk->ik", truth, evidence)
-        by_weights = ((1 - noise - noise / others) * right / likelihood) @ pull
-        by_noise = noise * (1 - noise) * np.sum(((1 - right) / others - right) / likelihood)
-        away = settings - _USUAL
-        value = _FIRMNESS @ away**2 / 2 - np.log(likelihood).sum()
-        return value, _FIRMNESS * away - np.append(by_weights, by_noise)
+        likelihood, slope = log_likelihood(model_of(settings), evidence, ways, labels)
+        away = settings - centre
+        return precision @ away**2 / 2 - likelihood, precision * away - slope
 
-    bounds = [(-10, 20)] * (len(_USUAL) - 1) + [(-8, -1)]
-    settings = minimize(cost, _USUAL, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return settings[:-1], float(expit(settings[-1]))
+    bounds = [(each - 15, each + 15) for each in centre]  # Nothing underflows within these.
+    found = minimize(
+        cost, centre, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": _TOLERANCE}
+    )
+    return model_of(found.x)
 
 
-def best_cut_off(doubts: Floats, least: float = 0.1) -> float:
+def log_likelihood(
+    model: LabelModel, evidence: Floats, ways: Floats, labels: Ints
+) -> tuple[float, Floats]:
+    """Return that of the labels, and its slope by the weights and log odds of noise and mix."""
+    truth = model.truth(evidence)
+    joint = model.joint(truth, ways, labels)
+    likelihoods = joint.sum(axis=1)
+    by_weights = np.tensordot(evidence, joint / likelihoods[:, None] - truth, 2)
+    errors = model.noise * model.mix * np.tensordot(ways, truth / likelihoods[:, None], 2)
+    by_noise = errors.sum() - model.noise * len(labels)
+    by_mix = errors - model.mix * errors.sum()
+    return np.log(likelihoods).sum(), np.array([*by_weights, by_noise, *by_mix])
+
+
+def best_cut_off(doubts: Floats) -> float:
     """Return the score to flag from, which gives the highest expected F1."""
     ranked = np.sort(doubts)[::-1]
     expected = ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
-    return max(float(ranked[expected.argmax()]), least)
+    return max(float(ranked[expected.argmax()]), _LEAST_CUT_OFF)

@@ -1,14 +1,24 @@
-"""``audit`` beside cleanlab, on data sets with some labels flipped. Needs metacbr[benchmark]."""
+"""``audit`` beside cleanlab, on data sets with some labels made wrong. Needs metacbr[benchmark]."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize, scale
 
-from cbr.arrays import Ints, Mask, mask_of
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.casebase import CaseBase
+from cbr.ordering import stratified_folds
 from maintenance.diagnosis.auditing import audit
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows
@@ -16,48 +26,146 @@ from metacase.retain.runner import Workers, run_each
 from studies.output import Output
 from studies.statistics import compare
 
-_RATES, _CLEANLAB_NEIGHBOURS = (3, 10), (5, 10, 20)
+NO_ERRORS = "none"
 _RARE = 0.25  # A class is rare below this share of the mean class size.
+_FOLDS = 5
+_NEIGHBOURS = (5, 10, 20)
+_PENALTIES = (1, 10)  # scikit-learn's C. Unit vectors need more than its default.
+_TREES, _TREES_ON_VECTORS, _MOST_ROWS_PER_TREE = 100, 40, 2000
+
+# Given the cases and a seed, each method's name and the cases that it flags.
+Methods = Callable[[CaseBase, int], dict[str, Mask]]
 
 
-def flipped(codes: Ints, percent: float, seed: int) -> Ints:
-    """Give some cases, chosen at random, any other class."""
-    random, classes, noisy = np.random.default_rng(seed), codes.max() + 1, codes.copy()
-    chosen = random.permutation(len(codes))[: max(1, round(percent / 100 * len(codes)))]
-    noisy[chosen] = (codes[chosen] + random.integers(1, classes, len(chosen))) % classes
-    return noisy
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """How many rows of each data set are used, and the percentages of labels made wrong."""
+
+    max_rows: int
+    rates: tuple[float, ...]
+    seed: int
 
 
-def _cleanlab(cases: CaseBase, k: int) -> Mask:
-    """Give cleanlab the class shares among each case's k nearest others, in the same metric."""
+def from_vectors(path: Path) -> DataSet:
+    """Return the arrays ``X_train`` and ``y_train`` of an npz file, under the cosine metric."""
+    version = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
+    return DataSet(path.stem, path.stem, partial(_read_vectors, path), version)
+
+
+def _read_vectors(path: Path) -> CaseBase:
+    with np.load(path) as stored:
+        return CaseBase(stored["X_train"].astype(np.float64), stored["y_train"], "cosine")
+
+
+def coordinates(cases: CaseBase) -> Floats:
+    """Return unit vectors under the cosine, or else standardised numbers and indicators."""
+    if cases.metric == "cosine":
+        return normalize(cases.values)
+    return scale(SimpleImputer(keep_empty_features=True).fit_transform(cases.table.indicators()))
+
+
+def any_other_class(cases: CaseBase, random: np.random.Generator) -> Ints:
+    """Return, for each case, another class at random."""
+    count = len(cases.classes)
+    return (cases.codes + random.integers(1, count, len(cases))) % count
+
+
+def nearest_class(cases: CaseBase, random: np.random.Generator) -> Ints:
+    """Return, for each case, the class whose mean is nearest to the mean of its own class."""
+    means = pd.DataFrame(coordinates(cases)).groupby(cases.codes).mean().to_numpy()
+    apart = cdist(means, means, "cosine" if cases.metric == "cosine" else "euclidean")
+    np.fill_diagonal(apart, np.inf)
+    return apart.argmin(axis=1)[cases.codes]
+
+
+def nearest_enemy(cases: CaseBase, random: np.random.Generator) -> Ints:
+    """Return, for each case, the class of the nearest case of another class."""
+    return cases.codes[cases.nearest_enemies()[0]]
+
+
+ERRORS = {"random": any_other_class, "nearest class": nearest_class, "nearest enemy": nearest_enemy}
+
+
+def spoilt_labels(cases: CaseBase, design: Design) -> Iterator[tuple[str, float, Ints]]:
+    """Yield the codes as they are, then with each kind and rate of error.
+
+    The cases to spoil are drawn evenly, and are the same for every kind.
+    """
+    yield NO_ERRORS, 0, cases.codes
+    for kind, error in ERRORS.items():
+        mistaken = error(cases, np.random.default_rng(design.seed))
+        for rate in design.rates:
+            order = np.random.default_rng([design.seed, round(100 * rate)]).permutation(len(cases))
+            chosen = order[: max(1, round(rate / 100 * len(cases)))]
+            yield kind, rate, np.where(mask_of(chosen, len(cases)), mistaken, cases.codes)
+
+
+def by_audit(cases: CaseBase, seed: int) -> dict[str, Mask]:
+    """Return the cases that ``audit`` flags."""
+    table = audit(cases, seed)
+    return {"audit": mask_of(table["row"][table["flagged"]], len(cases))}
+
+
+def by_cleanlab(cases: CaseBase, seed: int) -> dict[str, Mask]:
+    """Return the cases that cleanlab flags at its defaults, over each of several classifiers."""
     from cleanlab.filter import find_label_issues
 
-    votes = cases.codes[cases.neighbours(k)]
-    shares = np.stack([(votes == code).mean(axis=1) for code in range(len(cases.classes))], axis=1)
     with warnings.catch_warnings(action="ignore"):
-        return find_label_issues(np.array(cases.codes), shares, n_jobs=1)
+        return {
+            f"cleanlab, {name}": find_label_issues(np.array(cases.codes), shares, n_jobs=1)
+            for name, shares in _class_probabilities(cases, seed)
+        }
 
 
-def _on_dataset(max_rows: int, seed: int, dataset: DataSet) -> list[dict[str, Any]]:
+def _class_probabilities(cases: CaseBase, seed: int) -> Iterator[tuple[str, Floats]]:
+    votes = cases.codes[cases.neighbours(max(_NEIGHBOURS))]
+    for k in _NEIGHBOURS:
+        shares = [(votes[:, :k] == code).mean(axis=1) for code in range(len(cases.classes))]
+        yield f"{k}-NN", np.column_stack(shares)
+    X = coordinates(cases).astype(np.float32)
+    for penalty in _PENALTIES:
+        logistic = LogisticRegression(C=penalty, max_iter=200)
+        yield f"logistic C={penalty}", _out_of_fold(logistic, X, cases)
+    forest = RandomForestClassifier(
+        _TREES_ON_VECTORS if cases.metric == "cosine" else _TREES,
+        max_samples=_MOST_ROWS_PER_TREE if len(cases) > 2 * _MOST_ROWS_PER_TREE else None,
+        random_state=seed,
+    )
+    yield "forest", _out_of_fold(forest, X, cases)
+
+
+def _out_of_fold(model: BaseEstimator, X: Floats, cases: CaseBase) -> Floats:
+    folds = stratified_folds(cases, _FOLDS)
+    shares = np.zeros((len(cases), len(cases.classes)))
+    for fold in range(_FOLDS):
+        held = folds == fold
+        fitted = clone(model).fit(X[~held], cases.codes[~held])
+        shares[np.ix_(held, fitted.classes_)] = fitted.predict_proba(X[held])
+    return shares
+
+
+def scores_on(methods: Methods, design: Design, dataset: DataSet) -> list[dict[str, Any]]:
+    """Return a row of scores for each method, kind of error and rate."""
     cases, rows = dataset.load(), []
-    cases = cases.take(shuffled_rows(len(cases), seed, max_rows))
+    cases = cases.take(shuffled_rows(len(cases), design.seed, design.max_rows))
     check_usable(cases, 10)
     rare = (cases.class_sizes < _RARE * cases.class_sizes.mean())[cases.codes]
-    for rate in _RATES:
-        labels = flipped(cases.codes, rate, seed + rate)
-        noisy, wrong = CaseBase(cases.table, labels.astype(str)), labels != cases.codes
-        table = audit(noisy, seed)
-        flags = {"audit": mask_of(table["row"][table["flagged"]], len(cases))}
-        flags |= {f"cleanlab, {k}-NN": _cleanlab(noisy, k) for k in _CLEANLAB_NEIGHBOURS}
-        for method, flagged in flags.items():
+    flags: dict[bytes, dict[str, Mask]] = {}  # With two classes, every kind gives the same labels.
+    for kind, rate, labels in spoilt_labels(cases, design):
+        key, wrong = labels.tobytes(), labels != cases.codes
+        if key not in flags:
+            flags[key] = methods(CaseBase(cases.table, labels, cases.metric), design.seed)
+        for method, flagged in flags[key].items():
             hits = np.sum(flagged & wrong)
             rows.append(
                 {
-                    "flipped %": rate,
+                    "errors": kind,
+                    "wrong %": rate,
                     "method": method,
-                    "F1": 2 * hits / (flagged.sum() + wrong.sum()),
+                    "F1": 2 * hits / max(flagged.sum() + wrong.sum(), 1),
                     "precision": hits / max(flagged.sum(), 1),
-                    "recall": hits / wrong.sum(),
+                    "recall": hits / max(wrong.sum(), 1),
+                    "flagged %": 100 * flagged.mean(),
                     "rare blamed": np.sum(flagged & rare & ~wrong),
                     "rare and correct": np.sum(rare & ~wrong),
                 }
@@ -65,24 +173,38 @@ def _on_dataset(max_rows: int, seed: int, dataset: DataSet) -> list[dict[str, An
     return rows
 
 
-def run_wrong_labels(
-    output: Output, sets: list[DataSet], max_rows: int, seed: int, workers: Workers
-) -> None:
-    """Write each method's mean F1, and how many correct cases of rare classes it blames."""
-    run = run_each(partial(_on_dataset, max_rows, seed), sets, label="audit", workers=workers)
-    output.failures(run)
-    rows = pd.DataFrame([{"dataset": n, **row} for n, many in run.results.items() for row in many])
-    output.table("audit_by_dataset", None, rows)
-    tables = {}
-    for rate, part in rows.groupby("flipped %"):
-        methods = part.groupby("method", sort=False)
-        tests = compare(part.pivot(index="dataset", columns="method", values="F1"), "audit")
-        means, sums = (
-            methods[["F1", "precision", "recall"]],
-            methods[["rare blamed", "rare and correct"]],
-        )
-        tables[rate] = means.mean().join(sums.sum()).join(tests.drop(columns="mean"))
-    title = (
-        f"Finding flipped labels in {len(run.results)} data sets; wins and p are F1 against audit"
+def run_wrong_labels(output: Output, sets: list[DataSet], design: Design, workers: Workers) -> None:
+    """Write each method's mean F1, and how many correct cases of rare classes it blames.
+
+    cleanlab's results are saved, and reused by a later run. The audit is always run afresh.
+    """
+    theirs = run_each(
+        partial(scores_on, by_cleanlab, design),
+        sets,
+        label="cleanlab",
+        settings=design,
+        folder=output.checkpoints,
+        workers=workers,
     )
-    output.table("audit", title, pd.concat(tables, names=["flipped %"]), 3)
+    output.failures(theirs)
+    usable = [each for each in sets if each.name in theirs.results]
+    ours = run_each(partial(scores_on, by_audit, design), usable, label="audit", workers=workers)
+    output.failures(ours)
+    rows = pd.DataFrame(
+        {"dataset": name, **row}
+        for name in ours.results
+        for row in ours.results[name] + theirs.results[name]
+    )
+    output.table("audit_by_dataset", None, rows)
+    conditions = ["errors", "wrong %"]
+    tables = {each: _summary(part) for each, part in rows.groupby(conditions, sort=False)}
+    title = f"Finding wrong labels in {len(ours.results)} data sets; wins and p are F1 against audit"
+    output.table("audit", title, pd.concat(tables, names=conditions), 3)
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    methods = rows.groupby("method", sort=False)
+    means = methods[["F1", "precision", "recall", "flagged %"]].mean()
+    sums = methods[["rare blamed", "rare and correct"]].sum()
+    tests = compare(rows.pivot(index="dataset", columns="method", values="F1"), "audit")
+    return means.join(sums).join(tests.drop(columns="mean"))
