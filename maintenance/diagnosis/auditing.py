@@ -36,8 +36,8 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     if cases.task == REGRESSION:
         (scores, suggested), cut_off = _outlying_targets(cases), 0.5
     else:
-        scores, others = label_doubts(cases)
-        suggested, cut_off = cases.classes[others], best_cut_off(scores)
+        scores, suspicions = label_doubts(cases, random_state)
+        suggested, cut_off = cases.classes[suspicions.suggested], best_cut_off(scores)
     near, groups = cases.neighbours(_SHOWN), _identical(cases)
     table = pd.DataFrame(
         {

@@ -19,7 +19,7 @@ from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, ways_to_er
 from maintenance.diagnosis.second_opinions import second_opinions
 
 _ROUNDS = 2
-_USUAL_NOISE = 0.063  # The share of wrong labels that is expected.
+_USUAL_NOISE = 0.07  # The share of wrong labels that is expected.
 _FIRMNESS_OF_NOISE, _FIRMNESS_OF_MIX = 20.0, 1.5  # The precisions of their log odds.
 _MOST_DISTRUST = 0.9  # A neighbour whose label is surely wrong loses this share of its vote.
 _SMALL = 0.5  # A class below this share of the mean size gets the benefit of the doubt.
@@ -55,7 +55,8 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
     """
     evidence = ClassEvidence(cases, second_opinions(cases, seed))
     size, labels = len(cases), cases.codes
-    blocks = np.array_split(np.arange(size), min(size, -(-size * len(cases.classes) // _MOST_CELLS)))
+    count = -(-size * len(cases.classes) // _MOST_CELLS)
+    blocks = np.array_split(np.arange(size), min(size, count))
     sample = blocks[0][:_MOST_TO_FIT]
     # A small class is poorly known to the evidence, and costs more to lose.
     blame = np.minimum(cases.class_sizes / (_SMALL * cases.class_sizes.mean()), 1)[labels]

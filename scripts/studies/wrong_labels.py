@@ -27,6 +27,7 @@ from studies.output import Output
 from studies.statistics import compare
 
 NO_ERRORS = "none"
+HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "both": slice(None)}
 _RARE = 0.25  # A class is rare below this share of the mean class size.
 _FOLDS = 5
 _NEIGHBOURS = (5, 10, 20)
@@ -44,6 +45,12 @@ class Design:
     max_rows: int
     rates: tuple[float, ...]
     seed: int
+
+
+def half_of(sets: list[DataSet], half: str) -> list[DataSet]:
+    """Return the sets of every other family, in the order of the families' names."""
+    families = sorted({each.family for each in sets})[HALVES[half]]
+    return [each for each in sets if each.family in families]
 
 
 def from_vectors(path: Path) -> DataSet:
@@ -198,11 +205,15 @@ def run_wrong_labels(output: Output, sets: list[DataSet], design: Design, worker
     output.table("audit_by_dataset", None, rows)
     conditions = ["errors", "wrong %"]
     tables = {each: _summary(part) for each, part in rows.groupby(conditions, sort=False)}
-    title = f"Finding wrong labels in {len(ours.results)} data sets; wins and p are F1 against audit"
+    title = f"Wrong labels in {len(ours.results)} data sets; wins and p are F1 against audit"
     output.table("audit", title, pd.concat(tables, names=conditions), 3)
 
 
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    # No user could do this: it takes the true labels to know which classifier did best.
+    theirs = rows[rows["method"] != "audit"]
+    best = theirs.loc[theirs.groupby("dataset")["F1"].idxmax()]
+    rows = pd.concat([rows, best.assign(method="cleanlab, best on each set")])
     methods = rows.groupby("method", sort=False)
     means = methods[["F1", "precision", "recall", "flagged %"]].mean()
     sums = methods[["rare blamed", "rare and correct"]].sum()
