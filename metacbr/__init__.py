@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from maintenance.composition import Sequence as Sequence
     from maintenance.composition import get_editor as get_editor
     from maintenance.diagnosis.auditing import audit as audit
+    from maintenance.diagnosis.auditing import confusions as confusions
     from maintenance.diagnosis.auditing import duplicates as duplicates
     from maintenance.diagnosis.reasons import explain as explain
     from maintenance.editor import Editor as Editor
@@ -52,7 +53,7 @@ _HOMES = {
     "cbr.files": ["load", "read"],
     "cbr.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
-    "maintenance.diagnosis.auditing": ["audit", "duplicates"],
+    "maintenance.diagnosis.auditing": ["audit", "confusions", "duplicates"],
     "maintenance.checks": ["check_editor"],
     "maintenance.composition": ["Committee", "Sequence", "get_editor"],
     "maintenance.editor": ["Editor"],

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from studies import output as io
+from studies.accepting import run_accepting
 from studies.wrong_labels import HALVES, Design, from_vectors, half_of, run_wrong_labels
 
 from cbr.targets import CLASSIFICATION
@@ -23,7 +24,8 @@ def main() -> None:
         sets = io.datasets_of(options, CLASSIFICATION)
     design = Design(max_rows=options.max_rows, rates=tuple(options.rates), seed=options.seed)
     output, workers = io.Output(options.out), io.workers_of(options)
-    run_wrong_labels(output, half_of(sets, options.half), design, workers)
+    for study in [run_wrong_labels] if options.vectors else [run_wrong_labels, run_accepting]:
+        study(output, half_of(sets, options.half), design, workers)
 
 
 if __name__ == "__main__":

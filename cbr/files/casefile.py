@@ -108,6 +108,10 @@ class CaseFile:
             )
         return np.array([mark in _YES for mark in marks])[distinct.codes]
 
+    def cells(self, column: int, positions: ArrayLike) -> list[str]:
+        """Return some cells of the column at this position, as the file spells them."""
+        return self._grid.columns[column].text().fill_null("").take(positions).to_pylist()
+
     @property
     def _labels(self) -> Parsed:
         return self._roles.parsed[self._roles.target]

@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
-from cbr.errors import whole_number
+from cbr.arrays import Floats, Ints, Mask
+from cbr.casebase import CaseBase, check_case_base
+from cbr.copies import default_within, identical, near_duplicates
+from cbr.errors import InputError, whole_number
 from cbr.ordering import canonical_order
-from cbr.search.spanning import join
 from cbr.targets import REGRESSION
 from maintenance.diagnosis.mislabelling import best_cut_off, label_doubts
 from maintenance.diagnosis.reasons import as_objects
+from maintenance.diagnosis.texts import text_columns
 from maintenance.usable import check_usable
 
 _SHOWN = 5
@@ -29,16 +30,19 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
         The case, and the five nearest as evidence.
     duplicate, conflicting
         Whether another case has the same attributes, and whether one of those disagrees.
+    text, nearest_text
+        Only if the cases have texts: its own and its nearest neighbour's, shortened.
     """
     check_usable(cases)
-    cases = cases.take(canonical_order(cases, whole_number("random_state", random_state, 0)))
+    seed = whole_number("random_state", random_state, 0)
+    cases = cases.take(canonical_order(cases, seed))
     labels = as_objects(cases.labels)
     if cases.task == REGRESSION:
         (scores, suggested), cut_off = _outlying_targets(cases), 0.5
     else:
-        scores, suspicions = label_doubts(cases, random_state)
+        scores, suspicions = label_doubts(cases, seed)
         suggested, cut_off = cases.classes[suspicions.suggested], best_cut_off(scores)
-    near, groups = cases.neighbours(_SHOWN), _identical(cases)
+    near, groups = cases.neighbours(_SHOWN), identical(cases)
     table = pd.DataFrame(
         {
             "row": cases.rows,
@@ -52,36 +56,73 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
             "duplicate": np.bincount(groups)[groups] > 1,
             "conflicting": _conflicting(cases, groups),
         }
+        | text_columns(cases, text=np.arange(len(cases)), nearest_text=near[:, 0])
     ).sort_values(["score", "row"], ascending=[False, True], ignore_index=True)
     table.attrs["cut_off"] = cut_off
     return table
 
 
-def duplicates(cases: CaseBase) -> pd.DataFrame:
-    """List the cases that share all their attributes with another.
+def confusions(suspects: pd.DataFrame) -> pd.DataFrame:
+    """List the pairs of classes that get confused, the commonest first, from an ``audit``.
 
-    The columns are ``group``, ``row``, ``id``, ``label``, and whether the group is ``conflicting``.
+    Returns
+    -------
+    label, suggested
+        The label that some flagged cases have, and the class that they seem to be.
+    cases, percent
+        How many they are, and what percentage of all the cases with that label.
     """
-    groups = _identical(cases)
-    about = {"group": groups, "row": cases.rows, "id": cases.ids, "label": cases.labels}
-    table = pd.DataFrame(about | {"conflicting": _conflicting(cases, groups)})
-    table = table[np.bincount(groups)[groups] > 1]
+    needed = {"label", "suggested", "flagged"}
+    if not isinstance(suspects, pd.DataFrame) or not needed <= set(suspects.columns):
+        raise InputError("Give the table that metacbr.audit(cases) returns.")
+    sizes = suspects.groupby("label", sort=False)["flagged"].transform("size")
+    flagged = suspects.assign(share=100 / sizes)[suspects["flagged"]]
+    pairs = flagged.groupby(["label", "suggested"], sort=False, as_index=False)
+    table = pairs.agg(cases=("share", "size"), percent=("share", "sum"))
+    return table.sort_values(["cases", "percent"], ascending=False, ignore_index=True)
+
+
+def duplicates(cases: CaseBase, within: float | None = None) -> pd.DataFrame:
+    """List the groups of cases that are identical, or joined by steps of at most ``within``.
+
+    ``within`` is a distance in the case base's metric. The default is 0.02 for embeddings under
+    the cosine, and otherwise 0 unless some pairs are far closer than all others. The one used is
+    in ``attrs["within"]``.
+
+    Returns
+    -------
+    group, row, id, label
+        The number of the group, and each of its cases.
+    conflicting
+        Whether the labels in the group disagree.
+    identical
+        Whether another case has the very same attributes.
+    """
+    check_case_base(cases)
+    same = identical(cases)
+    if within is None:
+        within = default_within(cases)
+        groups = near_duplicates(cases, within) if within else same
+    else:
+        groups = near_duplicates(cases, within)
+    table = pd.DataFrame(
+        {
+            "group": groups,
+            "row": cases.rows,
+            "id": cases.ids,
+            "label": cases.labels,
+            "conflicting": _conflicting(cases, groups),
+            "identical": np.bincount(same)[same] > 1,
+        }
+        | text_columns(cases, text=np.arange(len(cases)))
+    )[np.bincount(groups)[groups] > 1]
     table = table.assign(group=pd.factorize(table["group"])[0])
-    return table.sort_values(["group", "row"], ignore_index=True)
+    table = table.sort_values(["group", "row"], ignore_index=True)
+    table.attrs["within"] = float(within)
+    return table
 
 
-def _identical(cases: CaseBase) -> Ints:
-    """Number the cases alike if their values are the same, gaps too; or else their distance 0."""
-    if cases.table.names:
-        values = np.nan_to_num(cases.values, nan=np.inf) + 0.0  # Adding 0 turns -0 into 0.
-        return pd.factorize(np.array([row.tobytes() for row in values], dtype=object))[0]
-    near, lengths = cases.neighbourhood.graph(1)
-    groups, touching = np.arange(len(cases)), np.flatnonzero(lengths == 0)
-    join(groups, touching, near.ravel()[touching])
-    return groups
-
-
-def _conflicting(cases: CaseBase, groups: Ints) -> np.ndarray:
+def _conflicting(cases: CaseBase, groups: Ints) -> Mask:
     targets = pd.Series(cases.targets).groupby(groups)
     return (targets.transform("max") - targets.transform("min") > cases.tolerance).to_numpy()
 

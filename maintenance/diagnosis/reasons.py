@@ -10,6 +10,7 @@ from cbr.arrays import Array, Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, whole_number
 from cbr.targets import REGRESSION
+from maintenance.diagnosis.texts import text_columns
 
 NOISE, REDUNDANT, SACRIFICED = "noise", "redundant", "sacrificed"
 
@@ -45,6 +46,8 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
         The k nearest kept cases, their answer, and whether it is right.
     explanation
         All this in a sentence.
+    text, kept_text
+        Only if the cases have texts: its own and the nearest kept case's, shortened.
     """
     k, kept = whole_number("k", k), np.asarray(kept_mask)
     if kept.dtype != bool or kept.shape != (len(cases),):
@@ -58,6 +61,7 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
     before = list(_verdicts(cases, gone, near[gone], lengths[gone] == 0))
     near, lengths = cases.neighbourhood.search(gone, np.flatnonzero(kept), min(k, int(kept.sum())))
     after = list(_verdicts(cases, gone, near, lengths == 0))
+    nearest_kept = near[:, 0] if near.size else np.full(len(gone), -1)
     reasons = [_reason(*both) for both in zip(before, after, strict=True)]
     objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
     sentence = _about_number if cases.task == REGRESSION else _about_class
@@ -78,6 +82,7 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
                 map(sentence, as_objects(cases.labels[gone]), objections, after), dtype=str
             ),
         }
+        | text_columns(cases, text=gone, kept_text=nearest_kept)
     )
 
 

@@ -4,4 +4,4 @@ Its docstring is the command's purpose. ``add_arguments`` declares its options, 
 JSON document, and ``lines`` turns that into text. Each imports the heavy libraries only to run.
 """
 
-NAMES = ("maintain", "audit", "describe", "recommend", "learn", "editors")
+NAMES = ("maintain", "audit", "apply", "describe", "recommend", "learn", "editors")

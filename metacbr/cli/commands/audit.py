@@ -2,17 +2,36 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Any
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import metacbr
 from metacbr.cli import common
-from metacbr.terminal import Document, cell, table
+from metacbr.terminal import Document, cell, table, wrapped
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cbr.files import CaseFile
+
+_MOST_PAIRS, _MOST_OF_A_GROUP = 8, 8
+_LEAST_OF_A_PAIR = 2  # One case is no pattern.
+_NEIGHBOURS_SHOWN = 3
+_TEXT_WIDTH = 60
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     common.add_file(parser)
     add = parser.add_argument
-    add("-o", "--output", metavar="FILE", help="write every case's score, as CSV or xlsx")
+    add("-o", "--output", metavar="FILE", help="every case's score, to review; CSV or xlsx")
+    add("--report", metavar="FILE", help="a page with each suspect beside the cases against it")
+    add(
+        "--within",
+        type=float,
+        metavar="DISTANCE",
+        help="cases this close are duplicates (default: found from the data)",
+    )
     add("--top", type=int, default=20, metavar="N", help="how many cases to show (default: 20)")
     add("--force", action="store_true", help="replace an existing file, though never the input")
     common.add_reading(parser)
@@ -21,50 +40,116 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs, table_bytes
-    from cbr.storage import write_atomically
+    from cbr.storage import write_together
+    from maintenance.diagnosis.reviews import for_review
     from metacbr.documents import plain
 
-    written = {"output": options.output} if options.output else {}
-    check_outputs(written.values(), [options.file], options.force)
+    paths = {name: Path(path) for name in ("output", "report") if (path := getattr(options, name))}
+    check_outputs(paths.values(), [options.file], options.force)
     file = common.load(options)
-    scores = metacbr.audit(file.cases, options.seed)
-    if options.output:
-        write_atomically(options.output, table_bytes(scores, options.output))
-    return plain(
+    copies = metacbr.duplicates(file.cases, options.within)
+    suspects = metacbr.audit(file.cases, options.seed)
+    pairs = metacbr.confusions(suspects)
+    is_pattern = (pairs["cases"] >= _LEAST_OF_A_PAIR) & (options.task != "regression")
+    document = plain(
         {
             "input": file.summary,
-            "cut_off": scores.attrs["cut_off"],
-            "flagged": scores["flagged"].sum(),
-            "cases": scores,
-            "written": written,
-            "duplicates": metacbr.duplicates(file.cases),
+            "cut_off": suspects.attrs["cut_off"],
+            "flagged": suspects["flagged"].sum(),
+            "cases": suspects,
+            "confusions": pairs[is_pattern],
+            "within": copies.attrs["within"],
+            "duplicates": copies,
+            "warnings": list(_blind_spots(file, suspects)),
+            "written": paths,
         }
     )
+    contents = {}
+    if path := paths.get("output"):
+        contents[path] = table_bytes(for_review(file, suspects, copies), path)
+    if path := paths.get("report"):
+        from metacbr.reporting.audit_page import audit_page
+
+        contents[path] = audit_page(file, document).encode()
+    write_together(contents)
+    return document
+
+
+def _blind_spots(file: "CaseFile", suspects: "pd.DataFrame") -> Iterator[str]:
+    """Say when finding few suspects does not clear the labels."""
+    from cbr.files.grid import TEXT
+    from maintenance.diagnosis.comparisons import neighbours_say_nothing
+
+    if unread := [each["name"] for each in file.summary["columns"] if each["use"] == TEXT]:
+        yield (
+            f"The text in {', '.join(map(repr, unread))} was not read. If the labels depend on "
+            "it, this audit does not clear them: give --text with that column."
+        )
+    if file.cases.task != "regression" and neighbours_say_nothing(suspects):
+        yield (
+            "Neighbours share a label hardly more often than by chance, so these attributes "
+            "cannot show which labels are wrong. This audit does not clear them."
+        )
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
-    cases, count, most = document["cases"], document["flagged"], max(options.top, 1)
-    yield (
-        f"{count:,} of {len(cases):,} cases may be mislabelled (a score of "
-        f"{document['cut_off']:.2f} or more)"
-    )
-    rows = [
-        row | {"evidence": [f"{a} ({cell(b, '')})" for a, b in zip(*pair, strict=True)]}
-        for row in cases[:count]
-        for pair in [(row["neighbours"], row["neighbour_labels"])]
-    ]
-    columns = {"id": "", "score": ".2f", "label": "", "suggested": "", "evidence:neighbours": ""}
-    yield from table(rows, columns, most) if rows else []
-    groups: dict[int, dict[str, Any]] = {}
-    for row in document["duplicates"]:
-        kind = "conflicting" if row["conflicting"] else "same label"
-        group = groups.setdefault(row["group"], {"kind": kind, "size": 0, "cases": []})
-        group["size"] += 1
-        if group["size"] <= 9:
-            group["cases"].append(f"{row['id']} ({row['label']})" if group["size"] < 9 else "...")
-    rows = sorted(groups.values(), key=lambda group: group["kind"])
-    conflicting = sum(group["kind"] == "conflicting" for group in rows)
-    yield from ["", f"Groups of duplicates: {len(rows):,}, of which {conflicting:,} conflicting"]
-    yield from table(rows, {"kind": "", "size": "d", "cases": ""}, most) if rows else []
+    most = max(options.top, 1)
+    yield from _suspects(document, most)
+    if pairs := document["confusions"]:
+        columns = {"label:labelled": "", "suggested:seem to be": "", "cases": ",d"}
+        yield from ["", "Classes that get confused"]
+        yield from table(pairs, columns | {"percent:% of label": ".1f"}, min(most, _MOST_PAIRS))
+    yield from _duplicates(document, most)
     if not any(column["use"] == "id" for column in document["input"]["columns"]):
         yield from ["", "With no id column, a case goes by its position, counting from 0."]
+    if options.output:
+        yield ""
+        yield from wrapped(
+            f"To mend the case base, write keep, relabel or delete in the column 'decision' of "
+            f"{options.output}, and give that file to metacbr apply."
+        )
+
+
+def _suspects(document: Document, most: int) -> Iterator[str]:
+    cases, count = document["cases"], document["flagged"]
+    caveat = ", but see the note below" if document["warnings"] else ""
+    yield (
+        f"{count:,} of {len(cases):,} cases may be mislabelled (a score of "
+        f"{document['cut_off']:.2f} or more){caveat}"
+    )
+    rows = [row | {"evidence": _evidence(row)} for row in cases[:count]]
+    if rows:
+        title = "evidence:text" if "text" in rows[0] else "evidence:neighbours"
+        yield from table(
+            rows, {"id": "", "score": ".2f", "label": "", "suggested": "", title: ""}, most
+        )
+
+
+def _evidence(row: Document) -> str:
+    from maintenance.diagnosis.texts import shortened
+
+    if "text" in row:
+        return shortened(row["text"], _TEXT_WIDTH)
+    neighbours = list(zip(row["neighbours"], row["neighbour_labels"], strict=True))
+    return ", ".join(f"{id} ({cell(label)})" for id, label in neighbours[:_NEIGHBOURS_SHOWN])
+
+
+def _duplicates(document: Document, most: int) -> Iterator[str]:
+    by_group = groupby(document["duplicates"], lambda row: row["group"])
+    rows = sorted((_group(list(cases)) for _, cases in by_group), key=lambda row: row["kind"])
+    conflicting = sum(row["kind"] == "conflicting" for row in rows)
+    near = f" (within a distance of {document['within']:g})" if document["within"] else ""
+    yield ""
+    yield f"Groups of duplicates{near}: {len(rows):,}, of which {conflicting:,} conflicting"
+    if rows:
+        texts = {"text": ""} if "text" in rows[0] else {}
+        yield from table(rows, {"kind": "", "size": "d", **texts, "cases": ""}, most)
+
+
+def _group(cases: list[Document]) -> Document:
+    named = [f"{case['id']} ({cell(case['label'])})" for case in cases[:_MOST_OF_A_GROUP]]
+    return {
+        "kind": "conflicting" if cases[0]["conflicting"] else "same label",
+        "size": len(cases),
+        "cases": named + ["..."] * (len(cases) > len(named)),
+    } | ({"text": _evidence(cases[0])} if "text" in cases[0] else {})

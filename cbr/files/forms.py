@@ -1,0 +1,37 @@
+"""A table of our own making, read again after someone has filled it in."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from cbr.errors import InputError
+from cbr.files.formats.registry import grid_of
+from cbr.files.inference.cells import tidied
+from cbr.files.source import Hints, Source
+from cbr.storage import FilePath
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """Some columns as text, and where a user will find each record."""
+
+    columns: dict[str, list[str]]
+    places: list[str]
+    has_decimal_commas: bool
+
+
+def read_form(path: FilePath, names: Collection[str]) -> Form:
+    """Return those of the named columns that a file has. Headings may be in any letter case."""
+    spellings = frozenset(case(name) for name in names for case in (str, str.title, str.upper))
+    try:
+        grid = grid_of(Source.open(Path(path), Hints(names=spellings)))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    columns = {}
+    for column in grid.columns:
+        if (name := column.name.lower()) in columns:
+            raise InputError(f"{path}: Two columns are called {name!r}. Rename one.")
+        if name in names:
+            columns[name] = tidied(column.text()).to_pylist()
+    places = [grid.place(record) for record in range(len(grid.lines))]
+    return Form(columns=columns, places=places, has_decimal_commas=grid.may_be_local)

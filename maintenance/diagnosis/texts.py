@@ -1,0 +1,23 @@
+"""The cases' texts, short enough for a table."""
+
+from cbr.arrays import Ints
+from cbr.casebase import CaseBase
+
+_LONGEST = 120
+
+
+def shortened(text: str, longest: int = _LONGEST) -> str:
+    """Return a text on one line, of at most so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else f"{line[: longest - 3]}..."
+
+
+def text_columns(cases: CaseBase, **positions: Ints) -> dict[str, list[str]]:
+    """Return a column of texts under each name, or none if the cases have none. -1 is no case."""
+    texts = getattr(cases, "texts", None)
+    if texts is None:
+        return {}
+    return {
+        name: [shortened(texts[at]) if at >= 0 else "" for at in some]
+        for name, some in positions.items()
+    }
