@@ -20,6 +20,7 @@ USUAL_MIX = np.array([3, 1, 1]) / 5  # Accident, resemblance, confusion.
 # A row of the matrix is shrunk towards the other two ways, as if by this many cases.
 _SHRINKAGE = 1.0
 _ACCIDENTS_IN_SHRINKAGE = 0.3
+_SHRINKAGE_OF_PRONENESS = 3.0  # In wrong labels.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +50,28 @@ def ways_to_err(suspicions: Suspicions, block: Ints, resemblance: Floats) -> Flo
 
 
 def _by_confusion(suspicions: Suspicions, block: Ints, expected: Floats) -> Floats:
-    """Each case is left out of the counts, or a doubt would be evidence for itself."""
     confusions = suspicions.confusions()
-    itself = np.zeros(expected.shape)
-    itself[np.arange(len(block)), suspicions.suggested[block]] = suspicions.chances[block]
+    itself = _own_part(suspicions, block, expected.shape[1])
     with_this_label = confusions[suspicions.labels[block]].toarray() - itself
     with_any_label = confusions.sum(axis=0) - itself
     return (with_this_label + _SHRINKAGE * expected) / (with_any_label + _SHRINKAGE)
+
+
+def proneness(suspicions: Suspicions, block: Ints) -> Floats:
+    """Return, by case and true class, how many times the usual share of labels that class loses.
+
+    People's mistakes crowd into a few classes, where a doubt then deserves more belief.
+    """
+    confusions = suspicions.confusions()
+    lost, gained = confusions.sum(axis=0), confusions.sum(axis=1)
+    true_sizes = np.bincount(suspicions.labels) + lost - gained
+    usual = lost.sum() * true_sizes / true_sizes.sum()
+    lost_but_for_this = lost - _own_part(suspicions, block, len(lost))
+    return (lost_but_for_this + _SHRINKAGE_OF_PRONENESS) / (usual + _SHRINKAGE_OF_PRONENESS)
+
+
+def _own_part(suspicions: Suspicions, block: Ints, classes: int) -> Floats:
+    """Return what each case adds to the counts. Left in, a doubt would be evidence for itself."""
+    part = np.zeros((len(block), classes))
+    part[np.arange(len(block)), suspicions.suggested[block]] = suspicions.chances[block]
+    return part

@@ -3,7 +3,7 @@
 A case's true class is a softmax of weighted evidence (``class_evidence``). With some probability
 its label then went wrong, in one of three ways (``label_errors``). The weights, that probability
 and the mix of the ways are fitted to the labels as given, so that a hard problem is not mistaken
-for a noisy one.
+for a noisy one. Each round then raises that probability for the classes that seem to lose many.
 """
 
 from dataclasses import dataclass
@@ -15,12 +15,13 @@ from scipy.special import expit, logit, softmax
 from cbr.arrays import Floats, Ints
 from cbr.casebase import CaseBase
 from maintenance.diagnosis.class_evidence import ClassEvidence
-from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, ways_to_err
+from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, proneness, ways_to_err
 from maintenance.diagnosis.second_opinions import second_opinions
 
 _ROUNDS = 2
 _USUAL_NOISE = 0.07  # The share of wrong labels that is expected.
 _FIRMNESS_OF_NOISE, _FIRMNESS_OF_MIX = 20.0, 1.5  # The precisions of their log odds.
+_MOST_NOISE = 0.45  # However prone a class is to errors, most of its labels are right.
 _MOST_DISTRUST = 0.9  # A neighbour whose label is surely wrong loses this share of its vote.
 _SMALL = 0.5  # A class below this share of the mean size gets the benefit of the doubt.
 _LEAST_CUT_OFF = 0.2
@@ -40,10 +41,18 @@ class LabelModel:
         """Return the probability of each true class, by case, before the label is seen."""
         return softmax(np.tensordot(self.weights, evidence, 1), axis=1)
 
-    def joint(self, truth: Floats, ways: Floats, labels: Ints) -> Floats:
-        """Return the probability of each true class together with the case's label."""
-        label_given_truth = np.tensordot(self.noise * self.mix, ways, 1)
-        label_given_truth[np.arange(len(labels)), labels] = 1 - self.noise
+    def joint(
+        self, truth: Floats, ways: Floats, labels: Ints, prone: Floats | float = 1.0
+    ) -> Floats:
+        """Return the probability of each true class together with the case's label.
+
+        ``prone`` multiplies the share of wrong labels, by case and true class.
+        """
+        most = max(_MOST_NOISE, self.noise)
+        noise = np.broadcast_to(np.minimum(self.noise * prone, most), truth.shape)
+        own = np.arange(len(labels)), labels
+        label_given_truth = noise * np.tensordot(self.mix, ways, 1)
+        label_given_truth[own] = 1 - noise[own]
         return truth * label_given_truth
 
 
@@ -69,7 +78,8 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
         doubts, suggested, chances = np.empty(size), np.empty_like(labels), np.empty(size)
         for block in blocks:
             of_block, ways = terms(block, trust, before)
-            joint = model.joint(model.truth(of_block), ways, labels[block])
+            truth = model.truth(of_block)
+            joint = model.joint(truth, ways, labels[block], proneness(before, block))
             posterior = joint / joint.sum(axis=1, keepdims=True)
             own = np.arange(len(block)), labels[block]
             right = posterior[own]

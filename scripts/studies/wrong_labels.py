@@ -1,5 +1,6 @@
 """``audit`` beside cleanlab, on data sets with some labels made wrong. Needs metacbr[benchmark]."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from studies.statistics import compare
 NO_ERRORS = "none"
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "both": slice(None)}
 _RARE = 0.25  # A class is rare below this share of the mean class size.
+_FEW, _WRONG_IN_FEW = 0.25, 15  # This share of the classes loses this percentage of its cases.
 _FOLDS = 5
 _NEIGHBOURS = (5, 10, 20)
 _PENALTIES = (1, 10)  # scikit-learn's C. Unit vectors need more than its default.
@@ -96,7 +98,7 @@ ERRORS = {"random": any_other_class, "nearest class": nearest_class, "nearest en
 def spoilt_labels(cases: CaseBase, design: Design) -> Iterator[tuple[str, float, Ints]]:
     """Yield the codes as they are, then with each kind and rate of error.
 
-    The cases to spoil are drawn evenly, and are the same for every kind.
+    The cases to spoil are drawn evenly, and are the same for every kind but the last.
     """
     yield NO_ERRORS, 0, cases.codes
     for kind, error in ERRORS.items():
@@ -105,6 +107,17 @@ def spoilt_labels(cases: CaseBase, design: Design) -> Iterator[tuple[str, float,
             order = np.random.default_rng([design.seed, round(100 * rate)]).permutation(len(cases))
             chosen = order[: max(1, round(rate / 100 * len(cases)))]
             yield kind, rate, np.where(mask_of(chosen, len(cases)), mistaken, cases.codes)
+    yield "few classes", _WRONG_IN_FEW, _in_few_classes(cases, np.random.default_rng(design.seed))
+
+
+def _in_few_classes(cases: CaseBase, random: np.random.Generator) -> Ints:
+    """Return the codes after some classes, and no others, have lost cases to their nearest."""
+    order = random.permutation(len(cases))
+    # The classes of the first cases: so a large class is likelier to be drawn than a tiny one.
+    few = pd.unique(cases.codes[order])[: math.ceil(_FEW * len(cases.classes))]
+    members = order[np.isin(cases.codes[order], few)]
+    chosen = members[: math.ceil(_WRONG_IN_FEW / 100 * len(members))]
+    return np.where(mask_of(chosen, len(cases)), nearest_class(cases, random), cases.codes)
 
 
 def by_audit(cases: CaseBase, seed: int) -> dict[str, Mask]:

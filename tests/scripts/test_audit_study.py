@@ -21,7 +21,7 @@ def blobs(spread=0.3):
 def test_labels_go_to_the_nearest_class():
     cases = blobs()
     spoilt = {kind: codes for kind, _, codes in wrong_labels.spoilt_labels(cases, DESIGN)}
-    assert [np.sum(codes != cases.codes) for codes in spoilt.values()] == [0, 20, 20, 20]
+    assert [np.sum(codes != cases.codes) for codes in spoilt.values()] == [0, 20, 20, 20, 8]
     assert np.array_equal(cases.classes[spoilt["nearest class"]] // 2, cases.labels // 2)
 
 
