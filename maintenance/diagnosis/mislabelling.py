@@ -18,15 +18,29 @@ from maintenance.diagnosis.class_evidence import ClassEvidence
 from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, proneness, ways_to_err
 from maintenance.diagnosis.second_opinions import second_opinions
 
-_ROUNDS = 2
+_ROUNDS = 3
 _USUAL_NOISE = 0.07  # The share of wrong labels that is expected.
 _FIRMNESS_OF_NOISE, _FIRMNESS_OF_MIX = 20.0, 1.5  # The precisions of their log odds.
-_MOST_NOISE = 0.45  # However prone a class is to errors, most of its labels are right.
 _MOST_DISTRUST = 0.9  # A neighbour whose label is surely wrong loses this share of its vote.
 _SMALL = 0.5  # A class below this share of the mean size gets the benefit of the doubt.
 _LEAST_CUT_OFF = 0.2
 _MOST_TO_FIT, _MOST_CELLS = 4000, 500_000
 _TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What the model is told about some cases. The last two axes are the case and its true class."""
+
+    labels: Ints
+    evidence: Floats  # By kind.
+    ways: Floats  # The probability of the label, by way to err.
+    proneness: Floats
+
+    @property
+    def own(self) -> tuple[Ints, Ints]:
+        """The cells in which the true class is the label."""
+        return np.arange(len(self.labels)), self.labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,23 +51,21 @@ class LabelModel:
     noise: float
     mix: Floats
 
-    def truth(self, evidence: Floats) -> Floats:
+    def truth(self, terms: Terms) -> Floats:
         """Return the probability of each true class, by case, before the label is seen."""
-        return softmax(np.tensordot(self.weights, evidence, 1), axis=1)
+        return softmax(np.tensordot(self.weights, terms.evidence, 1), axis=1)
 
-    def joint(
-        self, truth: Floats, ways: Floats, labels: Ints, prone: Floats | float = 1.0
-    ) -> Floats:
-        """Return the probability of each true class together with the case's label.
+    def rates(self, terms: Terms) -> Floats:
+        """Return the probability of a wrong label, by case and true class."""
+        odds = terms.proneness * self.noise / (1 - self.noise)
+        return odds / (1 + odds)
 
-        ``prone`` multiplies the share of wrong labels, by case and true class.
-        """
-        most = max(_MOST_NOISE, self.noise)
-        noise = np.broadcast_to(np.minimum(self.noise * prone, most), truth.shape)
-        own = np.arange(len(labels)), labels
-        label_given_truth = noise * np.tensordot(self.mix, ways, 1)
-        label_given_truth[own] = 1 - noise[own]
-        return truth * label_given_truth
+    def label_given_truth(self, terms: Terms) -> Floats:
+        """Return the probability of each case's label, by true class."""
+        rates = self.rates(terms)
+        chances = rates * np.tensordot(self.mix, terms.ways, 1)
+        chances[terms.own] = 1 - rates[terms.own]
+        return chances
 
 
 def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
@@ -70,22 +82,24 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
     # A small class is poorly known to the evidence, and costs more to lose.
     blame = np.minimum(cases.class_sizes / (_SMALL * cases.class_sizes.mean()), 1)[labels]
 
-    def terms(block: Ints, trust: Floats, suspicions: Suspicions) -> tuple[Floats, Floats]:
-        resemblance = evidence.resemblance(block, trust)
-        return evidence.of(block, trust), ways_to_err(suspicions, block, resemblance)
+    def terms_of(block: Ints, trust: Floats, suspicions: Suspicions) -> Terms:
+        return Terms(
+            labels=labels[block],
+            evidence=evidence.of(block, trust),
+            ways=ways_to_err(suspicions, block, evidence.resemblance(block, trust)),
+            proneness=proneness(suspicions, block),
+        )
 
     def judge(model: LabelModel, trust: Floats, before: Suspicions) -> tuple[Floats, Suspicions]:
         doubts, suggested, chances = np.empty(size), np.empty_like(labels), np.empty(size)
         for block in blocks:
-            of_block, ways = terms(block, trust, before)
-            truth = model.truth(of_block)
-            joint = model.joint(truth, ways, labels[block], proneness(before, block))
+            terms = terms_of(block, trust, before)
+            joint = model.truth(terms) * model.label_given_truth(terms)
             posterior = joint / joint.sum(axis=1, keepdims=True)
-            own = np.arange(len(block)), labels[block]
-            right = posterior[own]
+            right = posterior[terms.own]
             wrong = (1 - right) * blame[block]
             doubts[block] = wrong / (wrong + right)
-            posterior[own] = -1
+            posterior[terms.own] = -1
             suggested[block], chances[block] = posterior.argmax(axis=1), posterior.max(axis=1)
         return doubts, Suspicions(labels=labels, suggested=suggested, chances=chances)
 
@@ -94,15 +108,13 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
     no_suspicions = Suspicions(labels=labels, suggested=labels, chances=np.zeros(size))
     doubts, suspicions = judge(usual, trust, no_suspicions)
     for _ in range(_ROUNDS):
-        model = fit(*terms(sample, trust, suspicions), labels[sample], usual, evidence.firmness)
+        model = fit(terms_of(sample, trust, suspicions), usual, evidence.firmness)
         doubts, suspicions = judge(model, trust, suspicions)
         trust = 1 - _MOST_DISTRUST * doubts
     return doubts, suspicions
 
 
-def fit(
-    evidence: Floats, ways: Floats, labels: Ints, usual: LabelModel, firmness: Floats
-) -> LabelModel:
+def fit(terms: Terms, usual: LabelModel, firmness: Floats) -> LabelModel:
     """Return the most probable model, under a normal prior around the usual one."""
     kinds = len(usual.weights)
     centre = np.array([*usual.weights, logit(usual.noise), *np.log(usual.mix)])
@@ -113,7 +125,7 @@ def fit(
         return LabelModel(weights=weights, noise=expit(noise), mix=softmax(mix))
 
     def cost(settings: Floats) -> tuple[float, Floats]:
-        likelihood, slope = log_likelihood(model_of(settings), evidence, ways, labels)
+        likelihood, slope = log_likelihood(model_of(settings), terms)
         away = settings - centre
         return precision @ away**2 / 2 - likelihood, precision * away - slope
 
@@ -124,16 +136,15 @@ def fit(
     return model_of(found.x)
 
 
-def log_likelihood(
-    model: LabelModel, evidence: Floats, ways: Floats, labels: Ints
-) -> tuple[float, Floats]:
+def log_likelihood(model: LabelModel, terms: Terms) -> tuple[float, Floats]:
     """Return that of the labels, and its slope by the weights and log odds of noise and mix."""
-    truth = model.truth(evidence)
-    joint = model.joint(truth, ways, labels)
-    likelihoods = joint.sum(axis=1)
-    by_weights = np.tensordot(evidence, joint / likelihoods[:, None] - truth, 2)
-    errors = model.noise * model.mix * np.tensordot(ways, truth / likelihoods[:, None], 2)
-    by_noise = errors.sum() - model.noise * len(labels)
+    truth, rates = model.truth(terms), model.rates(terms)
+    joint = truth * model.label_given_truth(terms)
+    likelihoods = joint.sum(axis=1, keepdims=True)
+    posterior = joint / likelihoods
+    by_weights = np.tensordot(terms.evidence, posterior - truth, 2)
+    errors = model.mix * np.tensordot(terms.ways, rates * truth / likelihoods, 2)
+    by_noise = errors.sum() - np.sum(posterior * rates)
     by_mix = errors - model.mix * errors.sum()
     return np.log(likelihoods).sum(), np.array([*by_weights, by_noise, *by_mix])
 

@@ -115,10 +115,12 @@ def test_the_slope_of_the_likelihood_is_its_derivative():
     doubts = Suspicions(labels=labels, suggested=(labels + 1) % 4, chances=random.random(30))
     ways = ways_to_err(doubts, np.arange(30), random.random((30, 4)))
     evidence, start = random.normal(size=(2, 30, 4)), random.normal(size=6)
+    proneness = 3 * random.random((30, 4))
+    terms = mislabelling.Terms(labels=labels, evidence=evidence, ways=ways, proneness=proneness)
 
     def likelihood(at):
         model = mislabelling.LabelModel(weights=at[:2], noise=expit(at[2]), mix=softmax(at[3:]))
-        return mislabelling.log_likelihood(model, evidence, ways, labels)
+        return mislabelling.log_likelihood(model, terms)
 
     expected = approx_fprime(start, lambda at: likelihood(at)[0])
     assert likelihood(start)[1] == pytest.approx(expected, abs=1e-4)
