@@ -3,7 +3,7 @@
 A case's true class is a softmax of weighted evidence (``class_evidence``). With some probability
 its label then went wrong, in one of three ways (``label_errors``). The weights, that probability
 and the mix of the ways are fitted to the labels as given, so that a hard problem is not mistaken
-for a noisy one. Each round then raises that probability for the classes that seem to lose many.
+for a noisy one. Each round raises that probability for the classes that seemed to lose many.
 """
 
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ _TOLERANCE = 1e-6
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """What the model is told about some cases. The last two axes are the case and its true class."""
+    """What the model is told about some cases. The last two axes are case and true class."""
 
     labels: Ints
     evidence: Floats  # By kind.

@@ -56,6 +56,7 @@ def audit_page(file: CaseFile, document: Document) -> str:
         document,
         suspects=list(zip(flagged, tables.of_suspects(flagged), strict=True)),
         groups=[(rows, tables.of_group(rows)) for rows in groups[:_MOST_GROUPS]],
+        flagged_rows={row["row"] for row in document["cases"][: document["flagged"]]},
         all_groups=len(groups),
         conflicting=sum(rows[0]["conflicting"] for rows in groups),
         confusions=document["confusions"][:_MOST_PAIRS],
