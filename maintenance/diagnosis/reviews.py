@@ -60,7 +60,8 @@ def read_review(path: FilePath, file: CaseFile) -> Review:
         )
     reader, review = _Reader(file, form.has_decimal_commas), Review()
     decided: dict[int, tuple[str, object]] = {}
-    first_places, overwritten = {}, []
+    first_places: dict[int, str] = {}
+    overwritten: list[str] = []
     for place, *cells in zip(form.places, *form.columns.values(), strict=True):
         line = dict(zip(form.columns, cells, strict=True))
         if not line["decision"]:

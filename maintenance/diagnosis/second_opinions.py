@@ -173,7 +173,7 @@ def _standardised(cases: CaseBase) -> Singles:
     A nominal one gives an indicator for each of its commonest categories. A gap is the mean.
     """
     used, nominal = cases.weights > 0, cases.table.nominal
-    room = _MOST_INDICATOR_CELLS // (len(cases) * max(np.sum(used & nominal), 1))
+    room = _MOST_INDICATOR_CELLS // (len(cases) * max(int(np.sum(used & nominal)), 1))
     parts = [_standard_scores(cases.values[:, used & ~nominal])]
     for at in np.flatnonzero(used & nominal):
         # Coded afresh, since the table's codes follow the order of the user's rows.

@@ -17,7 +17,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize, scale
 
-from cbr.arrays import Floats, Ints, Mask, mask_of
+from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.casebase import CaseBase
 from cbr.ordering import stratified_folds
 from maintenance.diagnosis.auditing import audit
@@ -154,7 +154,7 @@ def _class_probabilities(cases: CaseBase, seed: int) -> Iterator[tuple[str, Floa
     yield "forest", _out_of_fold(forest, X, cases)
 
 
-def _out_of_fold(model: BaseEstimator, X: Floats, cases: CaseBase) -> Floats:
+def _out_of_fold(model: BaseEstimator, X: Singles, cases: CaseBase) -> Floats:
     folds = stratified_folds(cases, _FOLDS)
     shares = np.zeros((len(cases), len(cases.classes)))
     for fold in range(_FOLDS):
