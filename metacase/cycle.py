@@ -11,9 +11,9 @@ from metacase.options import Options
 from metacase.result import Result
 from metacase.retain.retaining import check_retainable, meta_case_of
 from metacase.retain.store import add_to_file
+from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Choice, Chooser
 from metacase.revise.evidence import clearly_exceeds, evaluate
-from metacase.revise.attempt import Attempt
 
 
 def run(cases: CaseBase, options: Options) -> Result:
@@ -45,20 +45,20 @@ def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
     return Chooser(cases, cases.shuffled(order), options), order
 
 
-def _within_budget(chooser: Chooser, attempt: Attempt) -> Attempt:
+def _within_budget(chooser: Chooser, first: Attempt) -> Attempt:
     """If the check clearly breaks the budget, retreat to a safer set, and then to every case.
 
     Only these two steps are taken, so that the check cannot be used to pick a lucky set.
     """
     budget = chooser.objective.max_loss
     if budget is None or chooser.options.test is not None:
-        return attempt
-    everything = replace(attempt.choice, preferences=[chooser.options.baseline])
-    for choice in (chooser.safer(attempt.choice), everything):
-        if not clearly_exceeds(attempt.evidence, budget):
-            break
+        return first
+    if not clearly_exceeds(first.evidence, budget):
+        return first
+    safer = chooser.safer(chooser.scheme.splitter.for_choice())
+    for choice in (safer, replace(safer, preferences=[chooser.options.baseline])):
         delivered = chooser.deliver(choice)
-        evidence = evaluate(chooser, delivered, retreats=1)
-        first = attempt.rejected or outcome
-        attempt = Attempt(choice=choice, delivered=delivered, evidence=evidence, rejected=first)
-    return attempt
+        evidence = evaluate(chooser, delivered, is_safer=True)
+        if not clearly_exceeds(evidence, budget):
+            break
+    return Attempt(choice=choice, delivered=delivered, evidence=evidence, rejected=first)

@@ -27,7 +27,9 @@ def headline(result: Document) -> str:
     )
     if result["options"]["tune"]:
         is_unedited = result["editor"] == "none"
-        what = f"Tuning kept all {result['cases_after']:,} cases" if is_unedited else f"Tuned {what}"
+        what = (
+            f"Tuning kept all {result['cases_after']:,} cases" if is_unedited else f"Tuned {what}"
+        )
     measure = result["evidence"]["measure"]
     return f"{what}, and held-out {measure} went from {before:.1f}% to {after:.1f}%."
 
@@ -104,12 +106,16 @@ def _evidence(result: Document) -> Iterator[str]:
             "cases": f"{result[f'cases_{when}']:,}",
             "accuracy": evidence[when],
             "interval": "{:.1f} to {:.1f}".format(*evidence[f"{when}_interval"]),
-            **{name: evidence[f"{name}_{when}"] for name in ("unweighted", "error", "median_error")},
+            **{
+                name: evidence[f"{name}_{when}"] for name in ("unweighted", "error", "median_error")
+            },
         }
         for when in ("before", "after")
     ]
     yield from wrapped(f"Measured on {evidence['cases']:,} cases: {evidence['method']}")
-    yield from table(rows, {"when: ": "", "cases": "s"} | figure_columns(rows[0], evidence["measure"]))
+    yield from table(
+        rows, {"when: ": "", "cases": "s"} | figure_columns(rows[0], evidence["measure"])
+    )
 
 
 def _classes(result: Document) -> Iterator[str]:
@@ -136,7 +142,9 @@ def _conditions(result: Document) -> Iterator[str]:
 def _weights(result: Document) -> Iterator[str]:
     used = [each for each in result["weights"] or [] if each["weight"] > 0]
     rows = [each | {"share": 100 * each["weight"]} for each in used]
-    yield from table(rows, {"attribute": "", "share:weight %": ".1f"}, 2 * MOST_ROWS) if rows else []
+    yield from (
+        table(rows, {"attribute": "", "share:weight %": ".1f"}, 2 * MOST_ROWS) if rows else []
+    )
     yield from wrapped(idle_attributes(result) or "")
 
 

@@ -79,7 +79,7 @@ def clearly_exceeds(evidence: Evidence, budget: float) -> bool:
     return evidence.loss - _CLEARLY * (evidence.loss - evidence.loss_interval[0]) > budget
 
 
-def evaluate(chooser: Chooser, delivered: Maintained, retreats: int = 0) -> Evidence:
+def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) -> Evidence:
     """Make the choice afresh on each split's base, and measure it on the held-out cases."""
     trials, options = chooser.trials, chooser.options
     splits = chooser.scheme.splitter.for_evidence()
@@ -91,7 +91,7 @@ def evaluate(chooser: Chooser, delivered: Maintained, retreats: int = 0) -> Evid
             return before, before
         if split.base is chooser.scheme.cases:  # The test cases come from elsewhere.
             return before, trials.run(delivered, split)
-        return before, trials.run(chooser.afresh(split.base, delivered, retreats), split)
+        return before, trials.run(chooser.afresh(split.base, delivered, is_safer), split)
 
     work = np.inf if trials.in_parallel and len(splits) > 1 else 0
     pairs = list(progress(in_threads(runs, splits, work), "checking", len(splits)))

@@ -27,7 +27,9 @@ def add_rule(parser: ArgumentParser) -> Add:
     add = parser.add_argument_group("how the kept cases will be used").add_argument
     add("-k", "--k", type=int, default=3, help="how many neighbours vote (default: 3)")
     votes = ["majority", "similarity", "distance"]
-    add("--vote", choices=votes, default=votes[0], help="what weighs a neighbour (default: nothing)")
+    add(
+        "--vote", choices=votes, default=votes[0], help="what weighs a neighbour (default: nothing)"
+    )
     return add
 
 

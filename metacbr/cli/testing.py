@@ -22,7 +22,9 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
         column = f"no column {target!r}" if target else "no column known to hold the labels"
         raise InputError(f"{options.test} has {column}, so nothing can be scored against it.")
     labels = test.labels if cases.task == REGRESSION else as_classes(test.labels)
-    nominal = [name for name, flag in zip(cases.table.names, cases.table.nominal, strict=True) if flag]
+    nominal = [
+        name for name, flag in zip(cases.table.names, cases.table.nominal, strict=True) if flag
+    ]
     try:
         return CaseBase(test.frame, labels, task=cases.task, nominal=nominal, ids=test.ids)
     except InputError as error:

@@ -57,7 +57,9 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.plot(100, 0, "s", color=DELETED, label="all cases")
     if len(trials):
         axes.errorbar(kept, change, margin, fmt="o", color=KEPT, elinewidth=0.8, label="tried")
-        by_size = [each.is_compact and not each.is_tuned and not each.recent for each in trials.index]
+        by_size = [
+            each.is_compact and not each.is_tuned and not each.recent for each in trials.index
+        ]
         axes.plot(kept[by_size], change[by_size], color=KEPT, lw=1, alpha=0.5)
     for at, (candidate, x, y) in enumerate(zip(trials.index, kept, change, strict=True)):
         # The axis says the size, and the table beside it names the many tuned candidates.

@@ -96,7 +96,9 @@ def _candidates(part: str, split: Split) -> list[Candidate]:
 def _scouts(case: MetaCase) -> MetaCase:
     usual = usual_rule(Candidate(editor=COMPACT), case.task)
     wanted = [replace(usual, similarity=each) for each in SCOUTS]
-    return replace(case, results={each: case.results[each] for each in wanted if each in case.results})
+    return replace(
+        case, results={each: case.results[each] for each in wanted if each in case.results}
+    )
 
 
 def _embedding(path: Path) -> CaseBase:
