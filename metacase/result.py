@@ -97,7 +97,7 @@ class Result:
 
     @cached_property
     def kept_cases(self) -> CaseBase:
-        """The labelled cases that stay, in the order of the input, as the reasoner compares them."""
+        """The labelled cases that stay, in the input's order, under the reasoner's metric."""
         return self.candidate.reasoning.handed_over(self.measured, np.flatnonzero(self.edit.kept))
 
     @cached_property

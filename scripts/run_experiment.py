@@ -1,8 +1,9 @@
 """The meta-CBR experiments. With no arguments they run offline, on bundled and generated data.
 
 talk: the three experiments of Bridge's talk. selection: how well recommend and maintain choose.
-budget: whether --max-loss keeps its promise. editors: a comparison of editors, which with --meta
-and nothing else reads that base's outcomes. An option that no chosen study uses is refused.
+deployment: what the kept file scores in use. budget: whether --max-loss keeps its promise.
+tuning: how well --tune chooses. editors: a comparison of editors, which with --meta and nothing
+else reads that base's outcomes. An option that no chosen study uses is refused.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -10,23 +11,27 @@ from argparse import ArgumentParser, Namespace
 from studies import output as io
 from studies.budget import run_budget
 from studies.catalogue import read_catalogue, run_catalogue
+from studies.deployment import run_deployment
 from studies.selection import run_selection
-from studies.splits import bare_editors
+from studies.splits import SPLITS, bare_editors
 from studies.talk import run_talk
+from studies.tuning import run_tuning
 
 from cbr.errors import InputError
 from cbr.targets import CLASSIFICATION
 from metacase.candidates import TALK_EDITORS, catalogue
 from metacase.retain.learning import Protocol, learn_from
-from metacase.retain.store import resolve
+from metacase.retain.store import resolve, resolve_for_tuning
 
 _TALK_SPLITS = 10
 _FOR_ANY_RUN = {"data", "openml", "seed", "scheduler"}
 # The options that each study uses. All use --out, and keep within --jobs.
 STUDIES = {
     "talk": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
-    "selection": _FOR_ANY_RUN | {"editor", "meta"},
-    "budget": _FOR_ANY_RUN | {"meta"},
+    "selection": _FOR_ANY_RUN | {"editor", "meta", "splits"},
+    "deployment": _FOR_ANY_RUN | {"meta", "splits"},
+    "budget": _FOR_ANY_RUN | {"meta", "splits"},
+    "tuning": _FOR_ANY_RUN | {"meta", "splits"},
     "editors": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
 }
 
@@ -53,7 +58,9 @@ def _parser() -> ArgumentParser:
     add("--study", action="append", choices=list(STUDIES), help="default: talk")
     pool = f"default: {' '.join(TALK_EDITORS)}; for editors, all"
     add("--editor", "--editors", action="extend", nargs="+", help=pool)
-    add("--splits", type=int, help=f"for talk (default: {_TALK_SPLITS}) and editors (5)")
+    add(
+        "--splits", type=int, help=f"default: {_TALK_SPLITS} for talk, 5 for editors, else {SPLITS}"
+    )
     add("--max-rows", type=int, help="for talk and editors (default: 1000)")
     add("--meta", help="a meta-case base, or 'shipped' (default: learn one)")
     return parser
@@ -61,7 +68,7 @@ def _parser() -> ArgumentParser:
 
 def _refuse_the_unused(studies: list[str], given: set[str]) -> None:
     used = set().union(*(STUDIES[name] for name in studies))
-    if "budget" in studies and "meta" not in given:
+    if set(studies) - {"talk", "editors"} and "meta" not in given:
         used.add("editor")  # They join the meta-case base that is learned for it.
     if "editors" in studies and "meta" in given - used:
         raise InputError(
@@ -88,16 +95,22 @@ def _run(studies: list[str], options: Namespace) -> None:
         run_talk(output, sets, pool, Protocol(**{"splits": _TALK_SPLITS} | settings), workers)
     if "editors" in studies:
         run_catalogue(output, sets, options.editor, Protocol(**settings), workers)
-    if "budget" not in studies and "selection" not in studies:
+    if not set(studies) - {"talk", "editors"}:
         return
-    path = options.meta or output.folder / "meta.json"
+    path, count = options.meta or output.folder / "meta.json", options.splits or SPLITS
     if options.meta is None:
-        names = [*pool, *catalogue(CLASSIFICATION, 3)]
-        learn_from(sets, path, names, CLASSIFICATION, Protocol(seed=seed), workers)
+        names, protocol = [*pool, *catalogue(CLASSIFICATION, 3)], Protocol(seed=seed)
+        learn_from(sets, path, names, CLASSIFICATION, protocol, workers, tune="tuning" in studies)
+    meta = resolve(path, CLASSIFICATION)
+    if "deployment" in studies:
+        run_deployment(output, sets, meta, seed, count, workers)
     if "budget" in studies:
-        run_budget(output, sets, resolve(path, CLASSIFICATION), seed, workers)
+        run_budget(output, sets, meta, seed, count, workers)
     if "selection" in studies:
-        run_selection(output, sets, list(pool), resolve(path, CLASSIFICATION), seed, workers)
+        run_selection(output, sets, list(pool), meta, seed, count, workers)
+    if "tuning" in studies:
+        meta = resolve_for_tuning(path, CLASSIFICATION, with_editors=False)
+        run_tuning(output, sets, meta, seed, count, workers)
 
 
 if __name__ == "__main__":

@@ -79,8 +79,9 @@ def learn(
     60% and are scored on the rest. An existing base supplies these settings, and only the
     outcomes that it lacks are computed: so a run resumes, and a plug-in adds just its own.
     If a plug-in's code has changed, a warning says so; ``refresh`` runs ``editors`` and the
-    measures again. ``tune`` adds the outcomes of every similarity that tuning tries. ``reading`` goes to ``read``. The result has the ``base``, ``failures`` by data
-    set, how many outcomes were ``reused`` by editor, and the ``warnings``.
+    measures again. ``tune`` adds the outcomes of every similarity that tuning tries. ``reading``
+    goes to ``read``. The result has the ``base``, ``failures`` by data set, how many outcomes were
+    ``reused`` by editor, and the ``warnings``.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     stored = load_if_present(output).settings

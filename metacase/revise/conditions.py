@@ -58,7 +58,7 @@ def _affordable(split: Split, kept: int) -> Split:
 
 
 def _ways(own: CaseBase, run: Run, delivered: Candidate) -> Iterator[tuple[str, CaseBase, str]]:
-    """Yield the kept cases under each scaling, with the reasoner whose rule for ties goes with it."""
+    """Yield the kept cases under each scaling, with the reasoner whose tie rule goes with it."""
     kept = run.maintained.edit.kept
     alone = own.take(np.flatnonzero(kept))
     if delivered.is_tuned:

@@ -23,7 +23,7 @@ class Report:
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
-        """The figures: ``frontier``, ``profile``, ``map``; ``recall`` for classes; ``weights`` if tuned."""
+        """``frontier``, ``profile`` and ``map``; ``recall`` for classes; ``weights`` if tuned."""
         return figures_of(self.result)
 
     @cached_property

@@ -1,55 +1,71 @@
 """Whether ``--max-loss`` keeps its promise, on families that the meta-case base lacks."""
 
+from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
 
-from cbr.reasoning import Reasoning
-from maintenance import scoring
+from cbr.casebase import CaseBase, Split
+from cbr.reasoning import PLAIN, SAVED
 from maintenance.usable import check_usable
-from metacase.retain.datasets import DataSet
+from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from studies.output import Output
-from studies.splits import kept_by_maintain, yardstick_splits
+from studies.splits import Choices, without_its_family, yardstick_splits
 
-_K, _BUDGET, _LARGE, _TOO_MUCH = 3, 1, 500, 2.5
+BUDGET, TOO_MUCH = 1, 2.5
+_LARGE = 500  # Rows.
+_THIN, _TESTED, _LEAST_FOR_THIN = (50, 100, 200), 2000, 900
+_OTHER_SEEDS = 100  # The shipped meta-cases have the first few.
 
 
-def _on_dataset(meta: MetaCaseBase, seed: int, dataset: DataSet) -> dict[str, float]:
-    cases, figures = dataset.load(), []
+def trials_of(cases: CaseBase, seed: int, count: int) -> Iterator[tuple[str, str, Split]]:
+    """Yield the kind of run, its reasoner and its split. A few cases get a large test set."""
+    for split in yardstick_splits(cases, seed, count):
+        yield "60% of up to 1,000", PLAIN, split
+        if len(cases) >= _LARGE:
+            yield f"the same, {_LARGE} rows or more", SAVED, split
+    for size in _THIN if len(cases) >= _LEAST_FOR_THIN else ():
+        for each in range(seed, seed + count):
+            rows = shuffled_rows(len(cases), _OTHER_SEEDS + size + each, size + _TESTED)
+            yield f"{size} cases", PLAIN, cases.split(rows[:size], rows[size:])
+
+
+def _on_dataset(
+    meta: MetaCaseBase, seed: int, count: int, dataset: DataSet
+) -> list[dict[str, object]]:
+    cases, unseen, rows = dataset.load(), without_its_family(meta, dataset), []
     check_usable(cases, 10)
-    unseen = meta.where(lambda case: case.family != dataset.family)
-    for split in yardstick_splits(cases, seed):
-        kept = kept_by_maintain(split.base, max_loss=_BUDGET, meta=unseen, random_state=seed)
-        before, after = (
-            scoring.score(split, each, Reasoning(k=_K)) for each in (np.ones_like(kept), kept)
-        )
-        figures.append((after["deleted"], before["accuracy"] - after["accuracy"]))
-    deleted, loss = np.mean(figures, axis=0)
-    return {"rows": len(cases), "deleted": deleted, "loss": loss}
+    for kind, reasoner, split in trials_of(cases, seed, count):
+        if split.base.class_sizes.max() == len(split.base):
+            continue
+        choices = Choices(split, max_loss=BUDGET, reasoner=reasoner, meta=unseen, random_state=seed)
+        deleted, after = choices.as_maintain()
+        _, before = choices.always(choices.chooser.options.baseline)
+        about = {"dataset": dataset.name, "cases": kind, "reasoner": reasoner}
+        rows.append(about | {"deleted": deleted, "loss": before - after})
+    return rows  # type: ignore[return-value]
 
 
 def run_budget(
-    output: Output, sets: list[DataSet], meta: MetaCaseBase, seed: int, workers: Workers
+    output: Output, sets: list[DataSet], meta: MetaCaseBase, seed: int, count: int, workers: Workers
 ) -> None:
     """Write what a budget of one point deletes, and what it truly loses."""
-    job, folder = partial(_on_dataset, meta, seed), output.checkpoints
-    settings = [seed, [case.key for case in meta.cases], meta.choices]
+    job, folder = partial(_on_dataset, meta, seed, count), output.checkpoints
+    settings = [seed, count, [case.key for case in meta.cases], meta.choices]
     run = run_each(job, sets, label="budget", settings=settings, folder=folder, workers=workers)
     output.failures(run)
-    table = pd.DataFrame(run.results).T.rename_axis("dataset")
-    output.table("budget_by_dataset", None, table)
-    large = table["loss"][table["rows"] >= _LARGE]
-    p = wilcoxon(table["loss"] - _BUDGET, alternative="less").pvalue
-    figures = {
-        "mean deleted %": table["deleted"].mean(),
-        "mean true loss": table["loss"].mean(),
-        "p for losses below the budget": p,
-        f"sets of {_LARGE} rows or more": len(large),
-        f"of those, losing over {_TOO_MUCH} points": (large > _TOO_MUCH).sum(),
-    }
-    summary = pd.Series(figures).rename_axis("figure").to_frame("value")
-    output.table("budget", f"--max-loss {_BUDGET} on {len(table)} unseen data sets", summary, 3)
+    runs = pd.DataFrame([row for rows in run.results.values() for row in rows])
+    output.table("budget_by_run", None, runs)
+    table = runs.groupby(["cases", "reasoner"], sort=False).agg(
+        **{
+            "runs": ("loss", "size"),
+            "deleted %": ("deleted", "mean"),
+            "mean true loss": ("loss", "mean"),
+            f"% losing over {TOO_MUCH}": ("loss", lambda losses: 100 * (losses > TOO_MUCH).mean()),
+            "worst": ("loss", "max"),
+        }
+    )
+    title = f"--max-loss {BUDGET} on {len(run.results)} unseen data sets"
+    output.table("budget", title, table.reset_index())

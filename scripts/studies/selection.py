@@ -6,70 +6,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Mask
 from cbr.casebase import Split
-from cbr.ordering import canonical_order
-from cbr.reasoning import Reasoning
-from cbr.targets import CLASSIFICATION
+from cbr.reasoning import SAVED, Reasoning
 from maintenance import scoring
-from maintenance.context import Context
 from maintenance.editor import edit
-from maintenance.guarded_editing import guarded_edit
-from maintenance.guards import Guards
 from maintenance.usable import check_usable
-from metacase.candidates import catalogue
 from metacase.retain.datasets import DataSet
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.advice import SHORTLIST
-from metacbr import maintain, recommend
 from studies.output import Output, bars
-from studies.splits import bare_editors, kept_by_maintain, yardstick_splits
+from studies.splits import Choices, Figures, bare_editors, without_its_family, yardstick_splits
 from studies.statistics import compare
 
-_K = 3
+_SINGLES = 5  # Of the whole catalogue, those that are best on average are run one by one.
 
 
-def _on_dataset(pool: list[str], meta: MetaCaseBase, seed: int, dataset: DataSet) -> dict[str, Any]:
-    cases = dataset.load()
+def _on_dataset(
+    pool: list[str], meta: MetaCaseBase, seed: int, count: int, dataset: DataSet
+) -> list[dict[str, Any]]:
+    cases, unseen = dataset.load(), without_its_family(meta, dataset)
     check_usable(cases, 10)
-    unseen = meta.where(lambda case: case.family != dataset.family)
-    splits = [_on_split(pool, unseen, seed, split) for split in yardstick_splits(cases, seed)]
-    return {"splits": splits}
-
-
-def _on_split(pool: list[str], meta: MetaCaseBase, seed: int, split: Split) -> dict[str, Any]:
-    """Return (deleted, accuracy) for each editor and each way to choose one."""
-    cases = split.base
-    order = canonical_order(cases, seed)
-    ordered, back = cases.shuffled(order), np.argsort(order)
-    guards = Guards(_K // 2 + 1, np.zeros(len(cases), dtype=bool))
-
-    def figures(kept: Mask) -> list[float]:
-        score = scoring.score(split, kept, Reasoning(k=_K))
-        return [score["deleted"], score["accuracy"]]
-
-    def chosen(editors: list[str]) -> list[float]:
-        return figures(kept_by_maintain(cases, editors=editors, meta=meta, random_state=seed))
-
-    everything = bare_editors([*pool, *catalogue(CLASSIFICATION, _K)], seed)
-    guarded = {
-        n: figures(guarded_edit(e, ordered, Context(guards=guards)).kept[back])
-        for n, e in everything.items()
-    }
-    bare = {name: figures(edit(editor, cases)) for name, editor in bare_editors(pool, seed).items()}
-    result = maintain(cases, meta=meta, random_state=seed)
     past = scoring.harmonic_mean(meta.outcomes("deleted"), meta.outcomes("accuracy")).mean()
+    best = [name for name in past.sort_values(ascending=False).index if "[" not in name][:_SINGLES]
+    splits = yardstick_splits(cases, seed, count)
+    return [_on_split(pool, best, unseen, seed, split) for split in splits]
+
+
+def _on_split(
+    pool: list[str], best: list[str], meta: MetaCaseBase, seed: int, split: Split
+) -> dict[str, Any]:
+    """Return the figures of each editor and each way to choose one, for the saved reasoner."""
+    shared = {"meta": meta, "random_state": seed, "reasoner": SAVED}
+    in_pool, in_all = Choices(split, editors=pool, **shared), Choices(split, **shared)
+    by_name = {str(each): each for each in in_all.chooser.selector.pool}
+
+    def bare(name: str) -> Figures:
+        kept = edit(bare_editors([name], seed)[name], split.base)
+        score = scoring.score(split, kept, Reasoning())
+        return score["deleted"], score["accuracy"]
+
+    def first(choices: Choices) -> Any:
+        return (choices.advice.candidates if choices.advice else choices.shortlist)[0]
+
+    unguarded = {name: bare(name) for name in pool}
     return {
-        "guarded": guarded,
-        "bare": bare,
-        "maintain in pool": chosen(pool),
-        "recommend": bare[recommend(cases, pool, meta=meta, random_state=seed).best],
-        "maintain": figures(np.isin(cases.rows, result.kept)),
-        "retrieval alone": guarded[result.trials["editor"][0]],
-        "fixed shortlist": chosen(list(past.nlargest(SHORTLIST).index)),
-        "reported": [result.accuracy_before, result.accuracy_after],
-        "whole": figures(np.ones(len(cases), dtype=bool)),
+        "pool": {str(each): in_pool.always(each) for each in in_pool.chooser.selector.pool},
+        "bare": unguarded,
+        "catalogue": {name: in_all.always(by_name[name]) for name in best},
+        "maintain in pool": in_pool.as_maintain(),
+        "recommend": unguarded[str(first(in_pool))],
+        "maintain": in_all.as_maintain(),
+        "retrieval alone": in_all.always(first(in_all)),
+        "fixed shortlist": in_all.among([by_name[name] for name in best[:SHORTLIST]]),
     }
 
 
@@ -79,52 +68,36 @@ def run_selection(
     pool: list[str],
     meta: MetaCaseBase,
     seed: int,
+    count: int,
     workers: Workers,
 ) -> None:
-    """Write the tables of the selectors, and of the bias of the evidence."""
-    job, folder = partial(_on_dataset, pool, meta, seed), output.checkpoints
-    settings = [pool, seed, [case.key for case in meta.cases], meta.choices]
+    """Write each selector beside the best single editor, over ``count`` splits."""
+    job, folder = partial(_on_dataset, pool, meta, seed, count), output.checkpoints
+    settings = [pool, seed, count, [case.key for case in meta.cases], meta.choices]
     run = run_each(job, sets, label="selection", settings=settings, folder=folder, workers=workers)
     output.failures(run)
-    splits = [each["splits"] for each in run.results.values()]
-
-    def figures(*keys: str) -> np.ndarray:
-        """Return an array by data set, split and figure."""
-        return np.array(
-            [[s[keys[0]][keys[1]] if keys[1:] else s[keys[0]] for s in r] for r in splits]
-        )
+    results = list(run.results.values())
 
     def harmonic(*keys: str) -> np.ndarray:
-        return scoring.harmonic_mean(*np.moveaxis(figures(*keys), 2, 0))
+        """Return an array by data set and split."""
+        figures = [[s[keys[0]][keys[1]] if keys[1:] else s[keys[0]] for s in r] for r in results]
+        return scoring.harmonic_mean(*np.moveaxis(np.array(figures), 2, 0))
 
-    whole = list(splits[0][0]["guarded"])
-    for key, title, kind, names, methods in (
-        ("pool", "maintain among the pool, guards on", "guarded", pool, ["maintain in pool"]),
-        ("recommend", "recommend alone among the pool, no guards", "bare", pool, ["recommend"]),
+    for key, title, kind, methods in (
+        ("pool", "maintain among the pool, guards on", "pool", ["maintain in pool"]),
+        ("recommend", "recommend alone among the pool, no guards", "bare", ["recommend"]),
         (
             "catalogue",
             "The whole catalogue, guards on",
-            "guarded",
-            whole,
+            "catalogue",
             ["maintain", "fixed shortlist", "retrieval alone"],
         ),
     ):
-        singles = {name: harmonic(kind, name) for name in names}
+        singles = {name: harmonic(kind, name) for name in results[0][0][kind]}
         table = _beside_the_best(singles, {name: harmonic(name) for name in methods})
-        about = (
-            f"harmonic mean on {len(splits)} unseen data sets; wins and p against the best single"
-        )
+        about = f"harmonic mean on {len(results)} unseen sets; wins and p against the best single"
         output.table(f"choice_{key}", f"{title} ({about})", table, 3)
         output.plot(f"choice_{key}", bars(table["mean"], "harmonic mean", title))
-    before = figures("whole")[..., 1].mean(axis=1)
-    true = {"before": before, "after": figures("maintain")[..., 1].mean(axis=1)}
-    bias = {}
-    for (when, truth), reported in zip(
-        true.items(), figures("reported").mean(axis=1).T, strict=True
-    ):
-        p = compare(pd.DataFrame({"reported": reported, "true": truth}), "true")["p"].iloc[0]
-        bias[when] = {"reported": reported.mean(), "true": truth.mean(), "p": p}
-    output.table("evidence", "Reported and true accuracy", pd.DataFrame(bias).T.rename_axis("when"))
 
 
 def _beside_the_best(

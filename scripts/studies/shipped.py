@@ -36,7 +36,7 @@ def embeddings_in(folder: Path) -> list[DataSet]:
 
 
 def draws(cases: CaseBase) -> Iterator[tuple[int, Ints, Ints]]:
-    """Yield a seed, the cases to edit and those to hold out: as ``learn`` does, then other sizes."""
+    """Yield a seed, the cases to edit and those held out: as ``learn`` does, then another size."""
     for seed in range(PROTOCOL.splits):
         rows = shuffled_rows(len(cases), seed, PROTOCOL.max_rows)
         yield seed, *np.split(rows, [int(0.6 * len(rows))])  # type: ignore[misc]

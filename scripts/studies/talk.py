@@ -24,7 +24,9 @@ from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.learning import Protocol
 from metacase.retain.runner import Workers, run_each
+from metacase.retrieve.features import landmarks
 from metacase.retrieve.voting import NeighbourVote
+from metacase.retrieve.wrapper import NeighbourMean
 from studies.encoding import encoded
 from studies.output import Output, bars
 from studies.statistics import compare
@@ -59,7 +61,7 @@ def _described(editors: Mapping[str, Editor], split: Split, k: int, seed: int) -
         both = figures["deleted"], figures["accuracy"]
         outcomes[name] = [*both, scoring.harmonic_mean(*both)]
     measures = describe(split.base, random_state=seed)["value"].to_dict()
-    return {"measures": measures, "outcomes": outcomes}
+    return {"measures": measures, "landmarks": landmarks(split.base, k, seed), "outcomes": outcomes}
 
 
 def _classifier_errors(
@@ -89,7 +91,10 @@ def run_talk(
     workers: Workers,
 ) -> None:
     """Write the talk's table on seen and on unseen data sets, and its correlations."""
-    job, settings = partial(_repetitions, editors, protocol), [list(editors), asdict(protocol)]
+    job, settings = (
+        partial(_repetitions, editors, protocol),
+        [list(editors), asdict(protocol), "with landmarks"],
+    )
     run = run_each(
         job, sets, label="talk", settings=settings, folder=output.checkpoints, workers=workers
     )
@@ -108,7 +113,8 @@ def run_talk(
     titles = {"seen": "1. The talk's protocol", "unseen": "2. With each family unseen"}
     for key, title in titles.items():
         picks = np.array([each[key] for each in chosen.results.values()])
-        table = _table(outcomes, picks, names)
+        with_landmarks = np.array([each["landmarks"][key] for each in chosen.results.values()])
+        table = _table(outcomes, picks, with_landmarks, names)
         about = f"{len(families)} data sets, {len(picks)} splits; wins and p are against meta-CBR"
         output.table(f"selection_{key}", f"{title} ({about})", table, 2)
         output.plot(f"selection_{key}", bars(table["harmonic"], "harmonic mean", title))
@@ -129,16 +135,44 @@ def _choices(names: list[str], families: np.ndarray, repetition: DataSet) -> dic
         blind = NeighbourVote(sources[others], winners[others], families[others])
         unseen[~others] = [names.index(blind.choose(query)) for query in queries[~others]]
     seen = [names.index(selector.choose(query)) for query in queries]
-    return {"seen": seen, "unseen": unseen, "features": selector.features}
+    with_landmarks = _with_landmarks(results, np.array(harmonic), families)
+    return {
+        "seen": seen,
+        "unseen": unseen,
+        "features": selector.features,
+        "landmarks": with_landmarks,
+    }
 
 
-def _table(outcomes: np.ndarray, picks: Ints, names: list[str]) -> pd.DataFrame:
+def _with_landmarks(
+    results: list[Any], harmonic: np.ndarray, families: np.ndarray
+) -> dict[str, Ints]:
+    """Choose by the same wrapper and k-NN, offered the landmarks too, from 15 meta-cases' means."""
+    sources, targets = (
+        pd.DataFrame([each[part]["measures"] | each[part]["landmarks"] for each in results])
+        for part in ("source", "target")
+    )
+    queries = targets.reindex(columns=sources.columns).to_numpy(float)
+
+    def choices(known: np.ndarray, asked: np.ndarray) -> list[int]:
+        selector = NeighbourMean(sources[known], harmonic[known], families[known])
+        return [int(selector.predict(query).argmax()) for query in queries[asked]]
+
+    everyone, unseen = np.ones(len(queries), dtype=bool), np.zeros(len(queries), dtype=np.int64)
+    for family in np.unique(families):
+        unseen[families == family] = choices(families != family, families == family)
+    return {"seen": np.array(choices(everyone, everyone)), "unseen": unseen}
+
+
+def _table(
+    outcomes: np.ndarray, picks: Ints, with_landmarks: Ints, names: list[str]
+) -> pd.DataFrame:
     """``outcomes`` is by split, data set, editor and figure."""
     harmonic = outcomes[..., 2]
     methods = {"choose-best": harmonic.argmax(axis=2)}
     if len(harmonic) > 1:
         methods["best on the other splits"] = (harmonic.sum(axis=0) - harmonic).argmax(axis=2)
-    methods["meta-CBR"] = picks
+    methods |= {"meta-CBR": picks, "meta-CBR with landmarks": with_landmarks}
     methods |= {f"always {name}": np.full_like(picks, at) for at, name in enumerate(names)}
     by_dataset = {
         name: np.take_along_axis(outcomes, chosen[:, :, None, None], axis=2)[:, :, 0].mean(axis=0)

@@ -4,8 +4,7 @@ Its docstring is the command's purpose. ``add_arguments`` declares its options, 
 JSON document, and ``lines`` turns that into text. Each imports the heavy libraries only to run.
 """
 
-<<<<<<< HEAD
-NAMES = ("maintain", "predict", "evaluate", "audit", "describe", "recommend", "learn", "compare", "editors")
-=======
-NAMES = ("maintain", "audit", "apply", "describe", "recommend", "learn", "compare", "editors")
->>>>>>> audit
+NAMES = (
+    *("maintain", "predict", "evaluate", "audit", "apply"),
+    *("describe", "recommend", "learn", "compare", "editors"),
+)

@@ -39,5 +39,5 @@ def run(options: Namespace) -> Document:
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
-    count = document["queries"]
-    yield f"Answered {count:,} {'query' if count == 1 else 'queries'} from {document['cases']:,} cases."
+    queries = f"{document['queries']:,} {'query' if document['queries'] == 1 else 'queries'}"
+    yield f"Answered {queries} from {document['cases']:,} cases."

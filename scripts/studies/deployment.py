@@ -1,0 +1,79 @@
+"""What the default's kept file scores where it is used, beside the figure that was reported."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+
+from cbr.arrays import Ints
+from cbr.casebase import Split
+from maintenance.usable import check_usable
+from metacase.retain.datasets import DataSet
+from metacase.retain.metacases import MetaCaseBase
+from metacase.retain.runner import Workers, run_each
+from metacbr import maintain
+from studies.output import Output
+from studies.splits import reported_half, without_its_family, yardstick_splits
+
+_LEAST_ROWS = 400  # On smaller data sets, a loss is mostly noise.
+_K = 3
+
+
+def in_scikit_learn(split: Split, rows: Ints) -> float:
+    """Return the accuracy of the usual 3-NN pipeline that has only some of a split's base."""
+    nominal, base = split.base.table.nominal, split.base
+    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), MinMaxScaler())
+    indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    # Two categories are then 1 apart, as are the ends of a range.
+    categories = make_pipeline(indicators, FunctionTransformer(lambda X: X / np.sqrt(2)))
+    columns = ColumnTransformer([("numbers", numbers, ~nominal), ("others", categories, nominal)])
+    model = make_pipeline(columns, KNeighborsClassifier(min(_K, len(rows))))
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(base.values[rows], base.labels[rows].astype(str))
+        return 100 * model.score(split.held_out.values, split.held_out.labels.astype(str))
+
+
+def _on_dataset(meta: MetaCaseBase, seed: int, count: int, dataset: DataSet) -> dict[str, float]:
+    cases, unseen, rows = dataset.load(), without_its_family(meta, dataset), []
+    check_usable(cases, 10)
+    for split in yardstick_splits(cases, seed, count):
+        result = maintain(split.base, meta=unseen, random_state=seed)
+        kept, everyone = np.flatnonzero(result.edit.kept), np.arange(len(split.base))
+        true = 100 * result.reasoner.score(split.held_out)
+        rows.append(
+            {
+                "deleted": 100 - 100 * len(kept) / len(everyone),
+                "loss in scikit-learn": in_scikit_learn(split, everyone)
+                - in_scikit_learn(split, kept),
+                "reported": result.accuracy_after,
+                "KNNClassifier on the kept file": true,
+                "reported minus true": result.accuracy_after - true,
+            }
+        )
+    return {"rows": len(cases), **pd.DataFrame(rows).mean().to_dict()}
+
+
+def run_deployment(
+    output: Output, sets: list[DataSet], meta: MetaCaseBase, seed: int, count: int, workers: Workers
+) -> None:
+    """Write the figures by data set, and their means."""
+    job, folder = partial(_on_dataset, meta, seed, count), output.checkpoints
+    settings = [seed, count, [case.key for case in meta.cases], meta.choices]
+    run = run_each(job, sets, label="deployment", settings=settings, folder=folder, workers=workers)
+    output.failures(run)
+    table = pd.DataFrame(run.results).T.rename_axis("dataset")
+    output.table("deployment_by_dataset", None, table)
+    is_large = table.pop("rows") >= _LEAST_ROWS
+    parts = {
+        "all": table,
+        f"{_LEAST_ROWS} rows or more": table[is_large],
+        "those, of every second family": table[is_large & table.index.isin(reported_half(sets))],
+    }
+    means = {name: {"sets": len(part), **part.mean()} for name, part in parts.items()}
+    output.table("deployment", "The default, in use", pd.DataFrame(means).rename_axis("figure"))
