@@ -1,6 +1,7 @@
 """What ``maintain`` knows of a run that a bare editor does not."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,5 +29,5 @@ class Context:
     def take(self, which: Mask | Ints) -> "Context":
         """Return the context of some of the cases."""
         arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
-        taken = {name: each[which] for name, each in arrays.items()}
+        taken: dict[str, Any] = {name: each[which] for name, each in arrays.items()}
         return replace(self, guards=self.guards.take(which), **taken)

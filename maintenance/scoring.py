@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class ErrorCosts:
     """What an error costs, by the class that was missed."""
 
     balanced: bool = False  # Each class weighs the same in all, however many cases it has.
-    by_label: Mapping[object, float] | None = None  # A label may be given as its text.
+    by_label: Mapping[Any, float] | None = None  # A label may be given as its text.
 
     @property
     def are_equal(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from sklearn.base import BaseEstimator
 
@@ -44,7 +44,7 @@ class Options:
     tune: bool = False
     test: CaseBase | None = None
     balanced: bool = False
-    class_weight: Mapping[object, float] | None = None
+    class_weight: Mapping[Any, float] | None = None
     guards: bool = True
     pin: object = None
     tries: int | None = None

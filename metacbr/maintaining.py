@@ -27,7 +27,7 @@ def maintain(
     tune: bool = False,
     test: CaseBase | None = None,
     balanced: bool = False,
-    class_weight: Mapping[object, float] | None = None,
+    class_weight: Mapping[Any, float] | None = None,
     guards: bool = True,
     pin: object = None,
     tries: int | None = None,

@@ -75,7 +75,7 @@ def next_steps(result: Document) -> list[str]:
 
 def span(interval: list[float | None]) -> str:
     """Return an interval of recall."""
-    return "" if interval[0] is None else "{:.0f} to {:.0f}".format(*interval)
+    return " to ".join(f"{end:.0f}" for end in interval if end is not None)
 
 
 def result_lines(result: Document) -> Iterator[str]:

@@ -24,7 +24,7 @@ TREES = {
     for path in (ROOT / package).rglob("*.py")
 }
 # The documented parts of other libraries that begin with an underscore.
-OTHERS = {"_safe_indexing", "_replace", "_asdict", "_exit"}
+OTHERS = {"_safe_indexing", "_replace", "_make", "_asdict", "_exit"}
 
 
 def imports_of(tree):

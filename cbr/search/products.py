@@ -44,8 +44,9 @@ class ProductIndex:
         found, lengths = kernels.empty_lists(len(queries), k)
 
         def settle(start: int, stop: int) -> None:
-            part = (each[start:stop] for each in (queries, shortlists, found, lengths))
-            kernels.settle(tiles.points, tiles.rule, tiles.form, *part)
+            part = slice(start, stop)
+            lists = shortlists[part], found[part], lengths[part]
+            kernels.settle(tiles.points, tiles.rule, tiles.form, queries[part], *lists)
 
         over_blocks(settle, len(queries), 10.0 * found.size * tiles.points.shape[1])
         if len(doubtful := np.flatnonzero(shortlists[:, -1] >= 0)):

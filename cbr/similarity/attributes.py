@@ -35,7 +35,7 @@ class Unweighted:
     def weighted(self, weights: Floats, cases: CaseBase) -> FittedMetric:
         """Return the metric with a weight for each attribute, and their shares of the distance."""
         rule, allowed = self.metric.rule.copy(), cases.weights > 0
-        weights = weights * allowed if (weights * allowed).any() else 1.0 * allowed
+        weights = np.where(allowed, weights if weights[allowed].any() else 1.0, 0.0)
         rule[WEIGHT] = weights[self.owners]
         shares = np.bincount(self.owners, self.typical_terms(cases) * rule[WEIGHT], len(weights))
         is_squared = self.metric.form == kernels.ROOT_OF_SQUARES
@@ -117,7 +117,7 @@ def _value_differences(cases: CaseBase) -> CategoryVectors:
         solutions = (solutions - solutions.mean(axis=0)) / np.sqrt(2)
     with_counts = np.column_stack([solutions, np.ones(len(cases))])
     columns, tables = np.flatnonzero(cases.table.nominal), []
-    for column in columns:
+    for column in columns.tolist():
         sums = counts_by_category(cases.table, column, with_counts)
         profiles = sums[:, :-1] / (sums[:, -1:] + _SMOOTHING)
         _, sizes, directions = np.linalg.svd(profiles, full_matrices=False)

@@ -101,7 +101,7 @@ def hvdm(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     repeats = np.where(table.nominal, count, 1)
     check_size(len(classes), int(repeats.sum()))
     profiles = []
-    for column in nominal:
+    for column in nominal.tolist():
         counts = counts_by_category(table, column, np.eye(count)[classes])
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         shares[GAP_CODE] = np.nan

@@ -66,7 +66,7 @@ def discriminant_matrix(examples: Examples, seed: int) -> Singles:
     width = points.shape[1]
     sphere = np.eye(width) * (np.trace(within) / width + 1e-6 * np.trace(between) + 1e-30)
     shrunk = (1 - _SHRINKAGE) * within + _SHRINKAGE * sphere
-    count = min(slices.nunique() - 1 + _SPARE_DIMENSIONS, width, _MOST_DIMENSIONS)
+    count = min(len(np.unique(slices)) - 1 + _SPARE_DIMENSIONS, width, _MOST_DIMENSIONS)
     directions = eigh(between + _WITHIN_KEPT * within, shrunk)[1][:, -count:]
     matrix = directions if basis is None else basis @ directions
     spread = np.sqrt(np.mean(np.sum((examples.points @ matrix) ** 2, axis=1)))

@@ -101,7 +101,7 @@ def _without_negligible(weights: Floats, typical: Floats) -> Floats:
 
 
 def _typical_terms(cases: CaseBase, plain: Unweighted) -> Floats:
-    return np.bincount(plain.owners, plain.typical_terms(cases)) * (cases.weights > 0)
+    return np.where(cases.weights > 0, np.bincount(plain.owners, plain.typical_terms(cases)), 0.0)
 
 
 def _problem(cases: CaseBase, plain: Unweighted, rows: Ints) -> _Problem:

@@ -142,7 +142,7 @@ def _meta_cases(
 ) -> Document:
     cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
-    made, reused, outdated = [], [], []
+    made, reused, outdated = [], list[str](), []
     tuned = worth_remembering(cases) if tune else []
     failures: dict[object, str] = {}
     for seed in range(protocol.seed, protocol.seed + protocol.splits):

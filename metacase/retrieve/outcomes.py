@@ -37,7 +37,7 @@ class OutcomeSelector(Selector):
     def picked(self) -> list[str]:
         """The features, among all that the meta-cases have, that best predict their outcomes."""
         known, measures = self.meta.features, cheap_measures(self.meta.cases[0].task)
-        offered = [name for name in known if is_landmark(name) or name in measures]
+        offered = [name for name in known.columns if is_landmark(name) or name in measures]
         # Splits of one case base share its features, and their mean has less noise.
         same = [self.meta.datasets, [case.cases for case in self.meta.cases]]
         features = known[offered].groupby(same).median()

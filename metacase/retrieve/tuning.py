@@ -7,7 +7,7 @@ import numpy as np
 
 from cbr.casebase import CaseBase
 from cbr.similarity.learned import Similarity
-from metacase.candidates import COMPACT, NO_EDITING, Candidate
+from metacase.candidates import COMPACT, NO_EDITING, Candidate, as_index
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.outcomes import OutcomeSelector
 
@@ -64,7 +64,7 @@ def _complementary(advice: Advice, candidates: list[Candidate], length: int) -> 
     """Start with the best, and add whichever most raises the best of them on similar meta-cases."""
     if len(candidates) <= length:
         return candidates
-    predicted = advice.predicted["loss"][candidates].to_numpy()
+    predicted = advice.predicted["loss"][as_index(candidates)].to_numpy()
     losses = predicted + advice.residuals[candidates].to_numpy()
     chosen = [0]
     while len(chosen) < length:

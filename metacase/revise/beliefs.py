@@ -62,7 +62,7 @@ def beliefs(contest: Contest, advice: Advice | None) -> pd.DataFrame:
 def expected_accuracy(contest: Contest, advice: Advice | None) -> pd.Series:
     """Return the accuracy to expect. A candidate with no history must lead by a standard error."""
     trials, believed = contest.table, beliefs(contest, advice)
-    doubt = trials["error"] * (~believed["had_history"] & believed["had_history"].any())
+    doubt = trials["error"] * (~believed["had_history"] & bool(believed["had_history"].any()))
     return (trials["accuracy"] + trials["loss"] - believed["loss"] - doubt).clip(0, 100)
 
 

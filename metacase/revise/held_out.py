@@ -101,7 +101,7 @@ class HeldOut:
     def _wilson_interval(self, losses: Floats) -> Interval:
         """Wilson's (1927), for as many cases as the weights and groups are worth (Kish 1965)."""
         share, z = self.accuracy(losses) / 100, self._quantile
-        spread, size = max(share * (1 - share), 0), 100**2 / (self.weights @ self.weights)
+        spread, size = max(share * (1 - share), 0), 100**2 / float(self.weights @ self.weights)
         if self.groups is not None:
             variance = self._covariance(losses[None])[0, 0] / 100**2
             size = min(size, spread / variance if spread * variance > 0 else self.independent)

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def in_scikit_learn(split: Split, rows: Ints) -> float:
         return 100 * model.score(split.held_out.values, split.held_out.labels.astype(str))
 
 
-def _on_dataset(meta: MetaCaseBase, seed: int, count: int, dataset: DataSet) -> dict[str, float]:
+def _on_dataset(meta: MetaCaseBase, seed: int, count: int, dataset: DataSet) -> dict[str, Any]:
     cases, unseen, rows = dataset.load(), without_its_family(meta, dataset), []
     check_usable(cases, 10)
     for split in yardstick_splits(cases, seed, count):
@@ -56,7 +57,7 @@ def _on_dataset(meta: MetaCaseBase, seed: int, count: int, dataset: DataSet) -> 
                 "reported minus true": result.accuracy_after - true,
             }
         )
-    return {"rows": len(cases), **pd.DataFrame(rows).mean().to_dict()}
+    return {"rows": len(cases)} | {name: np.mean([row[name] for row in rows]) for name in rows[0]}
 
 
 def run_deployment(

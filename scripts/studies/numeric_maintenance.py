@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import mask_of
+from cbr.reasoning import PLAIN, Reasoning
 from cbr.targets import REGRESSION
 from maintenance import scoring
 from metacase.retain.datasets import DataSet
@@ -28,7 +29,10 @@ def _errors(seed: int, dataset: DataSet) -> dict[str, Any] | None:
         kept = kept_by_maintain(split.base, meta=meta, random_state=seed)
         size, random = len(kept), np.random.default_rng(seed)
         samples = [mask_of(random.permutation(size)[: kept.sum()], size) for _ in range(_DRAWS)]
-        errors = [scoring.losses(split, each, _K).mean() for each in (kept | True, kept, *samples)]
+        judged = (kept | True, kept, *samples)
+        errors = [
+            Reasoning(k=_K, reasoner=PLAIN).held_out_losses(split, each).mean() for each in judged
+        ]
         nmse = np.array(errors) / split.truth.var()
         rows.append((scoring.percent_deleted(kept), nmse[0], nmse[1], nmse[2:].mean()))
     return dict(zip(["deleted", "all cases", "maintain", "random"], np.mean(rows, 0), strict=True))

@@ -45,7 +45,7 @@ def side_by_side(problems: list[Subproblem]) -> Subproblem:
     if len(problems) == 1:
         return problems[0]
     by_query = ("distances", "truth", "weights", "background")
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in problems], -1) for name in by_query
     }
     return problems[0]._replace(**joined)

@@ -86,7 +86,7 @@ class KeptSet:
             k = self._search.reasoning.k
             for place in range(0, k, -(-k // _MOST_PLACES_TRIED)):
                 others = np.delete(np.arange(width), place)
-                without = self._losses(_Lists(*(each.take(others, axis=1) for each in lists)))
+                without = self._losses(_Lists._make(each.take(others, axis=1) for each in lists))
                 harm = self._search.weights * (without - now)
                 worth += np.bincount(lists.near[:, place] % len(worth), harm, len(worth))
         return worth[self.members] / len(self.lists)

@@ -54,7 +54,7 @@ def plan_tuning(
     domain = Domain(TUNING, (*comparisons, *learners, *editors), depth=4)
 
     columns: dict[Workflow, list[Candidate]] = {}
-    for candidate in performance.dropna(axis=1, how="all").columns:
+    for candidate in performance.dropna(axis=1, how="all").columns.to_numpy():
         if steps := _workflow(candidate):
             columns.setdefault(steps, []).append(candidate)
     if len(columns) < 2:
@@ -64,7 +64,7 @@ def plan_tuning(
     measures = query.reindex(features.columns).to_numpy(float)
     form = METHOD.scorer(Patterns(list(columns)), experience, measures)
 
-    rows = {}
+    rows: dict[object, tuple[object, ...]] = {}
     for plan in best_plans(domain, form, 3 * count):
         similarity = comparisons.get(plan.steps[0])
         if similarity and plan.steps[1] in learners:
