@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils import _safe_indexing  # Documented, despite its name.
 
 from cbr.arrays import Ints
 
@@ -15,6 +13,9 @@ Rows: TypeAlias = Any
 
 def take_rows(data: Rows, positions: Ints) -> Rows:
     """Return these rows in the same kind of container."""
+    from scipy.sparse import issparse
+    from sklearn.utils import _safe_indexing  # Documented, despite its name.
+
     if issparse(data):  # Not every sparse format can be indexed.
         return data.tocsr()[positions].asformat(data.format)
     if isinstance(data, Mapping):  # CBRkit's case bases.

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from cbr.errors import InputError
+from cbr.stopping import uninterrupted
 
 FilePath = str | os.PathLike[str]
 
@@ -24,7 +25,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
     Each is written in full beside its place before any is moved there. If a move fails, or is
     interrupted, the earlier ones are undone.
     """
-    with ExitStack() as cleaning:
+    with uninterrupted(), ExitStack() as cleaning:
         drafts = {path: _draft(path, content, cleaning) for path, content in contents.items()}
         with ExitStack() as undoing:
             for at, (path, draft) in enumerate(drafts.items(), 1):

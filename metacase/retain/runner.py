@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +18,7 @@ import joblib
 from cbr.errors import InputError, whole_number
 from cbr.plugins import registered_code, with_plug_ins
 from cbr.progress import progress
+from cbr.stopping import follow_parent, starting_workers
 from cbr.storage import FilePath, write_atomically
 from cbr.threads import limit_threads
 from metacase.retain.datasets import DataSet
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _CHECKPOINT_VERSION = 2
+_ONE_BY_ONE = {"return_as": "generator_unordered", "batch_size": 1}
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ class _Attempt(NamedTuple):
     warnings: Sequence[str] = ()
 
 
+_Call = Callable[[], _Attempt]
+
+
 def run_each(
     job: Callable[[DataSet], Any],
     datasets: Sequence[DataSet],
@@ -76,8 +83,9 @@ def run_each(
     done = {name: text for name, path in saved.items() if (text := _read(path)) is not None}
     waiting = [each for each in datasets if each.name not in done]
     failures, heard = {}, {}
-    with _parallel(workers) as parallel:
-        attempts = parallel(joblib.delayed(_attempt)(job, each) for each in waiting)
+    calls = [partial(_attempt, job, each) for each in waiting]
+    running = _on_this_computer if workers.scheduler is None else _on_a_cluster
+    with running(calls, workers) as attempts:
         for name, text, failure, cautions in progress(attempts, label, len(waiting)):
             heard[name] = cautions
             if text is None:
@@ -128,11 +136,35 @@ def _read(path: Path | None) -> str | None:
 
 
 @contextmanager
-def _parallel(workers: Workers) -> Iterator[joblib.Parallel]:
-    if workers.scheduler is None:
-        jobs = -1 if workers.jobs is None else whole_number("jobs", workers.jobs)
-        yield joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+def _on_this_computer(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Attempt]]:
+    jobs = joblib.cpu_count() if workers.jobs is None else whole_number("jobs", workers.jobs)
+    if (jobs := min(jobs, len(calls))) <= 1:
+        yield (call() for call in calls)
         return
+    with joblib.parallel_config(backend="loky", initializer=follow_parent, initargs=[os.getpid()]):
+        parallel = joblib.Parallel(jobs, max_nbytes=None, **_ONE_BY_ONE)
+    with parallel, ExitStack() as stack:
+        with starting_workers():
+            attempts = stack.enter_context(_cancelling(parallel(map(_delayed, calls))))
+        yield attempts
+
+
+def _delayed(call: _Call) -> object:
+    return joblib.delayed(call)()
+
+
+@contextmanager
+def _cancelling(attempts: Generator[_Attempt, None, None]) -> Iterator[Iterable[_Attempt]]:
+    """End the jobs that still run when the block is left, as it is after an error."""
+    try:
+        yield attempts
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib would advise asking for less.
+            attempts.close()
+
+
+@contextmanager
+def _on_a_cluster(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Attempt]]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -146,7 +178,8 @@ def _parallel(workers: Workers) -> Iterator[joblib.Parallel]:
     with client, joblib.parallel_config(backend="dask"):
         if workers.package is not None:
             _send(client, workers.package)
-        yield joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
+        with _cancelling(joblib.Parallel(-1, **_ONE_BY_ONE)(map(_delayed, calls))) as attempts:
+            yield attempts
 
 
 def _send(client: "Client", package: Path) -> None:

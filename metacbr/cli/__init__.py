@@ -13,12 +13,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from cbr.errors import Caution, InputError
+from cbr.stopping import exit_on_signals
 from metacbr.cli.arguments import make_parser
 from metacbr.terminal import printable, text_of
+
+_INTERRUPTED = "metacbr: interrupted"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status: 2 for a fault in the input."""
+    if arguments is None:  # This is the program itself, and not a call from another.
+        exit_on_signals(_INTERRUPTED)
     options = make_parser().parse_args(arguments)
     # The libraries make many lasting objects. Sweeping them, now or on exit, takes a second.
     gc.set_threshold(100_000)
@@ -31,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"metacbr: error: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("metacbr: interrupted", file=sys.stderr)
+        print(_INTERRUPTED, file=sys.stderr)
         return 130
     except BrokenPipeError:  # The reader, such as head, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
