@@ -1,27 +1,26 @@
 """Running bare editors on the splits of many data sets, as ``learn`` does."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypedDict
 
-import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase, Split
+from cbr.casebase import Split
 from cbr.errors import InputError
 from cbr.targets import REGRESSION
 from maintenance.scoring import harmonic_mean
 from maintenance.usable import check_usable
 from metacase.candidates import Candidate
 from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
-from metacase.retain.datasets import DataSet, shuffled_rows
+from metacase.comparison.splits import splits_of
+from metacase.retain.datasets import DataSet
 from metacase.retain.learning import Protocol, outcome_of
 from metacase.retain.metacases import MetaCaseBase, Outcome
 from metacase.retain.reuse import plug_in_code
 from metacase.retain.runner import Workers, run_each
 
-_TRAINING_SHARE = 0.6
 _LEAST_CASES = 6
 _FIGURES = ["deleted", "accuracy", "balanced_accuracy", "seconds"]
 
@@ -55,7 +54,6 @@ class _Report(TypedDict):
     keys: dict[str, str]  # By editor.
     new: Saved
     failures: dict[str, str]  # By editor.
-    cautions: list[str]
 
 
 def run_editors(
@@ -100,8 +98,7 @@ def run_editors(
         datasets=_by_dataset({name: report["about"] for name, report in reports.items()}),
         outcomes=_table(rows),
         failures=failures,
-        cautions=run.warnings
-        + [each for report in reports.values() for each in report["cautions"]],
+        cautions=run.warnings,
         reused=reused,
     )
 
@@ -140,20 +137,13 @@ def _on_dataset(
 ) -> _Report:
     cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
-    cautions = []
-    if cases.groups is not None or cases.times is not None:
-        cautions.append(
-            f"{dataset.name} has groups or times, which compare's shuffled splits do not respect, "
-            "so its accuracies may be too high."
-        )
-    splits = list(_splits(cases, protocol))
+    splits = list(splits_of(cases, protocol))
     about = {"cases": len(cases), "attributes": len(cases.table.names)}
     report = _Report(
         about=about | {"target": cases.origin.get("target")},
         keys={},
         new={},
         failures={},
-        cautions=cautions,
     )
     data = key_of_data(splits)
     for candidate, method in methods:
@@ -164,12 +154,6 @@ def _on_dataset(
             except InputError as error:
                 report["failures"][str(candidate)] = str(error)
     return report
-
-
-def _splits(cases: CaseBase, protocol: Protocol) -> Iterator[Split]:
-    for seed in range(protocol.seed, protocol.seed + protocol.splits):
-        rows = shuffled_rows(len(cases), seed, protocol.max_rows)
-        yield cases.split(*np.split(rows, [int(_TRAINING_SHARE * len(rows))]))
 
 
 def _outcome(candidate: Candidate, split: Split, seed: int) -> Outcome:

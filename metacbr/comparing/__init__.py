@@ -63,7 +63,8 @@ def compare(
     """Run editors on data sets, and rank and test them. ``.scores`` is data set by editor.
 
     Each data set is shuffled ``splits`` times and cut to ``max_rows``. An editor gets 60%, with no
-    guards, and k-NN over what it keeps answers the rest.
+    guards, and k-NN over what it keeps answers the rest. A group stays on one side of a split, and
+    cases with times are split into past and future.
 
     Parameters
     ----------
