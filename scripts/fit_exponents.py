@@ -6,7 +6,12 @@ from studies import output as io
 from studies.exponents import time_editors, time_models
 
 from cbr.targets import CLASSIFICATION
+from maintenance.registry import default_editors, editor_classes
 from metacase.candidates import catalogue
+
+# Smaller case bases are searched in other ways, which would bend the fit.
+_ROWS = [3000, 6000, 12_000]
+_FEW_ROWS = [1200, 2400, 4800]  # Some of the slow editors take no more.
 
 
 def main() -> None:
@@ -17,11 +22,11 @@ def main() -> None:
     parser.add_argument("--only", choices=["editors", "models"])
     parser.add_argument("--out", default="results/exponents", help="folder for the results")
     options = parser.parse_args()
-    output, names = io.Output(options.out), options.names or catalogue(CLASSIFICATION, 1)
+    slow = sorted(editor_classes().keys() - default_editors().keys())
+    output, names = io.Output(options.out), options.names or [*catalogue(CLASSIFICATION, 1), *slow]
     if options.only != "models":
-        # Smaller case bases are searched in other ways, which would bend the fit.
-        rows = options.rows or [3000, 6000, 12_000]
-        time_editors(output, names, rows, options.attributes or [10, 40])
+        rows = {name: options.rows or (_FEW_ROWS if name in slow else _ROWS) for name in names}
+        time_editors(output, rows, options.attributes or [10, 40])
     if options.only != "editors" and not options.names:
         time_models(output, options.rows or [250, 500, 1000, 2000], options.attributes or [5, 40])
 

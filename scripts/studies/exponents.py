@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from sklearn import base, ensemble, linear_model, svm
@@ -20,11 +20,11 @@ _MODELS += [linear_model.LinearRegression, linear_model.LogisticRegression, svm.
 
 
 def time_editors(
-    output: Output, names: Sequence[str], rows: Sequence[int], attributes: Sequence[int]
+    output: Output, rows: Mapping[str, Sequence[int]], attributes: Sequence[int]
 ) -> None:
-    """Fit each editor or measure, and save the fits in the form that the product ships."""
+    """Fit each editor or measure on its rows, and save the fits as the product ships them."""
     probe = probe_seconds()
-    models = {name: fit_cost(name, rows, attributes, repeats=1) for name in names}
+    models = {name: fit_cost(name, sizes, attributes, repeats=1) for name, sizes in rows.items()}
     _report(output, "editors", models)
     fits = {
         name: {key: float(f"{getattr(m, key):.4g}") for key in "cab"} for name, m in models.items()

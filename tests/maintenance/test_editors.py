@@ -41,8 +41,9 @@ def test_every_built_in_keeps_the_contract(name):
     ],
 )
 def test_check_editor_names_the_fault(select, fault):
-    with pytest.raises(AssertionError, match=fault):
+    with pytest.raises(AssertionError, match=fault) as caught:
         metacbr.check_editor(type("Faulty", (metacbr.Editor,), {"select": select}))
+    assert str(caught.value).count("\n- ") == 1
 
 
 def test_committees_count_objections():

@@ -29,6 +29,7 @@ def test_the_example_package_installs_and_works_beside_a_broken_one(tmp_path):
     (site / "broken-1.dist-info" / "METADATA").write_text("Name: broken\nVersion: 1\n")
     (site / "broken-1.dist-info" / "entry_points.txt").write_text(
         "[metacbr.editors]\nbad = gone:It\n"
+        "[metacbr.measures]\nsize = builtins:len\nlost = gone:it\n"
     )
     table(80).to_csv(tmp_path / "in.csv", index=False)
 
@@ -41,9 +42,17 @@ def test_the_example_package_installs_and_works_beside_a_broken_one(tmp_path):
     assert any(
         "'bad'" in warning and "No module named" in warning for warning in result["warnings"]
     )
-    code = "import metacbr as m; m.check_editor('unanimous'); "
-    code += "print(m.learn('in.csv', 'm.json', 'unanimous+crr', splits=1).base.choices)"
-    assert b"unanimous+crr" in python("-c", code)
+    code = """
+import metacbr.cli
+metacbr.check_editor('unanimous')
+metacbr.cli.main('learn in.csv -o m.json --editor unanimous+crr --splits 1 --json'.split())
+metacbr.cli.main('describe in.csv --measure size --json'.split())
+"""
+    learned, described = map(json.loads, python("-c", code).splitlines())
+    assert "unanimous+crr" in learned["editors"]
+    assert json.loads((tmp_path / "m.json").read_text())["cases"][0]["features"]["size"] == 48
+    assert described["measures"][0]["value"] == 80
+    assert all("'lost'" in str(each["warnings"]) for each in (learned, described))
 
 
 def test_the_guide_shows_the_example_as_it_is():

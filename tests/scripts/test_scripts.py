@@ -84,19 +84,43 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 
 def test_the_selection_study(script):
-    studies = "--study selection --study budget --study editors"
+    studies = "--study selection --study budget"
     read = script(
         "run_experiment",
         f"--data classes {studies} --meta shipped --jobs 1",
     )
     pool = read("choice_recommend")["mean"]
     assert pool["best single: icf"] == pytest.approx(mean_harmonic("icf"))
-    assert read("editors").index[0] == "compact"
     deleted = [
         100 - 100 * len(metacbr.maintain(metacbr.CaseBase(X, y), max_loss=1).kept) / len(y)
         for X, y, *_ in splits_of(3)
     ]
     assert read("budget_by_dataset")["deleted"]["set3"] == pytest.approx(np.mean(deleted))
+
+
+def test_the_study_of_editors_runs_those_named_or_reads_a_base(script):
+    read = script(
+        "run_experiment", "--study editors --data classes --editor icf rnge --splits 3 --jobs 1"
+    )
+    expected = {name: mean_harmonic(name) for name in ("icf", "rnge")}
+    assert read("editors")["harmonic"].to_dict() == pytest.approx(expected)
+    metacbr.learn("classes", "meta.json", "icf", splits=3)
+    stored = script("run_experiment", "--study editors --meta meta.json")("editors")["harmonic"]
+    assert stored.to_dict() == pytest.approx({"icf": expected["icf"], "none": 0}, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--study editors --meta shipped --data classes --editor icf", "--data or --editor"),
+        ("--meta shipped", "uses --meta"),
+        ("--study selection --splits 2", "uses --splits"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(script, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        script("run_experiment", arguments)
+    assert message in capsys.readouterr().err
 
 
 def test_the_regression_studies(script):
