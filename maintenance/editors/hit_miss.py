@@ -117,7 +117,7 @@ def _pairs(cases: CaseBase) -> list[_Pair]:
     """Pair each class with the one whose links to it, and from it, are most like the hits."""
     present, everyone = np.flatnonzero(cases.class_sizes), np.arange(len(cases))
     sizes, unlike = cases.class_sizes[present], np.empty((len(present), len(present)))
-    for at, code in enumerate(present):
+    for at, code in enumerate(present.tolist()):
         sources, targets = _pointed_to(cases, everyone, code)
         links = np.zeros((len(present), sizes[at]), dtype=np.int64)  # By class, and by member.
         member = np.searchsorted(np.flatnonzero(cases.codes == code), targets)
@@ -125,7 +125,7 @@ def _pairs(cases: CaseBase) -> list[_Pair]:
         unlike[at] = np.abs(links - links[at]).sum(axis=1)
     unlike = (unlike + unlike.T) / np.minimum.outer(sizes, sizes)
     np.fill_diagonal(unlike, np.inf)
-    partners = zip(present, present[unlike.argmin(axis=1)], strict=True)
+    partners = zip(present.tolist(), present[unlike.argmin(axis=1)].tolist(), strict=True)
     return list(dict.fromkeys((min(pair), max(pair)) for pair in partners if pair[0] != pair[1]))
 
 

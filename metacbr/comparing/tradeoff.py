@@ -58,14 +58,14 @@ def _name_points(axes: Axes, points: pd.DataFrame, front: pd.DataFrame) -> None:
     for name, point, centre in zip(points.index, points.to_numpy(), centres, strict=True):
         label = axes.annotate(
             label_of(name),
-            point,
+            tuple(point),
             (0, 0),
             textcoords="offset points",
             size=_FONT,
             ha="center",
             va="center",
         )
-        size = label.get_window_extent().size + 2 * scale
+        size = np.array(label.get_window_extent().size) + 2 * scale
         places = [
             (reach, Bbox.from_bounds(*(middle - size / 2), *size))
             for reach in _REACHES

@@ -43,7 +43,7 @@ class SSMA(Limited, Voting):
         fitness, spent, threshold = fitness_of(problem, masks), 0.0, _Threshold()
         while spent < budget:
             order = np.argsort(fitness, kind="stable")
-            deleted = len(cases) - np.count_nonzero(masks[order[-1]])
+            deleted = len(cases) - int(np.count_nonzero(masks[order[-1]]))
             threshold.follow(solved=fitness[order[-1]] - deleted, deleted=deleted, rng=rng)
             children = _children(masks[_parents(fitness, rng)], rng)
             worst = fitness[order[0]]
