@@ -13,6 +13,10 @@ from metacbr.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 INPUTS = ROOT / "tests" / "inputs"
 SHARED_DATA = ROOT.parent / "shared" / "data"
+# Every built-in editor, the genetic ones with a short search.
+BRIEF_EDITORS = [
+    f"{name}(evaluations=100)" if name in ("ssma", "chc") else name for name in registry.BUILT_IN
+]
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import numpy as np
 
 import cbr
 import maintenance
+import metacase
 from cbr.casebase import Split
 from cbr.errors import InputError
 from cbr.plugins import code_digest
@@ -93,7 +94,7 @@ def key_of_data(splits: Sequence[Split]) -> str:
 
 @cache
 def _our_code() -> str:
-    """Return a hash of the engine and the built-in editors."""
-    folders = [Path(package.__path__[0]) for package in (cbr, maintenance)]
+    """Return a hash of the engine, the built-in editors, and what scores them."""
+    folders = [Path(package.__path__[0]) for package in (cbr, maintenance, metacase)]
     files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -9,9 +9,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metacbr
-from maintenance.registry import BUILT_IN
+from tests.conftest import BRIEF_EDITORS
 
-ESTIMATORS = [metacbr.get_editor(name) for name in (*BUILT_IN, "enn+crr", "any(enn,tomek)")]
+ESTIMATORS = [metacbr.get_editor(name) for name in (*BRIEF_EDITORS, "enn+crr", "any(enn,tomek)")]
 ESTIMATORS += [metacbr.AutoEditor(editors=["enn", "cnn"], tries=0), metacbr.KNNClassifier()]
 
 

@@ -6,8 +6,8 @@ import pytest
 import metacbr
 from cbr.search import space
 from maintenance.editors import condensing
-from maintenance.registry import BUILT_IN
 from tests import plain
+from tests.conftest import BRIEF_EDITORS
 from tests.plain_editors import TWINS
 
 
@@ -25,7 +25,7 @@ def test_each_editor_matches_its_twin(twin, kind, monkeypatch):
         assert kept(twin.__name__, X, y, k=k) == twin(plain.distances(X), y, list(range(45)), k)
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN, "bbnr+crr", "majority(enn,tomek,lssm+cnn)"])
+@pytest.mark.parametrize("name", [*BRIEF_EDITORS, "bbnr+crr", "majority(enn,tomek,lssm+cnn)"])
 def test_every_built_in_keeps_the_contract(name):
     assert metacbr.check_editor(name) is None
 
