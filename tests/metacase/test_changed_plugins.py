@@ -36,7 +36,7 @@ def scaled(cases):
 def run_cell(monkeypatch, tmp_path):
     """Return what runs code as a notebook does, in a folder that holds the file data.csv."""
     monkeypatch.chdir(tmp_path)
-    table(60).to_csv("data.csv", index=False)
+    table(60).drop(columns="id").to_csv("data.csv", index=False)
     notebook = ModuleType("notebook")
     monkeypatch.setitem(sys.modules, "notebook", notebook)
     notebook.__file__ = str(tmp_path / "notebook.py")
@@ -111,7 +111,7 @@ def test_a_failing_measure_is_named_and_costs_no_outcome(run_cell):
 
 
 def test_workers_run_the_newest_code_of_a_notebook(run_cell):
-    table(60, 1).to_csv("other.csv", index=False)
+    table(60, 1).drop(columns="id").to_csv("other.csv", index=False)
     for step, deleted in {2: 50, 4: 75}.items():
         run_cell(CELL.format(step=step, factor=step))
         files = ["data.csv", "other.csv"]
