@@ -22,7 +22,8 @@ class SSMA(Limited, Voting):
     """Breed subsets for accuracy and deletion, and prune each promising child.
 
     Fitness is as for CHC. Trying a deletion costs only the share of an evaluation that it
-    affects. Unlike in KEEL, the two children are complements, and pruning leaves at least one case.
+    affects. Unlike in KEEL, a tied vote goes to the nearest neighbour, the two children are
+    complements, and pruning leaves at least one case.
     """
 
     source = "García, Cano & Herrera 2008"
