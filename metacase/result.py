@@ -24,10 +24,10 @@ from metacase.candidates import Candidate
 from metacase.options import Options
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retrieve.advice import Recommendation
+from metacase.revise.attempt import Attempt
 from metacase.revise.cautions import cautions, tuning_hint
 from metacase.revise.choice import Choice, Chooser
 from metacase.revise.evidence import Evidence
-from metacase.revise.attempt import Attempt
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -180,7 +180,9 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     options = chooser.options
     recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
     del recorded["retain"]
-    recorded["reasoner"] = options.baseline.reasoner if options.estimator is None else repr(options.estimator)
+    recorded["reasoner"] = (
+        options.baseline.reasoner if options.estimator is None else repr(options.estimator)
+    )
     recorded["test"] = None if options.test is None else f"{len(options.test):,} cases"
     recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None
     if options.editors is not None:

@@ -151,7 +151,9 @@ def _meta_cases(
             cases.take(rows), dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )
         held = done.get(about.key, Held())
-        wanted = [each for each in dict.fromkeys([*candidates, *tuned]) if each not in held.candidates]
+        wanted = [
+            each for each in dict.fromkeys([*candidates, *tuned]) if each not in held.candidates
+        ]
         measures = [key for key in versions.measures if key not in held.features]
         reused += dict.fromkeys(str(each) for each in candidates if each in held.candidates)
         outdated += held.outdated(versions)
@@ -169,7 +171,11 @@ def _meta_cases(
         rounded = {name: float(f"{value:.5g}") for name, value in features.items()}
         about = replace(about, cases=len(training), plug_ins=versions.behind(results, features))
         made.append(replace(about, features=rounded, results=results))
-    notes = {"failures": list(dict.fromkeys(failures.values())), "reused": reused, "outdated": outdated}
+    notes = {
+        "failures": list(dict.fromkeys(failures.values())),
+        "reused": reused,
+        "outdated": outdated,
+    }
     return {"base": MetaCaseBase(tuple(made)).to_document(), **notes}
 
 

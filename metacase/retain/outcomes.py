@@ -76,7 +76,9 @@ def _as_maintained(candidate: Candidate, split: Split, seed: int) -> Outcome:
     return _scored(candidate, measured, maintained.edit.kept)
 
 
-def _scored(candidate: Candidate, split: Split, kept: Mask, seconds: float | None = None) -> Outcome:
+def _scored(
+    candidate: Candidate, split: Split, kept: Mask, seconds: float | None = None
+) -> Outcome:
     figures = scoring.score(split, kept, candidate.reasoning)
     rounded = {name: round(value, 2) for name, value in figures.items()}
     return rounded if seconds is None else rounded | {"seconds": seconds}

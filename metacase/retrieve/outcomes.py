@@ -54,7 +54,9 @@ class OutcomeSelector(Selector):
 
     def _gain_from_tuning(self, near: Neighbours, cases: CaseBase) -> float:
         tuned = [
-            each for each in self.meta.candidates if each.similarity and each.similarity.suits(cases)
+            each
+            for each in self.meta.candidates
+            if each.similarity and each.similarity.suits(cases)
         ]
         if self.options.tune or self.options.estimator is not None or not tuned:
             return np.nan
