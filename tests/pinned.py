@@ -40,6 +40,7 @@ def numeric():
 
 RUNS = {
     "default": (wine, {}),
+    "plain": (gappy, {"reasoner": "plain"}),
     "gaps": (gappy, {"random_state": 3}),
     "budget": (skewed, {"max_loss": 2}),
     "size": (gappy, {"keep": "20%", "pin": [1, 2, 3]}),
@@ -56,7 +57,7 @@ RUNS = {
 
 def run(name):
     make, options = RUNS[name]
-    result = metacbr.maintain(make(), meta=META, **options)
+    result = metacbr.maintain(make(), meta=META, **{"reasoner": "saved"} | options)
     return {
         "editor": result.editor,
         "before": round(result.accuracy_before, 6),

@@ -19,7 +19,7 @@ from maintenance import scoring
 MOST_CASES = 1000
 _MOST_AT_FULL_SCALE = 20_000
 _DRAWS = 3
-# The measures that the planner uses beside the landmarks. They come free with the graph.
+# The measures that are always taken beside the landmarks. They come free with the graph.
 RETRIEVAL_MEASURES = {CLASSIFICATION: ("N2", "N3", "C1"), REGRESSION: ("S1", "S3")}
 _LINEAR_PROGRAMS = {CLASSIFICATION: ("L1", "L2", "L3"), REGRESSION: ()}
 _MOST_WEIGHED, _SLICES = 2000, 8  # Attributes, and the parts that each is cut into.

@@ -8,7 +8,7 @@ import pandas as pd
 from cbr.casebase import CaseBase
 from metacase.candidates import Candidate
 from metacase.retrieve.advice import Advice
-from metacase.retrieve.features import cheap_measures, is_landmark
+from metacase.retrieve.features import RETRIEVAL_MEASURES, cheap_measures, is_landmark
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.selector import Selector, best_first
 from metacase.retrieve.wrapper import NEIGHBOURS, NeighbourMean
@@ -19,7 +19,7 @@ class OutcomeSelector(Selector):
 
     def rank(self, cases: CaseBase) -> Advice:
         measures = [name for name in self.picked if not is_landmark(name)]
-        features = self.measure(cases, measures)
+        features = self.measure(cases, [*RETRIEVAL_MEASURES[cases.task], *measures])
         near = self.neighbours(features, self.picked)
         predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
         scores = self.options.objective.promise(predicted, self._usual)

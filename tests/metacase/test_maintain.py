@@ -7,8 +7,10 @@ from sklearn.datasets import make_blobs, make_friedman1
 
 import metacbr
 from maintenance.specs import parse
-from metacase.candidates import Candidate
-from metacase.objectives import Objective, loss_bound
+from metacase.candidates import Candidate, as_index
+from metacase.objectives import Objective
+from metacase.retrieve.advice import Advice
+from metacase.revise.beliefs import Contest, loss_bound
 from metacase.revise import scheme
 from tests import plain
 from tests.conftest import table
@@ -98,19 +100,35 @@ def test_if_no_edit_qualifies_everything_stays(size, editors):
     assert said(result, "every case was kept")
 
 
+def contest(losses, error):
+    sizes = [Candidate(editor=parse(f"compact(keep={at + 1}%)")) for at in range(len(losses))]
+    trials = pd.DataFrame({"loss": losses, "error": error}, as_index(sizes))
+    return Contest(table=trials, covariance=error**2 * np.eye(len(losses)), cases=500)
+
+
+def history(trials, losses, spread):
+    """Advice by which the losses of all the sizes rise and fall together."""
+    index = trials.table.index
+    predicted = pd.DataFrame({"loss": losses, "spread": spread, "observed": True}, index)
+    residuals = pd.DataFrame(np.outer([1, -1], np.ones(len(index))), columns=index)
+    return Advice(predicted=predicted, residuals=residuals, weights=np.array([0.5, 0.5]))
+
+
 def test_the_bound_grows_with_noise_and_with_the_number_of_editors():
     def bound(error, count):
-        trials = pd.DataFrame({"loss": 0.0, "error": error}, index=range(count))
-        return loss_bound(trials, None, 100)[0]
+        return loss_bound(contest([0.0] * count, error), None).iloc[0]
 
-    assert 0 < bound(1.0, 1) < bound(2.0, 1) < bound(2.0, 9)
+    assert 0 < bound(1.0, 1) < bound(1.5, 1) < bound(1.5, 9)
 
 
 def test_a_lone_lucky_trial_is_discounted():
-    trials = pd.DataFrame({"loss": [4.0, 0.5, 4.0], "error": 1.5, "deleted": [95, 90, 85]})
-    predicted = pd.DataFrame({"loss": [3.0, 2.0, 1.5], "spread": 5.0})
-    sizes = [Candidate(editor=parse(f"compact(keep={share}%)")) for share in (5, 10, 15)]
-    assert loss_bound(trials.set_axis(sizes), predicted.set_axis(sizes), 500).iloc[1] > 1
+    trials = contest([4.0, 0.5, 4.0], 1.5)
+    assert loss_bound(trials, history(trials, [3.0, 2.0, 1.5], 5.0)).iloc[1] > 2
+
+
+def test_a_noisy_trial_cannot_pass_on_a_hopeful_history():
+    trials = contest([6.7], 6.0)
+    assert loss_bound(trials, history(trials, [-2.0], 2.0)).iloc[0] > 1
 
 
 def test_only_a_clear_lead_displaces_the_usual_winner():

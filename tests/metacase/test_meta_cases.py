@@ -11,7 +11,7 @@ import pytest
 
 import metacbr
 from metacase.costs import fit_power_law
-from metacase.retain import learning
+from metacase.retain import outcomes
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.store import shipped
 from metacase.retrieve.prediction import Neighbours
@@ -56,7 +56,7 @@ def test_learn_reports_an_unreadable_file_and_goes_on(cli, folder):
 
 
 def test_only_missing_outcomes_are_computed(folder, tmp_path, monkeypatch):
-    ran, real = [], learning.outcome_of
+    ran, real = [], outcomes.timed_edit
 
     def counted(editor, *arguments):
         ran.append(str(editor))
@@ -64,7 +64,7 @@ def test_only_missing_outcomes_are_computed(folder, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return real(editor, *arguments)
 
-    monkeypatch.setattr(learning, "outcome_of", counted)
+    monkeypatch.setattr(outcomes, "timed_edit", counted)
     with pytest.raises(KeyboardInterrupt):
         metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS)
     resumed = metacbr.learn(folder, tmp_path / "meta.json", **OPTIONS).base
@@ -153,21 +153,21 @@ def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_the_shipped_base_is_what_learn_makes(task, shared_data, tmp_path):
+def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     name = {"classification": "glass", "regression": "cpu"}[task]
-    made = metacbr.learn(
-        shared_data / task / f"{name}.arff.gz", tmp_path / "m.json", task=task
-    ).base
-    ours = shipped(task).where(lambda case: case.dataset == name)
-    assert sorted(made.choices) == sorted(ours.choices)
+    path = shared_data / task / f"{name}.arff.gz"
+    made = metacbr.learn(path, tmp_path / "m.json", task=task, splits=2, tune=True).base
+    both = shipped(task).merged(shipped(f"{task}_tuning").cases)
+    ours = both.where(lambda case: case.dataset == name)
+    assert set(made.candidates) == set(ours.candidates)
+    # These round in single precision, so another processor may give other figures at times.
+    is_rough = np.array([each.is_compact or bool(each.similarity) for each in ours.candidates])
+    is_plain = np.array([each.reasoner == "plain" for each in ours.candidates])
     for figure in ("deleted", "accuracy"):
         fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))
-        searched = [candidate.is_compact for candidate in ours.candidates]
-        np.testing.assert_allclose(
-            fresh.loc[:, ~np.array(searched)], stored.loc[:, ~np.array(searched)]
-        )
-        # compact rounds in single precision, so another processor may keep other cases at times.
-        assert np.isclose(fresh.loc[:, searched], stored.loc[:, searched]).mean() > 0.5
+        agrees = np.isclose(fresh, stored)
+        assert agrees[:, ~is_rough].all()
+        assert agrees[:, is_rough & is_plain].mean() > 0.5 < agrees[:, is_rough & ~is_plain].mean()
     np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)
 
 
@@ -193,9 +193,9 @@ def test_best_first_search_crosses_a_dip():
 
 def test_prediction_follows_the_evidence_and_falls_back_when_it_is_thin():
     x = np.linspace(0, 1, 200)[:, None]
-    outcomes = np.hstack([100 * x, np.full_like(x, np.nan)])
-    ample, _ = Neighbours(x, np.array([0.9]), np.arange(200)).predict(outcomes)
-    thin, _ = Neighbours(x, np.array([0.9]), np.zeros(200)).predict(outcomes)
+    figures = np.hstack([100 * x, np.full_like(x, np.nan)])
+    ample = Neighbours(x, np.array([0.9]), np.arange(200)).predict(figures).means
+    thin = Neighbours(x, np.array([0.9]), np.zeros(200)).predict(figures).means
     assert 50 < thin[0] < ample[0] == pytest.approx(90, abs=2)
     assert np.isnan(ample[1])
 
