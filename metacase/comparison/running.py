@@ -1,26 +1,26 @@
 """Running bare editors on the splits of many data sets, as ``learn`` does."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypedDict
 
 import pandas as pd
 
-from cbr.casebase import Split
+from cbr.casebase import CaseBase, Split
 from cbr.errors import InputError
 from cbr.targets import REGRESSION
 from maintenance.scoring import harmonic_mean
 from maintenance.usable import check_usable
 from metacase.candidates import Candidate
 from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
-from metacase.comparison.splits import splits_of
-from metacase.retain.datasets import DataSet
+from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.learning import Protocol
 from metacase.retain.metacases import MetaCaseBase, Outcome
 from metacase.retain.outcomes import outcome_of
 from metacase.retain.reuse import plug_in_code
 from metacase.retain.runner import Workers, run_each
+from metacase.retain.splits import training_and_held_out
 
 _LEAST_CASES = 6
 _FIGURES = ["deleted", "accuracy", "balanced_accuracy", "seconds"]
@@ -165,3 +165,10 @@ def _outcome(candidate: Candidate, split: Split, seed: int) -> Outcome:
     for figure, total in totals.items():
         outcome[figure] = 100 * round(outcome[figure] * total / 100) / total
     return outcome
+
+
+def splits_of(cases: CaseBase, protocol: Protocol) -> Iterator[Split]:
+    """Yield a split for each seed, as ``learn`` draws them."""
+    for seed in range(protocol.seed, protocol.seed + protocol.splits):
+        rows = shuffled_rows(len(cases), seed, protocol.max_rows)
+        yield cases.split(*training_and_held_out(cases, rows, seed))

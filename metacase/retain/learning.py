@@ -26,11 +26,11 @@ from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.outcomes import for_both_reasoners, outcomes_of
 from metacase.retain.reuse import Held, Versions, outdated_warnings, plug_in_code
 from metacase.retain.runner import Workers, run_each
+from metacase.retain.splits import training_and_held_out
 from metacase.retain.store import add_to_file, load_if_present
 from metacase.retrieve.features import description_of
 from metacase.tuning import worth_remembering
 
-_TRAINING_SHARE = 0.6
 _LEAST_CASES = 6
 
 
@@ -147,7 +147,7 @@ def _meta_cases(
     failures: dict[object, str] = {}
     for seed in range(protocol.seed, protocol.seed + protocol.splits):
         rows = datasets.shuffled_rows(len(cases), seed, protocol.max_rows)
-        training, held_out = np.split(rows, [int(_TRAINING_SHARE * len(rows))])
+        training, held_out = training_and_held_out(cases, rows, seed)
         about = meta_case_about(
             cases.take(rows), dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )

@@ -20,7 +20,7 @@ from metacase.revise.evidence import Evidence
 _COLLAPSE_POINTS = 15
 _NOTABLE_LOSS, _NOTABLE_GAIN = 1, 4
 _NOTHING_EXPLAINED = 1  # Points of R squared.
-_RARE, _FEW_TESTED = 0.1, 30  # A class's share of the cases, and its held-out cases.
+_RARE, _FEW_TESTED = 0.1, 50  # A class's share of the cases, and its held-out cases.
 _OTHER_SIZE = 1.6  # The ratio past which measured sets are not of the size delivered.
 _MOST_NAMED = 5
 

@@ -9,14 +9,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metacbr
+from cbr.classifier import KNN, KNNRegressor
 from tests.conftest import BRIEF_EDITORS
 
 ESTIMATORS = [metacbr.get_editor(name) for name in (*BRIEF_EDITORS, "enn+crr", "any(enn,tomek)")]
 ESTIMATORS += [metacbr.AutoEditor(editors=["enn", "cnn"], tries=0), metacbr.KNNClassifier()]
+ESTIMATORS += [KNNRegressor()]
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, metacbr.KNNClassifier):
+    if isinstance(estimator, KNN):
         return {
             "check_supervised_y_2d": "a single column of labels is taken without a warning",
             "check_n_features_in_after_fitting": "the error has our wording, not scikit-learn's",

@@ -10,8 +10,8 @@ from maintenance.specs import parse
 from metacase.candidates import Candidate, as_index
 from metacase.objectives import Objective
 from metacase.retrieve.advice import Advice
-from metacase.revise.beliefs import Contest, loss_bound
 from metacase.revise import scheme
+from metacase.revise.beliefs import Contest, loss_bound
 from tests import plain
 from tests.conftest import table
 

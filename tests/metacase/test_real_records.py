@@ -17,11 +17,11 @@ def said(result, words):
     return any(words in warning for warning in result.warnings)
 
 
-def speakers(count, seed):
+def speakers(count, seed, noise=0.12):
     """Each speaker says each of four vowels in a way of their own, ten times."""
     random = np.random.default_rng(seed)
     voices = np.eye(4)[None] + random.normal(0, 0.7, (count, 4, 4))
-    X = np.repeat(voices.reshape(-1, 4), 10, axis=0) + random.normal(0, 0.12, (40 * count, 4))
+    X = np.repeat(voices.reshape(-1, 4), 10, axis=0) + random.normal(0, noise, (40 * count, 4))
     return X, np.tile(np.repeat(np.arange(4), 10), count), np.repeat(np.arange(count), 40)
 
 
@@ -42,7 +42,7 @@ def test_groups_give_the_accuracy_on_new_speakers():
 
 
 def test_a_column_of_speakers_is_named():
-    X, y, who = speakers(12, 0)
+    X, y, who = speakers(12, 0, noise=0.35)
     frame = pd.DataFrame(X).add_prefix("f").assign(speaker=[f"s{each}" for each in who])
     assert said(metacbr.maintain(metacbr.CaseBase(frame, y), "enn"), "--group speaker")
 

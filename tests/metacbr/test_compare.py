@@ -9,7 +9,7 @@ from scipy import stats
 
 import metacbr
 from metacase.comparison import running, statistics
-from metacase.comparison.splits import splits_of
+from metacase.comparison.running import splits_of
 from metacase.retain.learning import Protocol
 from metacbr.comparing import Comparison, files, latex
 from tests import plain

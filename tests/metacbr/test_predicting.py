@@ -50,7 +50,7 @@ def test_python_reads_queries_as_the_file_was_read(cli, maintained):
 def test_what_cannot_be_answered_is_named(cli, maintained):
     queries = pd.read_excel("test.xlsx")
     queries.rename(columns={"c": "see"}).to_csv("renamed.csv", index=False)
-    queries.drop(columns="label").to_csv("bare.csv", index=False)
+    queries.drop(columns="label").to_csv("bare.csv", sep=";", decimal=",", index=False)
     assert "'c'" in cli("predict", "saved.bin", "renamed.csv", "-o", "out.csv", status=2).err
     assert "'label'" in cli("evaluate", "kept.csv", "--test", "bare.csv", status=2).err
     assert "damaged" in cli("predict", "kept.csv", "bare.csv", "-o", "out.csv", status=2).err

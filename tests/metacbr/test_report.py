@@ -5,8 +5,10 @@ import os
 import shutil
 from pathlib import Path
 
+import matplotlib
+import pandas as pd
 import pytest
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_wine
 
 import metacbr
 from metacbr.reporting import page as report_page
@@ -75,3 +77,18 @@ def test_from_python_and_in_a_notebook(tmp_path, monkeypatch):
     assert "it lists the first" in report.html
     assert report._repr_html_().startswith('<iframe srcdoc="&lt;!doctype')
     assert list(report.figures) == ["frontier", "profile", "map"]
+
+
+@pytest.mark.parametrize("setting", [{"text.usetex": True}, {"svg.image_inline": False}], ids=str)
+def test_the_users_settings_for_matplotlib_do_not_change_the_page(setting):
+    result = metacbr.maintain(metacbr.CaseBase(*load_wine(return_X_y=True)), "icf")
+    with matplotlib.rc_context(setting):
+        page = metacbr.report(result).html
+    assert page == metacbr.report(result).html
+
+
+def test_a_large_case_base_has_its_first_deleted_cases_explained(monkeypatch):
+    result = metacbr.maintain(metacbr.CaseBase(*load_wine(return_X_y=True)), "icf")
+    monkeypatch.setattr(report_page, "_MOST_STEPS", 0)
+    pd.testing.assert_frame_equal(report_page._reasons(result), result.reasons()[:100])
+    assert "Of the first 100" in metacbr.report(result).html

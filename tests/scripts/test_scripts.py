@@ -63,7 +63,7 @@ def test_the_talks_experiment_resumes(script, monkeypatch, tmp_path):
     arguments = "--data classes --splits 2 --jobs 1 --editor icf enn+cnn"
     first = script("run_experiment", arguments)("selection_unseen")
     assert first["harmonic"]["always icf"] != first["harmonic"]["always enn+cnn"]
-    assert {"meta-CBR", "always enn+cnn"} < set(first.index)
+    assert {"meta-CBR", "meta-CBR with landmarks", "always enn+cnn"} < set(first.index)
     assert (tmp_path / "out" / "correlations.png").exists()
     monkeypatch.setattr(talk, "describe", None)  # Any fresh work would now fail.
     assert script("run_experiment", arguments)("selection_unseen").equals(first)
@@ -84,7 +84,7 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 
 def test_the_selection_study(script):
-    studies = "--study selection --study budget"
+    studies = "--study selection --study budget --study deployment"
     read = script(
         "run_experiment",
         f"--data classes {studies} --meta shipped --jobs 1",
@@ -95,7 +95,27 @@ def test_the_selection_study(script):
         100 - 100 * len(metacbr.maintain(metacbr.CaseBase(X, y), max_loss=1).kept) / len(y)
         for X, y, *_ in splits_of(3)
     ]
-    assert read("budget_by_dataset")["deleted"]["set3"] == pytest.approx(np.mean(deleted))
+    assert list(read("budget_by_run")["deleted"]["set3"]) == pytest.approx(deleted)
+    accuracies = []
+    for X, y, queries, truth in splits_of(3):
+        kept = metacbr.maintain(metacbr.CaseBase(X, y)).kept
+        accuracies.append(
+            metacbr.KNNClassifier().fit(X.iloc[kept], y.iloc[kept]).score(queries, truth)
+        )
+    in_use = read("deployment_by_dataset")["KNNClassifier on the kept file"]["set3"]
+    assert in_use == pytest.approx(100 * np.mean(accuracies))
+
+
+def test_the_tuning_study(script):
+    read = script(
+        "run_experiment", "--data classes --study tuning --meta shipped --splits 1 --jobs 1"
+    )
+    X, y, queries, truth = next(splits_of(3))
+    reasoner = metacbr.maintain(metacbr.CaseBase(X, y), tune=True).reasoner
+    assert read("tuning_by_dataset")["maintain"]["set3"] == pytest.approx(
+        100 * reasoner.score(queries, truth)
+    )
+    assert "fixed shortlist" in read("tuning").index
 
 
 def test_the_study_of_editors_runs_those_named_or_reads_a_base(script):

@@ -1,25 +1,16 @@
-"""How a comparison cuts a data set: as ``learn`` does, unless the cases have groups or times."""
-
-from collections.abc import Iterator
+"""How ``learn`` and ``compare`` cut a data set in two."""
 
 import numpy as np
 
 from cbr.arrays import Array, Ints, Mask
-from cbr.casebase import CaseBase, Split
+from cbr.casebase import CaseBase
 from cbr.errors import InputError
-from metacase.retain.datasets import shuffled_rows
-from metacase.retain.learning import Protocol
 
 _TRAINING_SHARE = 0.6
 
 
-def splits_of(cases: CaseBase, protocol: Protocol) -> Iterator[Split]:
-    """Yield a split for each seed. A group stays on one side, and the future is held out."""
-    for seed in range(protocol.seed, protocol.seed + protocol.splits):
-        yield cases.split(*_parts(cases, shuffled_rows(len(cases), seed, protocol.max_rows), seed))
-
-
-def _parts(cases: CaseBase, rows: Ints, seed: int) -> tuple[Ints, Ints]:
+def training_and_held_out(cases: CaseBase, rows: Ints, seed: int) -> tuple[Ints, Ints]:
+    """Cut some shuffled rows. A group stays on one side, and the future is held out."""
     groups = None if cases.group_codes is None else cases.group_codes[rows]
     if cases.times is not None:
         trains = _comes_first(cases.times[rows], "times")
