@@ -87,3 +87,37 @@ def test_a_cbrkit_case_base_keeps_its_keys():
     retrieve = getattr(cbrkit.retrieval, "apply_query", None) or cbrkit.retrieval.apply
     found = retrieve(casebase, casebase["car0"], cbrkit.retrieval.build(similarity))
     assert list(found.ranking[1:4]) == list(cases.ids[cases.neighbours(3)[0]])
+
+
+def test_a_series_labels_a_mapping_by_key():
+    casebase = {"a": {"x": 1}, "b": {"x": 2}, "c": {"x": 3}}
+    labels = pd.Series(["of c", "of a", "of b"], index=list("cab"))
+    assert list(metacbr.CaseBase(casebase, labels).labels) == ["of a", "of b", "of c"]
+    assert list(metacbr.CaseBase(casebase, pd.Series(list("pqr"))).labels) == list("pqr")
+
+
+def test_masked_cells_are_missing():
+    X = np.ma.masked_equal([[1, -9], [2, 5], [3, 6]], -9)
+    cases = metacbr.CaseBase(X, np.ma.masked_equal([0, 1, -9], -9))
+    np.testing.assert_equal(cases.values, [[1, np.nan], [2, 5]])
+    assert (cases.labels.tolist(), cases.unlabelled.tolist()) == ([0, 1], [2])
+
+
+def test_a_polars_null_reaches_a_function_as_none():
+    def similarity(stored, query):
+        return 0.25 if stored["x"] is None or query["x"] is None else 1.0
+
+    cases = metacbr.CaseBase(polars.DataFrame({"x": [1, None, 3]}), [0, 1, 0], similarity=similarity)
+    assert cases.distances([0], [1, 2]).tolist() == [[0.75, 0]]
+
+
+@pytest.mark.parametrize("categories", [["red", "blue"], [1, 0], [True, False]])
+def test_coded_values_as_queries_find_themselves(categories):
+    cases = metacbr.CaseBase(X.assign(c=categories * 30), Y, nominal=["c"])
+    assert cases.retrieve(cases.values, 3)[0][:, 0].tolist() == list(range(60))
+
+
+def test_numbers_in_place_of_text_categories_are_refused():
+    cases = metacbr.CaseBase(X.assign(c=["red", "blue"] * 30), Y)
+    with pytest.raises(metacbr.InputError, match="'c' has categories such as 'red'"):
+        cases.retrieve(cases.values.copy(), 3)

@@ -2,7 +2,9 @@
 
 import csv
 import datetime
+import itertools
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -133,3 +135,59 @@ def test_relabelling_and_deleting_together(source, tmp_path, suffix):
         after = metacbr.read(saved(tmp_path, f"out{suffix}", content))
         np.testing.assert_equal(after.values, before.cases.values[5:])
         assert np.flatnonzero(after.labels != before.cases.labels[5:]).tolist() == [2]
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
+
+
+@pytest.mark.parametrize("step", ["fsync", "replace"])
+@pytest.mark.parametrize("failing_call", [1, 2, 3])
+def test_outputs_change_together_or_not_at_all(cli, source, monkeypatch, step, failing_call):
+    def on_a_full_disk(*arguments, real=getattr(os, step)):
+        if next(calls) == failing_call:
+            raise OSError(28, "No space left on device")
+        return real(*arguments)
+
+    Path("out.csv").write_text("old")
+    outputs = ["-o", "out.csv", "--removed", "gone.xlsx", "--retain", "meta.json", "--force"]
+    cli("maintain", source, "-o", "warm.csv", "--editor", "enn", "--retain", "meta.json")
+    before, calls = files_in(source.parent), itertools.count(1)
+    monkeypatch.setattr(os, step, on_a_full_disk)
+    run = cli("maintain", source, *outputs, "--editor", "enn", "--seed", "1", status=2)
+    assert re.fullmatch(r"metacbr: error: Cannot write \S+: No space left .*\n", run.err)
+    assert files_in(source.parent) == before
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [
+        (["-o", "nowhere/out.csv"], "folder is missing"),
+        (["-o", "in.csv/out.csv"], "Not a directory"),
+        (["-o", "."], "is a folder"),
+        (["-o", "x" * 300], "too long"),
+        (["-o", "out.svm"], "cannot be converted"),
+        (["-o", "out.csv", "--removed", "OUT.csv"], "differ only in letter case"),
+        (["-o", "out.csv", "--reasons", "out.csv"], "two outputs"),
+        (["-o", "out.csv", "--retain", "damaged.json"], "damaged.json"),
+        (["-o", "out.xlsx"], r"line 2: A workbook cannot hold the character"),
+    ],
+)
+def test_an_impossible_output_is_found_before_the_work(cli, source, monkeypatch, outputs, message):
+    source.write_text(source.read_text().replace("c0,", "c\a0,"))
+    Path("damaged.json").write_text("{")
+    before = files_in(source.parent)
+    monkeypatch.setattr(metacbr, "maintain", pytest.fail)
+    assert re.search(message, cli("maintain", source, *outputs, status=2).err)
+    assert files_in(source.parent) == before
+
+
+def test_reasons_are_compressed_if_the_name_says_so(cli, source):
+    run = cli("maintain", source, "-o", "a.csv", "--editor=enn", "--reasons=why.csv.gz", "--json")
+    assert len(pd.read_csv("why.csv.gz")) >= 80 - len(run.json["kept"]) > 0
+
+
+def test_characters_that_reverse_text_are_escaped_in_the_terminal(cli, source):
+    source.write_text(source.read_text().replace("id,a", "id,\u202ea\u2066"), encoding="utf-8")
+    assert r"\u202ea\u2066" in cli("audit", source).out
+    assert r"\u202ea\u2066" in cli("audit", source, "--target", "z", status=2).err
