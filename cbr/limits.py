@@ -10,6 +10,8 @@ MOST_LINES = 5 * MOST_CASES  # Blank lines, and cells of several lines, are no c
 LONGEST_LINE = 16 * 2**20
 MOST_CASES_FOR_A_FUNCTION = 10_000
 MOST_NEIGHBOURS = 200_000_000
+MOST_CELLS_IF_NEARLY_EMPTY = 25_000_000
+NEARLY_EMPTY = 200  # From so many cells for each one that is stored.
 
 
 def check_size(cases: int, columns: int) -> None:
@@ -23,6 +25,17 @@ def check_size(cases: int, columns: int) -> None:
         raise InputError(
             f"{cases:,} cases by {columns:,} columns is more than the limit of "
             f"{MOST_CELLS:,} cells (zeros count too). Use fewer attributes or fewer cases."
+        )
+
+
+def check_sparse_size(cases: int, columns: int, stored: int) -> None:
+    """As ``check_size``, for a table that stores only some cells, and is about to be filled."""
+    check_size(cases, columns)
+    if cases * columns > max(MOST_CELLS_IF_NEARLY_EMPTY, NEARLY_EMPTY * stored):
+        raise InputError(
+            f"{cases:,} cases by {columns:,} columns are nearly all zeros, and the limit for such "
+            f"a table is {MOST_CELLS_IF_NEARLY_EMPTY:,} cells, since zeros take memory too. Drop "
+            "the rare attributes, or reduce them with a truncated SVD."
         )
 
 

@@ -30,7 +30,7 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
     order = np.argsort(key)
     if np.all(np.diff(key[order]) != 0):
         return order[np.argsort(_mixed(key[order] + _mixed(np.zeros(1))), kind="stable")]
-    order = np.lexsort((_ranks(cases.ids.astype(str)), tiebreak, key))
+    order = np.lexsort((_ranks(np.array(list(map(str, cases.ids)), dtype=object)), tiebreak, key))
     # Copies of a case get keys of their own, or they would all sit together.
     copies = pd.Series(key[order]).groupby(key[order]).cumcount().to_numpy()
     return order[np.argsort(_mixed(key[order] + _mixed(copies)), kind="stable")]
@@ -68,7 +68,7 @@ def _column_ranks(cases: CaseBase) -> Iterator[Ints]:
         block = np.array(cases.values[:, some].T, dtype=np.float64, order="C")
         for column, known in zip(block, (cases.table.categories[at] for at in some), strict=True):
             if known is not None:
-                by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=str))
+                by_text = _ranks(np.array([str(each).casefold() for each in known], dtype=object))
                 column[:] = np.append(by_text, -1)[np.nan_to_num(column, nan=-1).astype(np.int64)]
         ranks = pd.DataFrame(block).rank(axis=1, method="dense", na_option="bottom")
         yield ranks.to_numpy(dtype=np.int64) - 1

@@ -73,7 +73,9 @@ class QueryCoder:
     def _has_traps(self) -> bool:
         """Whether a number may mean something else: a gap, a date, or thousands."""
         parsing = json.loads(self.parsing)
-        has_a_style = any(each.get("whole") or each.get("pattern") for each in parsing["attributes"])
+        has_a_style = any(
+            each.get("whole") or each.get("pattern") for each in parsing["attributes"]
+        )
         return has_a_style or bool(parsing.get("missing"))
 
 

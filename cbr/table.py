@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.errors import InputError, unknown
-from cbr.limits import check_size
+from cbr.limits import check_size, check_sparse_size
 
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
@@ -70,6 +70,8 @@ class Table:
 
     def encode(self, X: Any) -> Floats:
         """Return other cases in this table's coding. An unseen category gets a code of its own."""
+        if self._is_coded_already(X):
+            return np.array(X, dtype=np.float64)
         frame = as_frame(X)
         if frame.shape[1] != len(self.names):
             raise InputError(
@@ -78,16 +80,22 @@ class Table:
         given = [str(name) for name in frame.columns]
         if sorted(given) == sorted(self.names) and given != list(self.names):
             frame = frame.iloc[:, [given.index(name) for name in self.names]]
-        values = np.empty(frame.shape)
-        for at, (name, known) in enumerate(zip(self.names, self.categories, strict=True)):
-            column = frame.iloc[:, at]
-            if known is None:
-                values[:, at] = as_numbers(column, name)
-            else:
-                codes = known.get_indexer(pd.Index(column.astype(object)))
-                values[:, at] = np.where(column.isna(), np.nan, codes)
+        plain = _plain_numbers(frame) & ~self.nominal
+        values = _with_plain_numbers(frame, plain)
+        for at in np.flatnonzero(~plain).tolist():
+            column, name, known = frame.iloc[:, at], self.names[at], self.categories[at]
+            values[:, at] = (
+                as_numbers(column, name) if known is None else _codes(column, name, known)
+            )
         _check_finite(values, self.names)
         return values
+
+    def _is_coded_already(self, X: Any) -> bool:
+        """Say whether these are rows of ``values`` itself, whose codes could pass for categories."""
+        if not (isinstance(X, np.ndarray) and X.shape[1:] == (len(self.names),)):
+            return False
+        held = (self._source, vars(self).get("values", self._source))
+        return any(np.may_share_memory(X, each) for each in held)
 
     def indicators(self, values: Floats | None = None, missing: float = 0) -> Floats:
         """Return the values with a 0/1 column for each category, or ``missing`` in all of them."""
@@ -133,8 +141,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, list | tuple) and X and all(isinstance(case, Mapping) for case in X):
         return pd.DataFrame(X)
     if hasattr(X, "toarray") and len(X.shape) == 2:
-        check_size(*X.shape)
+        check_sparse_size(*X.shape, stored=X.nnz)
         X = X.toarray()
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.float64 if X.dtype.kind in "fiu" else object).filled(np.nan)
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         raise InputError(
@@ -151,18 +161,10 @@ def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
     names = tuple(str(name) for name in frame.columns)
     nominal = [nominal] if isinstance(nominal, str) else nominal
     forced = {_position(names, attribute) for attribute in nominal}
-    plain = [
-        at
-        for at, dtype in enumerate(frame.dtypes)
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and at not in forced
-    ]
+    plain = _plain_numbers(frame) & ~mask_of(list(forced), len(names))
+    values = _with_plain_numbers(frame, plain)
     categories: list[pd.Index | None] = [None] * len(names)
-    if len(plain) == len(names):
-        values = np.array(frame.to_numpy(), dtype=np.float64, order="C")
-    else:
-        values = np.empty(frame.shape)
-        values[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
-    for at in sorted(set(range(len(names))) - set(plain)):
+    for at in np.flatnonzero(~plain).tolist():
         column = frame.iloc[:, at]
         if at in forced or _is_nominal(column, names[at]):
             try:
@@ -178,6 +180,30 @@ def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
             values[:, at] = as_numbers(column, names[at])
     _check_finite(values, names)
     return Table(values, names, tuple(categories))
+
+
+def _plain_numbers(frame: pd.DataFrame) -> Mask:
+    kinds = [isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in frame.dtypes]
+    return np.array(kinds, dtype=bool)
+
+
+def _with_plain_numbers(frame: pd.DataFrame, plain: Mask) -> Floats:
+    """Return a new array of the frame's shape, in which only those columns are filled."""
+    check_size(*frame.shape)
+    if plain.all():
+        return np.array(frame.to_numpy(), dtype=np.float64, order="C")
+    values = np.empty(frame.shape)
+    values[:, plain] = frame.loc[:, plain].to_numpy(np.float64)
+    return values
+
+
+def _codes(column: pd.Series, name: str, known: pd.Index) -> Floats:
+    if column.dtype.kind == "f" and known.inferred_type == "string" and column.notna().any():
+        raise InputError(
+            f"Attribute {name!r} has categories such as {known[0]!r}, and the queries have numbers "
+            "there. Give them as the cases were given, as in cases.records."
+        )
+    return np.where(column.isna(), np.nan, known.get_indexer(pd.Index(column.astype(object))))
 
 
 def _position(names: tuple[str, ...], attribute: object) -> int:
@@ -227,9 +253,12 @@ def as_numbers(column: pd.Series, name: str) -> Floats:
 
 
 def _check_finite(values: Floats, names: tuple[str, ...]) -> None:
-    wrong = (values > _LARGEST) | (values < -_LARGEST)
-    if wrong.any():
-        row, column = np.argwhere(wrong)[0]
+    lowest, highest = (
+        np.fmin.reduce(values, None, initial=0),
+        np.fmax.reduce(values, None, initial=0),
+    )
+    if max(-float(lowest), float(highest)) > _LARGEST:
+        row, column = np.argwhere(np.abs(values, dtype=np.float64) > _LARGEST)[0]
         raise InputError(
             f"Attribute {names[column]!r} is infinite or too large ({values[row, column]}) in row "
             f"{row}. Replace it with a finite number, or with a missing value."

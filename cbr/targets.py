@@ -15,9 +15,13 @@ TASKS = (CLASSIFICATION, REGRESSION)
 
 
 def as_labels(y: Any, keys: Array | None = None) -> Array:
-    """Return the labels as a vector in their own spelling. ``keys`` orders a mapping."""
+    """Return the labels as a vector in their own spelling. ``keys`` orders a mapping or Series."""
     if y is None:
         raise InputError("A case base requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series) and keys is not None and _is_indexed_by(y, keys):
+        y = y.to_dict()
+    if np.ma.isMaskedArray(y):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data) if y.mask.any() else y.data
     if isinstance(y, Mapping):
         y = list(y.values()) if keys is None else [y.get(key) for key in keys]
     if isinstance(y, list | tuple) and not (y and isinstance(y[0], list | np.ndarray)):
@@ -28,6 +32,13 @@ def as_labels(y: Any, keys: Array | None = None) -> Array:
     if labels.ndim != 1:
         raise InputError(f"y should be a 1d array of labels, but its shape is {labels.shape}.")
     return labels
+
+
+def _is_indexed_by(y: pd.Series, keys: Array) -> bool:
+    """A Series that was never given an index goes by position, unless that holds every key."""
+    found = pd.Index(keys, tupleize_cols=False).isin(y.index)
+    is_default = y.index.equals(pd.RangeIndex(len(y)))
+    return y.index.is_unique and bool(found.all() or (found.any() and not is_default))
 
 
 def checked(labels: Array, task: str, dtype: object) -> Array:
@@ -48,6 +59,14 @@ def looks_continuous(numbers: Floats) -> bool:
     if np.any(numbers != np.round(numbers)):
         return distinct > min(10, max(2, len(numbers) // 2))
     return distinct > max(20, len(numbers) // 3)
+
+
+def task_for(y: Any) -> str:
+    """Return the task that some targets suggest, where there is no way to name one."""
+    labels = as_labels(y)
+    if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return CLASSIFICATION
+    return REGRESSION if looks_continuous(labels[np.isfinite(labels)]) else CLASSIFICATION
 
 
 def check_classes(labels: Array) -> None:

@@ -15,7 +15,7 @@ from cbr.arrays import Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.containers import Rows, take_rows
 from cbr.errors import InputError, whole_number
-from cbr.targets import CLASSIFICATION, TASKS
+from cbr.targets import CLASSIFICATION, TASKS, task_for
 
 # The parameters that a run gives to every step that has them.
 SHARED_PARAMETERS = ("k", "metric", "random_state", "balanced")
@@ -40,6 +40,7 @@ class Editor(BaseEstimator):
     requires: ClassVar[Collection[str] | None] = None
     forbids: ClassVar[Collection[str] | None] = None
     adds: ClassVar[Collection[str] | None] = None
+    _sampling_type = "bypass"  # Tells imbalanced-learn's ensembles that it has no strategy to set.
 
     def select(self, cases: CaseBase) -> Mask:
         """Return a boolean mask of the cases to keep."""
@@ -48,10 +49,11 @@ class Editor(BaseEstimator):
     def fit(self, X: Rows, y: Rows = None) -> Self:
         """Choose the cases to keep, and put their positions in ``sample_indices_``.
 
-        X and y are anything that ``CaseBase`` takes; or X is a ``CaseBase``.
+        X and y are anything that ``CaseBase`` takes; or X is a ``CaseBase``. Numbers in y that are
+        too varied to be classes make it a regression.
         """
         given = isinstance(X, CaseBase)
-        cases = X if given else CaseBase(X, y, metric=getattr(self, "metric", "heom"))
+        cases = X if given else CaseBase(X, y, getattr(self, "metric", "heom"), task_for(y))
         self.sample_indices_: Ints = input_positions(cases, edit(self, cases))
         self.n_features_in_ = len(cases.table.names)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
@@ -74,6 +76,7 @@ class Editor(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.pairwise = getattr(self, "metric", None) == "precomputed"
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 

@@ -141,7 +141,9 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
         width = matrix.shape[1]
         if on_sphere:
             rule = np.repeat([[1], [np.inf], [1], [0.5]], width + 1, axis=1)
-            return FittedMetric(kernels.SQUARES, rule, 2.0, (*encodings, UnitLength(np.ones(width))))
+            return FittedMetric(
+                kernels.SQUARES, rule, 2.0, (*encodings, UnitLength(np.ones(width)))
+            )
         shares = np.bincount(plain.owners, variances * np.sum(matrix**2, axis=1))
         rule = np.repeat([[1], [np.inf], [1], [1]], width, axis=1)
         importances = shares / (shares.sum() or 1)
@@ -153,7 +155,9 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
     def for_kept(kept: Ints) -> FittedMetric:
         both = np.union1d(rows, kept)
         again = _examples(cases.take(both), plain, centre, factors)
-        return metric_of(projection.nca_matrix(again, matrix, descent, seed, both.searchsorted(kept)))
+        return metric_of(
+            projection.nca_matrix(again, matrix, descent, seed, both.searchsorted(kept))
+        )
 
     return Fit(metric_of(matrix), for_kept)
 

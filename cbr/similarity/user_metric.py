@@ -13,7 +13,7 @@ from cbr.errors import InputError, unknown
 from cbr.limits import MOST_CASES_FOR_A_FUNCTION
 from cbr.search import lists
 from cbr.similarity.metrics import METRICS
-from cbr.table import as_frame, is_polars
+from cbr.table import is_polars
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,10 @@ def _as_matrix(matrix: Any) -> Floats:
 
 def _objects(X: Any) -> list[Any]:
     """Return the cases as the user's function gets them: a frame's are Series."""
-    if isinstance(X, pd.DataFrame) or is_polars(X):
-        return [row for _, row in as_frame(X).iterrows()]
+    if is_polars(X) and hasattr(X, "iter_rows"):  # A null stays None, as CBRkit expects.
+        return [pd.Series(row, dtype=object) for row in X.iter_rows(named=True)]
+    if isinstance(X, pd.DataFrame):
+        return [row for _, row in X.iterrows()]
     return list(X.values() if isinstance(X, Mapping) else X)
 
 

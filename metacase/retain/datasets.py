@@ -87,7 +87,7 @@ def _fetch(name: str, task: str) -> CaseBase:
     from sklearn import datasets
 
     which = {"data_id": int(name)} if name.isdigit() else {"name": name}
-    fetched = datasets.fetch_openml(**which, as_frame=True)
+    fetched = datasets.fetch_openml(**which, as_frame="auto")  # A sparse set has no frame.
     return CaseBase(fetched.data, fetched.target, task=task)
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.pipeline import Pipeline
-from sklearn.datasets import load_wine
-from sklearn.model_selection import GridSearchCV
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metacbr
@@ -68,3 +70,26 @@ def test_similarity_votes_favour_the_nearer_neighbour():
     votes = ("majority", "similarity")
     answers = [metacbr.KNNClassifier(vote=vote).fit(X, y).predict([[1]])[0] for vote in votes]
     assert answers == ["far", "near"]
+
+
+def test_a_precomputed_matrix_in_cross_validation():
+    X, y = load_wine(return_X_y=True)
+
+    def scores(cases, metric):
+        steps = [metacbr.get_editor("cnn", metric=metric), metacbr.KNNClassifier(metric=metric)]
+        pipeline = Pipeline(list(zip("ec", steps, strict=True)))
+        return cross_val_score(pipeline, cases, y, cv=3, error_score="raise").tolist()
+
+    assert scores(cdist(X, X, "cosine"), "precomputed") == scores(X, "cosine")
+
+
+def test_an_editor_samples_for_balanced_bagging():
+    X, y = load_wine(return_X_y=True)
+    bagging = BalancedBaggingClassifier(sampler=metacbr.get_editor("enn"), random_state=0)
+    assert bagging.fit(X, y).score(X, y) > 0.9
+
+
+def test_a_sampler_takes_a_numeric_target():
+    X, y = load_diabetes(return_X_y=True)
+    kept = metacbr.get_editor("enn").fit(metacbr.CaseBase(X, y, task="regression")).sample_indices_
+    assert metacbr.get_editor("enn").fit_resample(X, y)[1].tolist() == y[kept].tolist()

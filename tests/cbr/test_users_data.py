@@ -107,7 +107,9 @@ def test_a_polars_null_reaches_a_function_as_none():
     def similarity(stored, query):
         return 0.25 if stored["x"] is None or query["x"] is None else 1.0
 
-    cases = metacbr.CaseBase(polars.DataFrame({"x": [1, None, 3]}), [0, 1, 0], similarity=similarity)
+    cases = metacbr.CaseBase(
+        polars.DataFrame({"x": [1, None, 3]}), [0, 1, 0], similarity=similarity
+    )
     assert cases.distances([0], [1, 2]).tolist() == [[0.75, 0]]
 
 

@@ -73,6 +73,7 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
     asked = []
 
     def stand_in(as_frame, **which):
+        assert as_frame == "auto", "True fails on a sparse set"
         asked.append(which)
         frame = table(50, len(asked))
         return SimpleNamespace(data=frame.iloc[:, 1:-1], target=frame["label"])

@@ -15,7 +15,7 @@ from cbr.files.grid import NUMERIC, Column, Grid, Original, Value, as_text, show
 from cbr.files.rows import batches_of
 from cbr.files.source import Source
 from cbr.files.text import Change, Text, deletions
-from cbr.limits import check_file_size, check_size
+from cbr.limits import check_file_size, check_size, check_sparse_size
 
 SUFFIXES = (".libsvm", ".svm")
 
@@ -51,6 +51,7 @@ def read_libsvm(source: Source) -> Grid:
     check_size(size, every.stop)
     indices = every if len(every) <= _MOST_INDICES_KEPT else used.tolist()
     check_file_size(size, len(indices))
+    check_sparse_size(size, len(indices), stored=len(entries.indices))
     labels = pa.array(entries.labels, pa.string())
     columns = [Column("label", 0, lambda: labels, plain=True)]
     columns += [

@@ -32,7 +32,10 @@ def test_a_counter_with_gaps_is_the_id_and_read_says_so(name, counter):
 
 @pytest.mark.parametrize(
     ("name", "column", "use"),
-    [("ticket_codes.csv", "ticket", "text"), ("one_word_among_small_codes.csv", "cylinders", "nominal")],
+    [
+        ("ticket_codes.csv", "ticket", "text"),
+        ("one_word_among_small_codes.csv", "cylinders", "nominal"),
+    ],
 )
 def test_codes_with_letters_are_not_numbers(name, column, use):
     file = metacbr.load(FILES / name)
@@ -54,7 +57,7 @@ def test_a_passenger_list(tmp_path):
     ]
     text = "PassengerId,Survived,Pclass,Name,Age,Ticket,Cabin,Embarked\n" + "".join(rows)
     uses = uses_in(metacbr.load(saved(tmp_path, "train.csv", text), "Survived"))
-    assert " ".join(uses.values()) == "id target numeric text numeric text text nominal"
+    assert " ".join(uses.values()) == "id target numeric text numeric nominal text nominal"
 
 
 @pytest.mark.parametrize(

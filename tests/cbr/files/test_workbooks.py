@@ -65,7 +65,9 @@ def test_names_formats_links_and_notes_follow_their_records():
     assert sheet.auto_filter.ref == "A1:D5"
 
     def about(row):
-        return [(c.value, c.hyperlink and c.hyperlink.target, c.comment and c.comment.text) for c in row]
+        return [
+            (c.value, c.hyperlink and c.hyperlink.target, c.comment and c.comment.text) for c in row
+        ]
 
     assert [about(row) for row in sheet[2:5]] == [about(before[at + 2]) for at in KEPT]
 
@@ -84,12 +86,16 @@ def test_formulas_that_were_never_calculated_are_refused():
 
 
 def test_another_sheet_keeps_its_formula():
-    assert after_keeping(FILES / "other_sheet_formula.xlsx", KEPT).worksheets[1]["A2"].value == "=A1*2"
+    assert (
+        after_keeping(FILES / "other_sheet_formula.xlsx", KEPT).worksheets[1]["A2"].value == "=A1*2"
+    )
 
 
 def test_macros_survive():
     file = metacbr.load(FILES / "macro.xlsm")
-    archives = (zipfile.ZipFile(each) for each in (file.path, io.BytesIO(file.render(KEPT, "o.xlsm"))))
+    archives = (
+        zipfile.ZipFile(each) for each in (file.path, io.BytesIO(file.render(KEPT, "o.xlsm")))
+    )
     assert len({archive.read("xl/vbaProject.bin") for archive in archives}) == 1
     with pytest.raises(metacbr.InputError, match=r"has macros.*\.xlsm"):
         file.check_writable("out.xlsx")
@@ -161,7 +167,11 @@ def test_queries_in_a_workbook_gain_a_column():
     queries = read_queries(FILES / "features.xlsx", parsing)
     content = queries.with_column("predicted", ["=a"] * 12, "out.xlsx")
     sheet = openpyxl.load_workbook(io.BytesIO(content)).active
-    assert (sheet["E1"].value, sheet["E13"].value, sheet["E13"].data_type) == ("predicted", "=a", "s")
+    assert (sheet["E1"].value, sheet["E13"].value, sheet["E13"].data_type) == (
+        "predicted",
+        "=a",
+        "s",
+    )
     assert sheet["A7"].hyperlink is not None
 
 

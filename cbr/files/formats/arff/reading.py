@@ -18,11 +18,12 @@ from cbr.files.inference.cells import tidy
 from cbr.files.rows import Rows, batches_of, where
 from cbr.files.source import Source
 from cbr.files.text import Text
-from cbr.limits import check_file_size
+from cbr.limits import check_file_size, check_sparse_size
 
 _DECLARATION = re.compile(rf"({tokens.QUOTED}|[^\s{{]+)\s*(\w*)(.*)", re.DOTALL)
 _NEEDS_TOKENS = re.compile(r"""['"{%]""")
 _KINDS = dict.fromkeys(["numeric", "real", "integer"], NUMERIC) | {"string": TEXT, "date": DATE}
+_ENTRY_BYTES = 5  # About the least that an entry of a sparse row takes.
 _ROLE = re.compile(r"@(input|output)s?\b", re.IGNORECASE)
 
 
@@ -64,6 +65,7 @@ def read_arff(source: Source) -> Grid:
     if not len(lines):
         raise no_cases()
     check_file_size(len(lines), len(header.attributes))
+    check_sparse_size(len(lines), len(header.attributes), stored=len(text.content) // _ENTRY_BYTES)
     weighted: set[int] = set()
     rows = Rows(lambda: batches_of(_records(text, header, weighted)))
     readers = rows.columns(np.arange(len(lines)), len(header.attributes))
