@@ -1,5 +1,6 @@
 """The solutions of a case base: class labels, or numbers."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -66,7 +67,15 @@ def task_for(y: Any) -> str:
     labels = as_labels(y)
     if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return CLASSIFICATION
-    return REGRESSION if looks_continuous(labels[np.isfinite(labels)]) else CLASSIFICATION
+    if not looks_continuous(labels[np.isfinite(labels)]):
+        return CLASSIFICATION
+    if labels.dtype.kind != "f":
+        warnings.warn(
+            "The targets are too varied to be classes, so they count as quantities. If they are "
+            "classes, give them as text or as a category.",
+            stacklevel=3,
+        )
+    return REGRESSION
 
 
 def check_classes(labels: Array) -> None:

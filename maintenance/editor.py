@@ -15,6 +15,7 @@ from cbr.arrays import Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.containers import Rows, take_rows
 from cbr.errors import InputError, whole_number
+from cbr.similarity.user_metric import kept_matrix
 from cbr.targets import CLASSIFICATION, TASKS, task_for
 
 # The parameters that a run gives to every step that has them.
@@ -70,7 +71,7 @@ class Editor(BaseEstimator):
         if isinstance(rows, Mapping) and isinstance(y, Mapping):
             return rows, {key: y[key] for key in rows if key in y}
         if getattr(self, "metric", None) == "precomputed":
-            rows = rows.iloc[:, kept] if hasattr(rows, "iloc") else np.asarray(rows)[:, kept]
+            rows = kept_matrix(X, kept)
         return rows, take_rows(y, kept)
 
     def __sklearn_tags__(self) -> Tags:

@@ -13,6 +13,8 @@ from cbr.errors import InputError, unknown
 NUMERIC, NOMINAL, DATE, TEXT = "numeric", "nominal", "date", "text"
 ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 
+TOP_CELLS = 200
+
 Value = str | int | float | bool | None  # What can be written into a cell.
 
 
@@ -35,6 +37,13 @@ class Column:
     declared: tuple[str, ...] | None = None  # The only categories that it may hold.
     missing: frozenset[str] = frozenset()  # What its format writes for a missing value.
     date_pattern: str | None = None  # As Java's SimpleDateFormat writes it.
+    read_top: Callable[[], pa.Array] | None = None  # If its first cells are quicker to fetch alone.
+
+    def top(self) -> pa.Array:
+        """Return the first few cells as strings."""
+        if self.read_top is not None:
+            return self.read_top()
+        return pa.concat_arrays([self.text()[:TOP_CELLS]])  # A copy, which frees the rest.
 
     def text(self) -> pa.Array:
         """Return the cells as strings."""

@@ -16,7 +16,7 @@ Row = list[str]
 
 _CELLS_AT_ONCE = 2**16
 _MOST_PASSES = 32  # Over the rows, to fetch every column.
-_SHORT_CELL = 5  # Cells up to this mean length repeat, so their codes take less room.
+_SHORT_CELL = 6  # Cells up to this mean length often repeat, so that codes take less room.
 _SPARE_ROWS = 100  # For titles and headers, which the limit on cases does not count.
 
 
@@ -31,8 +31,10 @@ class _Block:
         if cells.nbytes < (_SHORT_CELL + 4) * len(cells):  # An offset takes 4 bytes.
             coded = cells.dictionary_encode()
             smallest = pa.from_numpy_dtype(np.min_scalar_type(-len(coded.dictionary) - 1))
-            cells = coded.cast(pa.dictionary(smallest, pa.string()))
-        return cls(cells, batch.offsets.to_numpy())
+            coded = coded.cast(pa.dictionary(smallest, pa.string()))
+            cells = min(cells, coded, key=lambda each: each.nbytes)
+        # A builder's spare room would stay with its buffers, so they are copied at their size.
+        return cls(pa.concat_arrays([cells]), batch.offsets.to_numpy())
 
     def take(self, rows: Ints, columns: Ints) -> pa.Array:
         """Return these cells, column by column. Past the end of a row they are null."""
@@ -62,6 +64,7 @@ class Rows:
                 check_size(min(cases - _SPARE_ROWS, MOST_CASES + 1), cells // cases)
             blocks.append(_Block.of(batch))
         self._blocks = blocks
+        pa.default_memory_pool().release_unused()
         self._firsts = np.cumsum([len(each) for each in widths])
         self.widths, self.extents = np.concatenate(widths), np.concatenate(extents)
         self._forget: list[Callable[[], None]] = []

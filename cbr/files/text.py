@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -118,8 +118,8 @@ def deletions(firsts: Ints, ends: Ints, kept: Mask) -> Iterator[Change]:
     firsts, ends = firsts[~kept], ends[~kept]
     if len(firsts):
         breaks = firsts[1:] != ends[:-1]
-        runs = zip(firsts[np.append(True, breaks)], ends[np.append(breaks, True)], strict=True)
-        yield from (Change(first, end, "") for first, end in runs)
+        runs = firsts[np.append(True, breaks)], ends[np.append(breaks, True)]
+        yield from map(Change, *map(np.ndarray.tolist, runs), repeat(""))
 
 
 def split_line_end(line: str) -> tuple[str, str]:

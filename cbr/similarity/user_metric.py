@@ -8,12 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Ints
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.errors import InputError, unknown
 from cbr.limits import MOST_CASES_FOR_A_FUNCTION
 from cbr.search import lists
 from cbr.similarity.metrics import METRICS
 from cbr.table import is_polars
+
+
+class KeptMatrix(np.ndarray):
+    """The distances among the cases that a sampler kept, which know the columns that they had.
+
+    A pipeline passes over its samplers when it predicts, so its queries still have every column.
+    """
+
+    columns: Mask | None = None
+
+
+def kept_matrix(matrix: Any, kept: Ints) -> Any:
+    """Return the part of a square matrix that is among the kept cases."""
+    if isinstance(matrix, pd.DataFrame):
+        return matrix.iloc[kept, kept]
+    part = np.asarray(matrix)[np.ix_(kept, kept)].view(KeptMatrix)
+    before = matrix.columns if isinstance(matrix, KeptMatrix) else None
+    before = np.ones(len(matrix), dtype=bool) if before is None else before
+    part.columns = mask_of(np.flatnonzero(before)[kept], len(before))
+    return part
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,7 @@ class UserMetric:
     is_similarity: bool
     function: Callable[..., Any] | None = None
     cases: Sequence[Any] = ()
+    columns: Mask | None = None  # As in ``KeptMatrix``.
 
     @property
     def name(self) -> str:
@@ -37,7 +58,9 @@ class UserMetric:
         values = _as_matrix(matrix)
         if values.shape[0] != values.shape[1]:
             raise InputError(f"A precomputed matrix must be square, not of shape {values.shape}.")
-        return cls(_among_cases(values, is_similarity), np.arange(len(values)), is_similarity)
+        columns = matrix.columns if isinstance(matrix, KeptMatrix) else None
+        rows = np.arange(len(values))
+        return cls(_among_cases(values, is_similarity), rows, is_similarity, columns=columns)
 
     @classmethod
     def of_function(cls, function: Callable[..., Any], X: Any, is_similarity: bool) -> "UserMetric":
@@ -81,6 +104,8 @@ class UserMetric:
             values = _call(self.function, [self.cases[row] for row in self.rows], _objects(queries))
         else:
             values = _as_matrix(queries)
+            if self.columns is not None and values.shape[1] == len(self.columns):
+                values = values[:, self.columns]
             if values.shape[1] == len(self.matrix):
                 values = values[:, self.rows]
             elif values.shape[1] != len(self.rows):

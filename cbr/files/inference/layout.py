@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cbr.arrays import Ints
 from cbr.errors import InputError
-from cbr.files.grid import Column, no_cases, shown
+from cbr.files.grid import TOP_CELLS, Column, no_cases, shown
 from cbr.files.inference import orange
 from cbr.files.inference.cells import Distinct, matching, tidy
 from cbr.files.inference.headers import count_header_rows, is_counting, recurring
@@ -214,5 +215,7 @@ def _columns(rows: Rows, layout: Layout, names: Row | None, has_comments: bool) 
         if has_comments and at == 0 and _COMMENTED.match(name):
             name = name[2:]
         if name or "".join(first_record[at : at + 1]).strip() or is_filled(read()).any():
-            columns.append(Column(name or f"column{len(columns) + 1}", at, read, named=bool(name)))
+            top = partial(rows.cells, layout.body[:TOP_CELLS], [at])
+            called = name or f"column{len(columns) + 1}"
+            columns.append(Column(called, at, read, named=bool(name), read_top=top))
     return columns

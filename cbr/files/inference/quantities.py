@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cbr.arrays import Floats, Mask
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NUMERIC, Cells, Column
+from cbr.files.grid import DATE, NUMERIC, TOP_CELLS, Cells, Column
 from cbr.files.inference import dates, numbers
 from cbr.files.inference.cells import Distinct, matching, stands_for_no_number, tidied, tidy
 from cbr.files.inference.java_dates import dates_by_pattern
@@ -23,7 +23,7 @@ from cbr.table import as_numbers
 FEW_NUMBERS = 10  # Up to this many different whole numbers may be codes.
 
 _LARGEST = 1e150
-_COLUMNS_LOOKED_AT, _CELLS_LOOKED_AT = 100, 200
+_COLUMNS_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class QuantityReader:
         cells = self._without_markers(column, cells, decided)
         mark = self._known_mark(column, decided)
         if mark is None and (self._grid.may_be_local or "," in self._marks_in_file):
-            mark = _only(numbers.decimal_marks(tidied(cells[:_CELLS_LOOKED_AT])))
+            mark = _only(numbers.decimal_marks(tidied(cells[:TOP_CELLS])))
             if mark is None and pc.match_substring_regex(cells, "[.,]").true_count:
                 return None
         if mark == "," and column.plain is not False:
@@ -158,10 +158,7 @@ class QuantityReader:
     @cached_property
     def _marks_in_file(self) -> set[str]:
         columns = [each for each in self._grid.columns if each.plain is False]
-        tops = [
-            pa.concat_arrays([each.text()[:_CELLS_LOOKED_AT]])  # A copy, which frees the rest.
-            for each in columns[:_COLUMNS_LOOKED_AT]
-        ]
+        tops = [each.top() for each in columns[:_COLUMNS_LOOKED_AT]]
         return numbers.decimal_marks(tidied(pa.concat_arrays(tops))) if tops else set()
 
     def _numbers(
