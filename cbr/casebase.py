@@ -38,12 +38,14 @@ class CaseBase:
     ----------
     X
         An array, a pandas or polars frame, a sparse matrix, or a mapping from keys to cases.
-        Category, text and boolean columns are nominal; dates are ordered.
+        Category, text and boolean columns are nominal; dates are ordered; a column of lists or
+        arrays holds vectors, such as embeddings.
     y
         One label for each case. A case whose label is missing is set aside, and always kept.
     metric
         ``"heom"``, ``"gower"``, ``"manhattan"``, ``"cosine"`` or ``"hvdm"``; ``"precomputed"``,
-        when ``X[query, stored]`` is the distance; or a distance function.
+        when ``X[query, stored]`` is the distance; or a distance function. The default is
+        cosine if X is nothing but columns of vectors, and else heom.
     task
         ``"classification"`` or ``"regression"``.
     similarity
@@ -62,11 +64,13 @@ class CaseBase:
         Each case's customer, patient or machine. A group stays on one side of every split.
     times
         Each case's date, or any number that grows with time. The past is tested on the future.
+    texts
+        What each case says, to be shown beside it. They play no part in comparing.
 
     Attributes
     ----------
-    labels, ids
-        For each case, in the user's own spelling.
+    labels, ids, texts
+        For each case, in the user's own spelling. ``texts`` is None if there are none.
     rows
         Each case's position in the input, which a subset keeps.
     unlabelled
@@ -80,7 +84,7 @@ class CaseBase:
         self,
         X: Any,
         y: Any,
-        metric: str | Callable[..., Any] = "heom",
+        metric: str | Callable[..., Any] | None = None,
         task: str = CLASSIFICATION,
         *,
         similarity: Any = None,
@@ -90,6 +94,7 @@ class CaseBase:
         tolerance: float | None = None,
         groups: Any = None,
         times: Any = None,
+        texts: Any = None,
     ) -> None:
         _check_task(task, tolerance)
         self.task = task
@@ -101,10 +106,13 @@ class CaseBase:
         labels = targets.as_labels(y, keys)
         size, missing = len(labels), pd.isna(labels)
 
+        is_default, metric = metric is None, "heom" if metric is None else metric
         self._user = user_metric_of(X, metric, similarity, size)
         self.metric = str(metric) if self._user is None else self._user.name
         self._learner: MetricLearner = _built_in_metric
         self.table = self._read_attributes(X, nominal, size, similarity)
+        if is_default and self._user is None and self.table.is_all_vectors:
+            self.metric = "cosine"
         if self._user is not None and weights is not None:
             raise InputError("Attribute weights are for the built-in metrics. Leave them out.")
         self.weights = frozen(as_weights(weights, self.table))
@@ -120,6 +128,7 @@ class CaseBase:
         self.labels = targets.checked(labels, task, getattr(y, "dtype", None))
         self.groups = None if groups is None else as_groups(groups, keys, ~missing)
         self.times = None if times is None else as_times(times, keys, ~missing)
+        self.texts = None if texts is None else _as_texts(texts, keys, size)
         self._pick(np.flatnonzero(~missing))
         self._code_labels()
 
@@ -297,7 +306,9 @@ class CaseBase:
     def detached(self, positions: Ints, *, keeps_scaling: bool) -> Self:
         """As ``take``, for a case base that holds nothing of the other cases, and counts from 0."""
         part = self.take(positions)
-        part.table = Table(part.table.values, self.table.names, self.table.categories)
+        part.table = Table(
+            part.table.values, self.table.names, self.table.categories, self.table.vectors
+        )
         part._records = part.table if isinstance(self._records, Table) else part.records
         part.rows, part.order_is_final = frozen(np.arange(len(part))), True
         part.unlabelled, part.unlabelled_ids = self.unlabelled[:0], self.unlabelled_ids[:0]
@@ -376,7 +387,9 @@ class CaseBase:
         if self._user is not None and (is_matrix or not is_table):
             return no_attributes
         try:
-            table = X if isinstance(X, Table) else make_table(as_frame(X), nominal)
+            table = X
+            if not isinstance(X, Table):
+                table = make_table(as_frame(X), nominal, keeps_singles=self.metric == "cosine")
         except InputError:
             if self._user is None:
                 raise
@@ -408,6 +421,7 @@ class CaseBase:
         self.rows = frozen(self.rows[positions])
         self.groups = None if self.groups is None else frozen(self.groups[positions])
         self.times = None if self.times is None else frozen(self.times[positions])
+        self.texts = None if self.texts is None else frozen(self.texts[positions])
         self._user = None if self._user is None else self._user.take(positions)
 
     def _code_labels(self) -> None:
@@ -460,6 +474,13 @@ def check_case_base(cases: object) -> None:
             f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
             "metacbr.CaseBase(X, y) or metacbr.read(path)."
         )
+
+
+def _as_texts(given: Any, keys: Array | None, size: int) -> Array:
+    texts = pd.Series(targets.as_labels(given, keys), dtype=object)
+    if len(texts) != size:
+        raise InputError(f"There are {len(texts)} texts for {size} cases.")
+    return texts.where(texts.notna(), "").map(str).to_numpy(object)
 
 
 def _built_in_metric(cases: CaseBase) -> FittedMetric:

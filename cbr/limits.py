@@ -5,6 +5,9 @@ from cbr.errors import InputError
 MOST_CASES = 2_000_000
 MOST_CELLS = 200_000_000
 MOST_BYTES = 512 * 2**20  # Of a file, once it is unpacked.
+MOST_NUMBERS_IN_VECTORS = 800_000_000  # They take half the room of other cells.
+MOST_BINARY_BYTES = 8 * 2**30  # Of a Parquet or NumPy file, which is not held whole.
+MOST_BYTES_OF_A_COLUMN = 2**30  # Of text in such a file.
 MOST_COLUMNS = 500_000  # Of a file.
 MOST_LINES = 5 * MOST_CASES  # Blank lines, and cells of several lines, are no cases.
 LONGEST_LINE = 16 * 2**20
@@ -25,6 +28,16 @@ def check_size(cases: int, columns: int) -> None:
         raise InputError(
             f"{cases:,} cases by {columns:,} columns is more than the limit of "
             f"{MOST_CELLS:,} cells (zeros count too). Use fewer attributes or fewer cases."
+        )
+
+
+def check_vector_size(cases: int, width: int) -> None:
+    """As ``check_size``, for vectors of float32."""
+    check_size(cases, 1)
+    if cases * width > MOST_NUMBERS_IN_VECTORS:
+        raise InputError(
+            f"{cases:,} vectors of {width:,} numbers are more than the limit of "
+            f"{MOST_NUMBERS_IN_VECTORS:,} numbers. Use shorter vectors or fewer cases."
         )
 
 
@@ -49,12 +62,22 @@ def check_file_size(cases: int, columns: int) -> None:
         )
 
 
-def check_bytes(size: int) -> None:
+def check_bytes(size: int, most: int = MOST_BYTES) -> None:
     """Refuse a file that is, or unpacks to, too many bytes."""
-    if size > MOST_BYTES:
+    if size > most:
+        remedy = "Save it as Parquet, without gzip, or" if most == MOST_BYTES else "You can"
         raise InputError(
-            f"It holds more than the limit of {MOST_BYTES // 2**20} MiB. Load it with pandas or "
-            "polars and pass the frame to CaseBase, or maintain one part at a time."
+            f"It holds more than the limit of {most // 2**20:,} MiB. {remedy} maintain one part "
+            "at a time."
+        )
+
+
+def check_text_column(name: str, size: int) -> None:
+    """Refuse a column of a binary file that unpacks to too many bytes."""
+    if size > MOST_BYTES_OF_A_COLUMN:
+        raise InputError(
+            f"Column {name!r} holds more than the limit of {MOST_BYTES_OF_A_COLUMN // 2**20:,} "
+            "MiB. Leave it out."
         )
 
 

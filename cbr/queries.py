@@ -12,6 +12,7 @@ from cbr.arrays import Floats
 from cbr.casebase import CaseBase, Split
 from cbr.errors import InputError
 from cbr.files import parse_frame, parsing_of
+from cbr.files.parsing import Parsing
 from cbr.table import as_frame
 from cbr.targets import REGRESSION
 
@@ -35,6 +36,8 @@ class QueryCoder:
         cases = self._cases
         if not cases.measures_values:
             return cases.encode(queries.records if isinstance(queries, CaseBase) else queries)
+        if self._has_vectors and not isinstance(queries, CaseBase):
+            return cases.encode(parse_frame(queries, self.parsing))
         frame = queries.table.decoded() if isinstance(queries, CaseBase) else as_frame(queries)
         is_unnamed = _are_positions(frame.columns)
         by_position = is_unnamed or _are_positions(self._names)
@@ -68,6 +71,10 @@ class QueryCoder:
             None if known is None else {each: code for code, each in enumerate(known)}
             for known in self._cases.table.categories
         ]
+
+    @cached_property
+    def _has_vectors(self) -> bool:
+        return bool(Parsing.of(self.parsing).vectors)
 
     @cached_property
     def _has_traps(self) -> bool:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -12,7 +12,8 @@ from pandas.api import types
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.errors import InputError, unknown
-from cbr.limits import check_size, check_sparse_size
+from cbr.limits import check_size, check_sparse_size, check_vector_size
+from cbr.vectors import VectorColumn, holds_vectors, spread
 
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
@@ -20,8 +21,9 @@ _LARGEST = 1e150  # Squares of anything larger overflow.
 class Table:
     """Attribute values as floats: a category is its code, and a missing value is NaN.
 
-    ``categories`` has each attribute's categories, or None for a numeric one. A part of a table
-    copies no values until they are asked for.
+    ``categories`` has each attribute's categories, or None for a numeric one. ``vectors`` tells
+    which attributes came from columns of vectors; a table of nothing else is float32. A part of a
+    table copies no values until they are asked for.
     """
 
     def __init__(
@@ -29,8 +31,9 @@ class Table:
         values: Floats,
         names: tuple[str, ...],
         categories: tuple[pd.Index | None, ...],
+        vectors: tuple[VectorColumn, ...] = (),
     ) -> None:
-        self.names, self.categories = names, categories
+        self.names, self.categories, self.vectors = names, categories, vectors
         self._source = values
         self._rows: Ints | None = None  # None for all the source's, in order.
 
@@ -46,6 +49,11 @@ class Table:
     def nominal(self) -> Mask:
         """Which attributes are nominal."""
         return np.array([each is not None for each in self.categories], dtype=bool)
+
+    @property
+    def is_all_vectors(self) -> bool:
+        """Whether every attribute is a number of some vector."""
+        return sum(each.width for each in self.vectors) == len(self.names) > 0
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of those rows."""
@@ -72,7 +80,7 @@ class Table:
         """Return other cases in this table's coding. An unseen category gets a code of its own."""
         if self._is_coded_already(X):
             return np.array(X, dtype=np.float64)
-        frame = as_frame(X)
+        frame, _ = spread(as_frame(X))
         if frame.shape[1] != len(self.names):
             raise InputError(
                 f"X has {frame.shape[1]} features, but the case base has {len(self.names)}."
@@ -91,7 +99,7 @@ class Table:
         return values
 
     def _is_coded_already(self, X: Any) -> bool:
-        """Say whether these are rows of ``values`` itself, whose codes could pass for categories."""
+        """Say whether these are rows of ``values``, whose codes could pass for categories."""
         if not (isinstance(X, np.ndarray) and X.shape[1:] == (len(self.names),)):
             return False
         held = (self._source, vars(self).get("values", self._source))
@@ -125,12 +133,11 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if is_polars(X):
-        return pd.DataFrame(
-            {
-                column.name: column.to_numpy() if column.dtype.is_numeric() else column.to_list()
-                for column in X.get_columns()
-            }
-        )
+        columns = X.get_columns() if hasattr(X, "get_columns") else [X]
+        return pd.DataFrame({column.name: _from_polars(column) for column in columns})
+    is_a_column = isinstance(X, pd.Series) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    if is_a_column and holds_vectors(pd.Series(X)):
+        return pd.Series(X).to_frame(getattr(X, "name", None) or "vector")
     if isinstance(X, Mapping) and not hasattr(X, "toarray"):
         if not all(isinstance(case, Mapping) for case in X.values()):
             raise InputError(
@@ -151,14 +158,27 @@ def as_frame(X: Any) -> pd.DataFrame:
             f"X must be a table with one row per case and rows of equal length, but its shape is "
             f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it has one attribute."
         )
-    check_size(*array.shape)
+    (check_vector_size if _is_single(array.dtype) else check_size)(*array.shape)
     return pd.DataFrame(array, copy=False)
 
 
-def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
-    """Code a DataFrame. Categories, text and booleans are nominal; dates are numbers."""
-    check_size(*frame.shape)
+def make_table(
+    frame: pd.DataFrame, nominal: Collection[object] = (), *, keeps_singles: bool = False
+) -> Table:
+    """Code a DataFrame. Categories, text and booleans are nominal; dates are numbers.
+
+    A column of lists or arrays is a vector. ``keeps_singles`` treats float32 columns as one too.
+    """
+    columns = frame.shape[1]
+    frame, vectors = spread(frame)
     names = tuple(str(name) for name in frame.columns)
+    are_vectors = len(vectors) == columns or (keeps_singles and all(map(_is_single, frame.dtypes)))
+    if are_vectors and columns and not len(nominal):
+        check_vector_size(*frame.shape)
+        make = np.ascontiguousarray if vectors else partial(np.array, order="C")  # Never theirs.
+        singles = make(frame.to_numpy(), dtype=np.float32)
+        _check_finite(singles, names)
+        return Table(singles, names, (None,) * len(names), vectors)
     nominal = [nominal] if isinstance(nominal, str) else nominal
     forced = {_position(names, attribute) for attribute in nominal}
     plain = _plain_numbers(frame) & ~mask_of(list(forced), len(names))
@@ -179,7 +199,17 @@ def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
         else:
             values[:, at] = as_numbers(column, names[at])
     _check_finite(values, names)
-    return Table(values, names, tuple(categories))
+    return Table(values, names, tuple(categories), vectors)
+
+
+def _from_polars(column: Any) -> Any:
+    if column.dtype.is_nested():
+        return column.to_arrow().to_numpy(zero_copy_only=False)
+    return column.to_numpy() if column.dtype.is_numeric() else column.to_list()
+
+
+def _is_single(dtype: object) -> bool:
+    return dtype in (np.dtype(np.float32), np.dtype(np.float16))
 
 
 def _plain_numbers(frame: pd.DataFrame) -> Mask:

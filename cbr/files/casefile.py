@@ -1,6 +1,5 @@
 """A file of cases: what was understood of it, and how to write some of its records back."""
 
-import hashlib
 import json
 import warnings
 from collections.abc import Collection, Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from cbr.arrays import Mask, mask_of
@@ -22,11 +22,16 @@ from cbr.files.grid import Grid, NewColumn, Value, as_text, shown
 from cbr.files.inference.cells import Distinct, tidy
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.quantities import Parsed
-from cbr.files.inference.roles import Roles, Wishes, assign_roles, ids_in
+from cbr.files.inference.roles import assign_roles, ids_in
+from cbr.files.inference.spelling import TEXTUAL, Speller
+from cbr.files.inference.uses import Roles, Wishes
+from cbr.files.labels import with_labels
+from cbr.files.matching import typed_alike
 from cbr.files.parsing import Parsing, repeats
 from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import as_value, check_outputs, writing_to
+from cbr.sentences import model_named
 from cbr.storage import FilePath, write_atomically
 from cbr.targets import CLASSIFICATION, TASKS
 
@@ -52,6 +57,7 @@ class CaseFile:
     _grid: Grid
     _roles: Roles
     _packed: bytes | None  # The file itself, if it is compressed.
+    _inputs: tuple[Path, ...]  # It, and any file of its labels.
 
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self.summary))
@@ -62,7 +68,7 @@ class CaseFile:
         In the input's format they are untouched. The input is never overwritten, and another
         file only with ``force``.
         """
-        check_outputs([path], [self.path], force)
+        check_outputs([path], self._inputs, force)
         write_atomically(path, self.render(positions, path))
 
     def render(
@@ -77,7 +83,9 @@ class CaseFile:
         labels = {at: self._label(new) for at, new in (relabelled or {}).items() if kept[at]}
         with writing_to(path):
             if writer := converter(grid, self.path, path):
-                content = writer.write(self._converted(kept, labels), path.name.partition(".")[0])
+                content = writer.bytes_of(
+                    self._converted(kept, labels), path.name.partition(".")[0]
+                )
             elif self._packed and asks_for_gzip(path) and kept.all() and not labels:
                 return self._packed
             else:
@@ -123,8 +131,11 @@ class CaseFile:
     def _label(self, given: object) -> Value:
         """Return a new label as the case base would hold it."""
         label = as_value(given)
-        if label is None or self._labels.categories is not None:
-            return None if label is None else as_text(label)
+        if label is None:
+            return None
+        if self._labels.categories is not None:
+            kind, text = self._labels.style.type, as_text(label)
+            return text if kind == TEXTUAL else Speller((), kind, ()).category(text, was_typed=True)
         with suppress(ValueError):
             if np.isfinite(number := float(label)):
                 return number
@@ -158,6 +169,9 @@ def load(
     id: str | int | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
+    text: str | int | None = None,
+    model: FilePath | None = None,
+    labels: FilePath | None = None,
     ignore: Collection[str | int] = (),
     nominal: Collection[str | int] = (),
     missing: Collection[str | float] | str | float = (),
@@ -166,7 +180,7 @@ def load(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
-    metric: str = "heom",
+    metric: str | None = None,
     weights: Any = None,
     tolerance: float | None = None,
 ) -> CaseFile:
@@ -175,12 +189,22 @@ def load(
     ``target`` defaults to the file's declared target, else its last column. It, ``id``, ``group``,
     ``time``, ``ignore`` and ``nominal`` take columns by name or position, and overrule every
     guess; so do ``encoding``, ``separator``, ``decimal``, ``header`` and ``sheet``. ``missing``
-    lists more values that stand for none, such as -999. The rest go to ``CaseBase``.
+    lists more values that stand for none, such as -999. ``text`` names a column to embed by a
+    sentence ``model``, which is a name or a folder. ``labels`` is the file of an ``.npy`` file's
+    labels. The rest go to ``CaseBase``.
     """
     if task not in TASKS:
         raise unknown("task", task, TASKS)
+    if model is not None and text is None:
+        raise InputError("A model embeds a column of text. Name that column with --text.")
     path, markers = Path(path), _markers(missing)
-    hints = Hints(encoding=encoding, separator=separator, header=header, sheet=sheet)
+    hints = Hints(
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        sheet=sheet,
+        has_labels=labels is None,
+    )
     wishes = Wishes(
         task=task,
         target=target,
@@ -190,17 +214,22 @@ def load(
         ignore=ignore,
         nominal=nominal,
         weighted=set(weights.keys()) if hasattr(weights, "keys") else (),
+        text=text,
+        model=None if text is None else model_named(model),
+        metric=metric,
     )
     try:
         source = Source.open(path, hints)
         grid = grid_of(source)
+        if labels is not None:
+            grid = with_labels(grid, Path(labels), encoding)
         reader = ColumnReader(grid, decimal, markers)
         roles = assign_roles(grid, reader, wishes)
         ids = None if roles.key is None else ids_in(grid.columns[roles.key])
         grid.release()
         cases = CaseBase(
             roles.table,
-            roles.parsed[roles.target].decoded(),
+            _solutions(roles.parsed[roles.target]),
             metric,
             task,
             weights=weights,
@@ -208,11 +237,12 @@ def load(
             tolerance=tolerance,
             groups=roles.groups,
             times=roles.times,
+            texts=roles.texts,
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     summary = summary_of(grid, roles, cases, reader)
-    identity = {"file": path.name, "sha256": hashlib.sha256(source.stored).hexdigest()}
+    identity = {"file": path.name, "sha256": source.sha256()}
     parsing = replace(_parsing(grid, roles), missing=markers, encoding=encoding)
     origin = {
         "target": summary["target"],
@@ -221,7 +251,15 @@ def load(
     }
     packed = source.stored if source.is_packed else None
     cases = cases.from_file(identity | origin)
-    return CaseFile(path.absolute(), cases, identity | summary, grid, roles, packed)
+    return CaseFile(
+        path=path.absolute(),
+        cases=cases,
+        summary=identity | summary,
+        _grid=grid,
+        _roles=roles,
+        _packed=packed,
+        _inputs=tuple(Path(each).absolute() for each in (path, labels) if each is not None),
+    )
 
 
 def read(path: FilePath, target: str | int | None = None, **options: Any) -> CaseBase:
@@ -233,6 +271,14 @@ def read(path: FilePath, target: str | int | None = None, **options: Any) -> Cas
     for caution in [*about_guesses(file.summary), *file.summary["cautions"]]:
         warnings.warn(f"{path}: {caution}", stacklevel=2)
     return file.cases
+
+
+def _solutions(target: Parsed) -> Any:
+    """Return the targets. Classes that are numbers were checked already, however many differ."""
+    if target.style.type == TEXTUAL:
+        return target.decoded()
+    labels = typed_alike(target.decoded(), target.style)
+    return pd.Categorical(labels, pd.Index(target.categories, dtype=labels.dtype))
 
 
 def _markers(missing: Collection[str | float] | str | float) -> tuple[str, ...]:

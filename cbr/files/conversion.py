@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
+import pyarrow.compute as pc
 
 from cbr.arrays import Mask
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NUMERIC, TEXT, Column, Grid, NewColumn, Value, as_text
+from cbr.files.formats.typed import is_number
+from cbr.files.grid import DATE, NUMERIC, TEXT, VECTOR, Column, Grid, NewColumn, Value, as_text
 from cbr.files.inference.dates import CLOCK, ISO
+from cbr.files.inference.embeddings import rows_of
 from cbr.files.inference.quantities import Parsed
 from cbr.files.parsing import Style
 
@@ -33,7 +37,13 @@ def in_style(grid: Grid, style: Style, value: Value) -> Value:
 
 
 def _new_column(column: Column, parsed: Parsed | None, kept: Mask) -> NewColumn:
-    if parsed is None or parsed.style.limits:  # As a number, <0.05 would say something else.
+    if column.kind == VECTOR:
+        return NewColumn(column.name, VECTOR, list(compress(rows_of(column), kept)))
+    if parsed is None and column.plain is True and is_number((cells := column.read()).type):
+        numbers = pc.if_else(pc.is_finite(cells), cells, None)
+        return NewColumn(column.name, NUMERIC, numbers.filter(kept).to_pylist())
+    if parsed is None or parsed.style.model or parsed.style.limits:
+        # As a number, <0.05 would say something else.
         return NewColumn(column.name, TEXT, column.text().filter(kept).to_pylist())
     style, values = parsed.style, parsed.values[kept]
     if parsed.categories is not None:

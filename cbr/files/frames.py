@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date, time, timedelta
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,16 @@ import pyarrow as pa
 from cbr.arrays import Array
 from cbr.errors import InputError
 from cbr.files import matching
-from cbr.files.grid import DATE, NOMINAL, Cells, Column, as_text
+from cbr.files.grid import DATE, NOMINAL, VECTOR, Cells, Column, as_text
 from cbr.files.inference.cells import tidy
+from cbr.files.inference.embeddings import check_width, embedded_alike, numbers_in
 from cbr.files.inference.numbers import has_fraction
 from cbr.files.inference.quantities import QuantityReader, sentinels_in
 from cbr.files.inference.spelling import MISSING_TO_PANDAS, OTHER
 from cbr.files.parsing import GivenParsing, Parsing, Style
 from cbr.files.writing import as_value
+from cbr.table import as_frame
+from cbr.vectors import as_columns, component_names, holds_vectors, side_by_side, stacked
 
 _UNNAMED = re.compile(r"Unnamed: (\d+)")
 _RENAMED_COPY = re.compile(r"(.*)\.\d+", re.DOTALL)
@@ -28,24 +32,77 @@ _RENAMED_COPY = re.compile(r"(.*)\.\d+", re.DOTALL)
 _parsing_in_json = lru_cache(maxsize=4)(Parsing.of)
 
 
-def parse_frame(frame: pd.DataFrame, parsing: GivenParsing) -> pd.DataFrame:
-    """Return the case base's attributes, in its order and as it holds them.
+def parse_frame(queries: Any, parsing: GivenParsing) -> Any:
+    """Return a frame of the case base's attributes, in its order and as it holds them.
 
     Text such as "12 kg" or "31/01/2024" becomes numbers, and a number that stands for a category
-    becomes that category. A frame that needs no change is returned itself.
+    becomes that category. Lists become vectors, and so do texts if the case base's did; those may
+    come as a bare list. Anything else that is no DataFrame, or needs no change, is returned itself.
     """
     decided = _parsing_in_json(parsing) if isinstance(parsing, str) else Parsing.of(parsing)
-    names = [style.name for style in decided.attributes]
+    if not (decided.vectors or isinstance(queries, pd.DataFrame)):
+        return queries
     try:
+        frame, decided = _with_vectors(queries, decided) if decided.vectors else (queries, decided)
+        names = [style.name for style in decided.attributes]
         if list(frame.columns) != names:
             frame = frame.iloc[:, _places(frame, decided)].set_axis(names, axis=1)
         changes = _changes(frame, decided)
     except InputError as error:
-        raise InputError(f"The DataFrame of queries: {error}") from error
+        raise InputError(f"The queries: {error}") from error
     frame = frame.copy(deep=False) if changes else frame
     for at, values in changes.items():
         frame.isetitem(at, pd.Series(values, index=frame.index, dtype=values.dtype))
     return frame
+
+
+def _with_vectors(queries: Any, parsing: Parsing) -> tuple[pd.DataFrame, Parsing]:
+    """Return the queries, and the parsing, with a column for each number of a vector."""
+    flat = _flattened(parsing)
+    is_alone = len(parsing.attributes) == 1
+    frame = _as_one_column(queries, parsing.vectors[0].name) if is_alone else None
+    if frame is None:
+        frame = as_frame(queries)
+    is_unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    if is_unnamed and is_alone:
+        check_width(frame.shape[1], parsing.vectors[0])
+    if is_unnamed or flat.vectors[0].name in frame.columns:
+        return frame, flat
+    parts = []
+    for at, style in zip(_places(frame, parsing), parsing.attributes, strict=True):
+        column = frame.iloc[:, at]
+        if style.kind == VECTOR:
+            parts.append(as_columns(_vectors(column, style), style.name, frame.index))
+        else:
+            parts.append(column.to_frame(style.name))
+    return side_by_side(parts), flat
+
+
+@lru_cache(maxsize=4)
+def _flattened(parsing: Parsing) -> Parsing:
+    styles = []
+    for style in parsing.attributes:
+        names = component_names(style.name, style.width)
+        styles += [Style(name=name, kind=VECTOR) for name in names] or [style]
+    return replace(parsing, attributes=tuple(styles), order=())
+
+
+def _as_one_column(queries: Any, name: str) -> pd.DataFrame | None:
+    """Return a text, a list of texts or a Series as a frame; None for anything else."""
+    cells = [queries] if isinstance(queries, str) else queries
+    if not (isinstance(cells, list | tuple) or len(getattr(cells, "shape", ())) == 1):
+        return None
+    is_a_column = isinstance(cells, pd.Series) or any(isinstance(each, str) for each in cells)
+    return pd.DataFrame({name: pd.Series(list(cells), dtype=object)}) if is_a_column else None
+
+
+def _vectors(column: pd.Series, style: Style) -> Array:
+    if style.model is not None and not holds_vectors(column):
+        texts = [as_text(as_value(each)) for each in column]
+        return embedded_alike(texts, style, uses_cache=False)
+    values = stacked(map(numbers_in, column), len(column), style.name)
+    check_width(values.shape[1], style)
+    return values
 
 
 def _places(frame: pd.DataFrame, parsing: Parsing) -> list[int]:
@@ -75,6 +132,8 @@ def _name_in_file(name: str, wanted: set[str]) -> str:
 def _changes(frame: pd.DataFrame, parsing: Parsing) -> dict[int, Array]:
     changes = {}
     for at, (style, dtype) in enumerate(zip(parsing.attributes, frame.dtypes, strict=True)):
+        if style.kind == VECTOR:
+            continue
         if style.kind == NOMINAL:
             values = _categories(frame.iloc[:, at], style, parsing)
         elif dtype.kind not in "fiubmM" or (style.pattern and dtype.kind in "iu"):
@@ -117,7 +176,7 @@ def _quantities(column: pd.Series, style: Style, parsing: Parsing) -> Array | No
     cells = Column(style.name, 0, lambda: pa.array(texts, pa.string()), plain=plain)
     if not plain.any():
         cells = replace(cells, plain=False)
-    grid = Cells(columns=[cells], lines=np.arange(len(values)), unit="row")
+    grid = Cells(columns=[cells], lines=np.arange(len(values)), unit="row {}")
     return QuantityReader(grid, None, parsing.missing).as_decided(cells, style).values
 
 

@@ -1,8 +1,9 @@
 """What every format is read into: columns of cells, and the original that they can go back to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,10 @@ import pyarrow as pa
 from cbr.arrays import Floats, Ints, Mask
 from cbr.errors import InputError, unknown
 
-NUMERIC, NOMINAL, DATE, TEXT = "numeric", "nominal", "date", "text"
+NUMERIC, NOMINAL, DATE, TEXT, VECTOR = "numeric", "nominal", "date", "text", "vector"
 ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 
+TARGET_NAMES = ("label", "class", "target")
 TOP_CELLS = 200
 
 Value = str | int | float | bool | None  # What can be written into a cell.
@@ -38,6 +40,8 @@ class Column:
     missing: frozenset[str] = frozenset()  # What its format writes for a missing value.
     date_pattern: str | None = None  # As Java's SimpleDateFormat writes it.
     read_top: Callable[[], pa.Array] | None = None  # If its first cells are quicker to fetch alone.
+    vectors: Callable[[], Iterable[Any]] | None = None  # Its rows, if they are lists of numbers.
+    whole: bool = False  # Its vectors are of integers.
 
     def top(self) -> pa.Array:
         """Return the first few cells as strings."""
@@ -61,7 +65,7 @@ class NewColumn:
 
     name: str
     kind: str
-    cells: Sequence[Value]
+    cells: Sequence[Any]  # Each a ``Value``, or an array in a column of vectors.
     categories: Sequence[Value] = ()  # Those of the whole case base.
     seconds: Floats | None = None  # What dates mean, for a format that declares them.
 
@@ -104,12 +108,12 @@ class Cells:
 
     columns: list[Column]
     lines: Ints  # Where each record starts, as a user counts.
-    unit: str = "line"  # What ``lines`` counts.
+    unit: str = "line {}"  # What ``lines`` counts.
     may_be_local: bool = False  # Files like this one often have decimal commas.
 
     def place(self, record: int) -> str:
         """Return where a user will find a record."""
-        return f"{self.unit} {self.lines[record]}"
+        return self.unit.format(self.lines[record])
 
 
 @dataclass(kw_only=True)

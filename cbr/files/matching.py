@@ -7,6 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
+from cbr.arrays import Array
 from cbr.errors import InputError
 from cbr.files.grid import NOMINAL, Column
 from cbr.files.inference.cells import Distinct, tidy
@@ -105,3 +106,10 @@ def categories_as_decided(column: Column, style: Style, parsing: Parsing) -> Par
     codes, categories = pd.factorize(np.array(found, dtype=object))
     values = np.where(codes < 0, np.nan, codes)[distinct.codes]
     return Parsed(style, values, pd.Index(categories, dtype=object))
+
+
+def typed_alike(labels: Array, style: Style) -> Array:
+    """Return labels that are numbers or truths in an array of that type, if none is missing."""
+    if style.type in ("integer", "float", "boolean") and not pd.isna(labels).any():
+        return pd.Series(labels).infer_objects().to_numpy()
+    return labels

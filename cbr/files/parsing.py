@@ -15,10 +15,11 @@ import pandas as pd
 
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NOMINAL, NUMERIC
+from cbr.files.grid import DATE, NOMINAL, NUMERIC, VECTOR
 from cbr.files.inference.dates import CLOCK, ISO
 from cbr.files.inference.spelling import OTHER, TEXTUAL, Category, spellings_of
 from cbr.targets import CLASSIFICATION, REGRESSION
+from cbr.vectors import VectorColumn
 
 VERSION = 1
 
@@ -47,6 +48,9 @@ class Style:
     missing: tuple[str, ...] = ()  # Besides the usual marks.
     spellings: tuple[Category, ...] = ()  # The categories that could be taken for others.
     type: str = TEXTUAL  # Of categories.
+    width: int = 0  # Of vectors.
+    model: str | None = None  # The sentence model that makes them of the column's texts.
+    signature: tuple[float, ...] = ()  # By which that model is known again.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,6 +81,11 @@ class Parsing:
             ) from error
         raise InputError(f"The case base was read in version {version} of the format. Upgrade.")
 
+    @property
+    def vectors(self) -> list[Style]:
+        """The columns that hold vectors, or text that becomes them."""
+        return [each for each in self.attributes if each.kind == VECTOR]
+
     def document(self) -> Document:
         """Return the record as plain dicts and lists."""
         return {"version": VERSION, **_plain(self)}
@@ -88,15 +97,16 @@ def parsing_for(
     *,
     categories: Sequence[Iterable[object] | None] | None = None,
     dates: Collection[str] = (),
+    vectors: Sequence[VectorColumn] = (),
     target: str | None = None,
     classes: Iterable[object] = (),
     task: str = CLASSIFICATION,
 ) -> Document:
     """Return the parsing of a case base that was made in Python.
 
-    ``categories`` is as in ``Table``; without it, categories are taken to be text. ``dates``
-    names the numeric attributes that were dates or times. Attributes called 0, 1, 2 and so on,
-    as an array's are, have no names and go by position.
+    ``categories`` and ``vectors`` are as in ``Table``; without the former, categories are taken to
+    be text. ``dates`` names the numeric attributes that were dates or times. Attributes called 0,
+    1, 2 and so on, as an array's are, have no names and go by position.
     """
     spelled = [str(name) for name in names]
     styles = []
@@ -108,12 +118,14 @@ def parsing_for(
             styles.append(Style(name=name, kind=DATE, formats=(ISO, CLOCK)))
         else:
             styles.append(Style(name=name, kind=NUMERIC))
+    for name, first, width in reversed(vectors):
+        styles[first : first + width] = [Style(name=name, kind=VECTOR, width=width)]
     aim = Style(name=target or "", kind=NUMERIC)
     if task != REGRESSION:
         aim = _nominal_style(aim.name, classes)
     is_unnamed = spelled == [str(at) for at in range(len(spelled))]
     order = (*spelled, aim.name) if is_unnamed else ()
-    earlier = repeats([*spelled, aim.name])
+    earlier = repeats(each.name for each in [*styles, aim])
     *attributes, aim = (replace(each, repeat=next(earlier)) for each in [*styles, aim])
     return Parsing(attributes=tuple(attributes), target=aim, order=order).document()
 
@@ -131,6 +143,7 @@ def parsing_of(cases: CaseBase, target: str | None = None) -> Document:
         cases.table.nominal,
         categories=cases.table.categories,
         dates=dates,
+        vectors=cases.table.vectors,
         target=target,
         classes=cases.classes,
         task=cases.task,

@@ -12,14 +12,16 @@ from cbr.errors import InputError
 from cbr.files import matching
 from cbr.files.conversion import in_style, new_columns
 from cbr.files.formats.registry import converter, grid_of
-from cbr.files.grid import NOMINAL, NUMERIC, Grid, NewColumn, Value
+from cbr.files.grid import NOMINAL, NUMERIC, VECTOR, Grid, NewColumn, Value
 from cbr.files.inference.cells import tidy
+from cbr.files.inference.embeddings import vectors_as_decided
 from cbr.files.inference.quantities import Parsed, QuantityReader
 from cbr.files.inference.roles import ids_in
 from cbr.files.parsing import GivenParsing, Parsing, Style
 from cbr.files.source import Hints, Source, packed_for
 from cbr.files.writing import as_value, writing_to
 from cbr.storage import FilePath
+from cbr.vectors import as_columns, side_by_side
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +31,8 @@ class QueryFile:
     Attributes
     ----------
     frame
-        The attributes, in the case base's order. A date is its seconds since 1970.
+        The attributes, in the case base's order. A date is its seconds since 1970, and a
+        vector has a column for each of its numbers.
     labels
         Typed like the case base's, with None or NaN in a gap. None if the file has no target.
     ids
@@ -66,7 +69,7 @@ class QueryFile:
             if writer := converter(grid, self.path, path):
                 columns = new_columns(grid, self._parsed, np.ones(len(cells), dtype=bool))
                 kind = NOMINAL if any(isinstance(cell, str | bool) for cell in cells) else NUMERIC
-                content = writer.write([*columns, NewColumn(name, kind, cells)], path.stem)
+                content = writer.bytes_of([*columns, NewColumn(name, kind, cells)], path.stem)
             else:
                 content = grid.original.extended(name, [self._local(cell) for cell in cells])
         return packed_for(path, content)
@@ -90,13 +93,18 @@ def read_queries(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    model: FilePath | None = None,
 ) -> QueryFile:
     """Read a file in any format by the decisions that ``parsing`` records.
 
     Columns are matched by name, or by position where neither file has a header. The options are
-    those of ``load``, and ``decimal`` overrules the case base's mark.
+    those of ``load``, and ``decimal`` overrules the case base's mark. ``model`` says where its
+    sentence model now is.
     """
     path, decided = Path(path), Parsing.of(parsing)
+    if model is not None:
+        moved = (replace(each, model=each.model and str(model)) for each in decided.attributes)
+        decided = replace(decided, attributes=tuple(moved))
     hints = Hints(
         encoding=encoding,
         separator=separator,
@@ -104,6 +112,7 @@ def read_queries(
         sheet=sheet,
         names=_expected_names(decided),
         usual_encoding=decided.encoding,
+        vector_width=decided.vectors[0].width if decided.vectors else None,
     )
     try:
         return _read(path, grid_of(Source.open(path, hints)), decided, decimal)
@@ -125,29 +134,45 @@ def _read(path: Path, grid: Grid, parsing: Parsing, decimal: str | None) -> Quer
     def values_at(at: int | None, style: Style) -> Array:
         if at is None:
             return np.full(size, 0.0 if grid.omits_zeros else np.nan)
-        if style.kind == NOMINAL:
+        if style.kind == VECTOR:
+            parsed[at] = vectors_as_decided(grid, grid.columns[at], style)
+        elif style.kind == NOMINAL:
             parsed[at] = matching.categories_as_decided(grid.columns[at], style, parsing)
         else:
             parsed[at] = reader.as_decided(grid.columns[at], style)
         return parsed[at].decoded()
 
-    columns = map(values_at, places.attributes, parsing.attributes)
-    frame = pd.DataFrame({at: pd.Series(each, dtype=each.dtype) for at, each in enumerate(columns)})
+    columns = list(map(values_at, places.attributes, parsing.attributes))
     labels = None
     if parsing.target and places.target is not None:
-        labels = _typed_alike(values_at(places.target, parsing.target), parsing.target)
+        labels = matching.typed_alike(values_at(places.target, parsing.target), parsing.target)
     ids = np.arange(size) if places.id is None else ids_in(grid.columns[places.id])
     grid.release()
     marks = {each.style.decimal for each in parsed.values()}
     return QueryFile(
         path=path.absolute(),
-        frame=frame.set_axis([style.name for style in parsing.attributes], axis=1),
+        frame=_frame_of(columns, parsing),
         labels=labels,
         ids=ids,
         notes=grid.notes,
         _grid=grid,
         _parsed=parsed,
         _decimal=decimal or ("," if "," in marks else None),
+    )
+
+
+def _frame_of(columns: list[Array], parsing: Parsing) -> pd.DataFrame:
+    pairs = zip(columns, parsing.attributes, strict=True)
+    if not parsing.vectors:
+        series = {at: pd.Series(each, dtype=each.dtype) for at, each in enumerate(columns)}
+        return pd.DataFrame(series).set_axis([each.name for each in parsing.attributes], axis=1)
+    return side_by_side(
+        [
+            as_columns(values, style.name)
+            if style.kind == VECTOR
+            else pd.DataFrame({style.name: values}, dtype=values.dtype)
+            for values, style in pairs
+        ]
     )
 
 
@@ -170,12 +195,10 @@ def _places(grid: Grid, parsing: Parsing) -> matching.Places:
         if parsing.order and "0" not in names:
             raise InputError("Its indices start at 1, and the case base's at 0. Write it as CSV.")
         return replace(places, target=grid.target)
+    lists = [at for at, column in enumerate(grid.columns) if column.kind == VECTOR]
+    if places.attributes == [None] and len(lists) == len(parsing.vectors) == 1:
+        # X_test beside X_train, or an array with no name: there is nothing else that it could be.
+        target = grid.target if places.target is None else places.target
+        return replace(places, attributes=[*lists], target=target)
     matching.check_complete(parsing, places, names)
     return places
-
-
-def _typed_alike(labels: Array, style: Style) -> Array:
-    """Return labels that were numbers or truths in Python in an array of that type, if all are."""
-    if style.type in ("integer", "float", "boolean"):
-        return pd.Series(labels).infer_objects().to_numpy()
-    return labels

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cbr.casebase import CaseBase
-from cbr.files.grid import DATE, GROUP, ID, IGNORED, NOMINAL, NUMERIC, TEXT, TIME, Grid
+from cbr.files.grid import DATE, GROUP, ID, IGNORED, NOMINAL, NUMERIC, TEXT, TIME, VECTOR, Grid
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.roles import Roles
+from cbr.files.inference.uses import Roles
 from cbr.targets import CLASSIFICATION
 
 Summary: TypeAlias = dict[str, Any]
@@ -18,14 +18,18 @@ _MOST_LISTED, _MOST_PLACES = 6, 5
 
 def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) -> Summary:
     """Return the summary. A column is doubted if it was set aside by a guess, or remarked on."""
-    attributes = [at for at in roles.parsed if at != roles.target]
-    missing = dict(zip(attributes, np.isnan(roles.table.values).sum(axis=0).tolist(), strict=True))
+    missing = {
+        at: 0 if parsed.style.kind == VECTOR else int(np.count_nonzero(np.isnan(parsed.values)))
+        for at, parsed in roles.parsed.items()
+        if at != roles.target
+    }
     doubted = reader.doubted.union(grid.columns[at] for at in roles.guessed)
     return {
         "format": grid.format,
         "cases": len(grid.lines),
         "target": grid.columns[roles.target].name,
         "classes": len(cases.classes) if cases.task == CLASSIFICATION else None,
+        "metric": cases.metric,
         "unlabelled": len(cases.unlabelled),
         "missing_cells": sum(missing.values()),
         "columns": [
@@ -55,7 +59,7 @@ def summary_lines(summary: Summary) -> list[str]:
         f"{summary['file']}: {summary['cases']:,} cases; target {summary['target']!r} ({kind}); "
         f"{missing:,} missing cell{'s' * (missing != 1)}"
     ]
-    for use in (NUMERIC, NOMINAL, DATE, ID, GROUP, TIME, TEXT, IGNORED):
+    for use in (VECTOR, NUMERIC, NOMINAL, DATE, ID, GROUP, TIME, TEXT, IGNORED):
         if columns := [column for column in summary["columns"] if column["use"] == use]:
             lines.append(f"  {'text, ignored' if use == TEXT else use}: {_listed(columns)}")
     return lines + [f"  {note}" for note in summary["notes"] + summary["cautions"]]

@@ -56,7 +56,7 @@ def writing_to(path: FilePath) -> Iterator[None]:
 
 
 def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
-    """Return a table as xlsx, TSV or else CSV, by the path's ending, and compressed for ``.gz``.
+    """Return a table as xlsx, TSV, Parquet, JSON Lines or else CSV, as the path's ending asks.
 
     Text is never a formula. In a workbook, which cannot hold them, control characters are spaces.
     """
@@ -67,9 +67,9 @@ def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
     ]
     if suffix == ".xlsx":
         columns = [NewColumn(each.name, TEXT, list(map(_spaced, each.cells))) for each in columns]
-    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv") else ".csv"]
+    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv", ".parquet", ".jsonl") else ".csv"]
     with writing_to(path):
-        return packed_for(Path(path), writer.write(columns, ""))
+        return packed_for(Path(path), writer.bytes_of(columns, ""))
 
 
 def as_value(value: object) -> Value:

@@ -10,16 +10,16 @@ from cbr.errors import InputError
 if TYPE_CHECKING:
     from cbr.files import CaseFile
 
-_LAYOUT = ("encoding", "separator", "decimal", "header", "sheet")
+_LAYOUT = ("encoding", "separator", "decimal", "header", "sheet", "model")
 _READ_AS_GIVEN = (
-    *("target", "task", "id", "group", "time", "ignore", "nominal", "missing"),
+    *("target", "task", "id", "group", "time", "ignore", "nominal", "missing", "text", "labels"),
     *(*_LAYOUT, "tolerance", "metric"),
 )
 
 
 def add_file(parser: ArgumentParser, metavar: str = "FILE") -> None:
     """Add the file of cases."""
-    parser.add_argument("file", metavar=metavar, help="CSV, TSV, xlsx, ARFF and more")
+    parser.add_argument("file", metavar=metavar, help="CSV, xlsx, Parquet, JSONL, ARFF and more")
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -31,11 +31,17 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--id", metavar="COLUMN", help="the column that names the cases")
     add("--group", metavar="COLUMN", help="cases that share it stay on one side of every test")
     add("--time", metavar="COLUMN", help="dates or numbers; the past is tested on the future")
+    add("--text", metavar="COLUMN", help="compare the cases by what this column says")
+    add("--labels", metavar="FILE", help="the labels of an .npy file, one for each row")
     add("--ignore", **several, help="not an attribute; repeat it, or use commas")
     add("--nominal", **several, help="categories, whatever they look like")
     add("--missing", **several | {"metavar": "VALUE"}, help="stands for no value; repeatable")
     add = parser.add_argument_group("how cases are compared").add_argument
-    add("--metric", choices=["heom", "gower", "manhattan", "cosine", "hvdm"], default="heom")
+    add(
+        "--metric",
+        choices=["heom", "gower", "manhattan", "cosine", "hvdm"],
+        help="default: cosine for vectors and text, else heom",
+    )
     add("--weight", action="append", default=[], metavar="COLUMN=W", help="an attribute's weight")
     add("--tolerance", type=float, help="regression: targets this close agree")
     add_layout(parser)
@@ -48,7 +54,9 @@ def add_layout(parser: ArgumentParser) -> None:
     add("--separator", metavar="CHARACTER", help="such as ';' or tab")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
-    add("--sheet", help="of a workbook")
+    add("--sheet", help="of a workbook; or an array of an .npz file")
+    add = parser.add_argument_group("embedding text").add_argument
+    add("--model", metavar="NAME|FOLDER", help="a sentence model (default: all-MiniLM-L6-v2)")
 
 
 def add_running(parser: ArgumentParser, seed: int | None = 0) -> None:
@@ -68,6 +76,11 @@ def reading_of(options: Namespace) -> dict[str, Any]:
 def layout_of(options: Namespace) -> dict[str, Any]:
     """Return the options of ``add_layout`` as arguments of ``read_queries``."""
     return {name: getattr(options, name) for name in _LAYOUT}
+
+
+def inputs_of(options: Namespace) -> list[str]:
+    """Return the files that ``load`` reads, which no output may replace."""
+    return [options.file, *filter(None, [options.labels])]
 
 
 def load(options: Namespace, **overrides: Any) -> "CaseFile":

@@ -93,7 +93,7 @@ class _Splitter:
         cells, whole = rows.values, "".join(lines)
         if " " in whole:
             cells = pc.ascii_ltrim(cells, " ")
-        if quote in whole:
+        if quote and quote in whole:
             quoted = pc.and_(pc.starts_with(cells, quote), pc.ends_with(cells, quote))
             quoted = pc.and_(quoted, pc.not_equal(cells, quote))
             if 2 * quoted.true_count != whole.count(quote):
@@ -151,7 +151,7 @@ class _Delimited(Original):
         start, stop = self.dialect.spans(record)[column.position]
         if column.declared is not None and as_text(cell) not in ("", *column.declared):
             raise InputError(f"The header does not declare the label {shown(cell)}. Add it there.")
-        field = self.dialect.written(as_text(cell), record.startswith(self.dialect.quote, start))
+        field = self.dialect.written(as_text(cell), record[start:stop][:1] == self.dialect.quote)
         return Change(first, end, record[:start] + field + record[stop:] + line_end)
 
     def _appended(self, row: int, cell: Value) -> Change:

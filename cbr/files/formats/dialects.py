@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 _SEPARATORS = ["\t", ";", ",", "|", " "]  # In order of preference.
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS, _CELLS_LOOKED_AT = 100, 2**18, 12
+_STRAY_QUOTE = re.compile(r'(?:^|\t) *"(?!(?:[^"\t]|"")*+" *(?:[\t\r\n]|$))')
 _REMNANT = re.compile(r'[\t;,|"]')
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """A separator and a quote. Any run of spaces counts as one separator."""
+    """A separator and a quote, if there is one. Any run of spaces counts as one separator."""
 
     separator: str
     quote: str = '"'
@@ -40,7 +41,8 @@ class Dialect:
         return csv.reader(
             map(str.strip, lines) if self.separator == " " else lines,
             delimiter=self.separator,
-            quotechar=self.quote,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             escapechar=self.escape,
             skipinitialspace=True,
         )
@@ -60,6 +62,8 @@ class Dialect:
         special = {self.separator, self.quote, self.escape, "\r", "\n"}
         if not (quoted or special.intersection(cell) or (self.separator == " " and not cell)):
             return cell
+        if not self.quote:
+            return " ".join(cell.split())
         if self.escape:
             cell = cell.replace(self.escape, 2 * self.escape)
         inner = cell.replace(self.quote, (self.escape or self.quote) + self.quote)
@@ -68,6 +72,8 @@ class Dialect:
     @cached_property
     def _field(self) -> re.Pattern[str]:
         quote, separator = self.quote, re.escape(self.separator)
+        if not quote:
+            return re.compile(f" *([^{separator}]*)")
         escaped = r"\\.|" if self.escape else ""
         quoted = f"{quote}(?:{escaped}[^{quote}]|{quote}{quote})*+{quote}"
         return re.compile(f" *((?:{quoted})?(?:{escaped}[^{separator}])*+)", re.DOTALL)
@@ -98,9 +104,28 @@ def dialect_of(text: Text, hints: Hints) -> Dialect:
     dialects = [_with_its_quote(separator, lines) for separator in separators]
     with long_cells():
         scores = [_score(_rows(dialect, lines), hints) for dialect in dialects]
-    if any(max(scores)) or len(dialects) == 1:
-        return dialects[scores.index(max(scores))]
-    return Dialect(",")
+    best = dialects[scores.index(max(scores))]
+    if len(dialects) > 1 and not any(best.separator in line for line in lines):
+        best = Dialect(",") if scores[separators.index(",")] == max(scores) else best
+    if best == Dialect("\t") and _quotes_nothing(text):
+        return Dialect("\t", quote="")
+    return best if any(max(scores)) or len(dialects) == 1 else Dialect(",")
+
+
+def _quotes_nothing(text: Text) -> bool:
+    """Say whether tabs alone split every line alike, and some quote is only a part of its text.
+
+    Sentences are often saved so, and a quote that opens one would swallow the lines after it.
+    """
+    if '"'.encode(text.codec) not in text.content:
+        return False
+    widths, has_a_stray = set(), False
+    for line in filter(str.strip, text.lines()):
+        widths.add(line.count("\t"))
+        has_a_stray = has_a_stray or ('"' in line and _STRAY_QUOTE.search(line) is not None)
+        if len(widths) > 1:
+            return False
+    return has_a_stray
 
 
 def _first_lines(text: Text) -> list[str]:

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from cbr.errors import InputError
-from cbr.files.formats import delimited, libsvm
+from cbr.files.formats import arrays, delimited, json_lines, libsvm, typed
 from cbr.files.formats.arff.reading import is_arff, read_arff
 from cbr.files.formats.arff.writing import arff_bytes
 from cbr.files.grid import Grid, NewColumn
-from cbr.files.source import Source, suffix_of
+from cbr.files.source import NPY, PARQUET, Source, suffix_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,13 @@ class Writer:
 
     write: Callable[[Sequence[NewColumn], str], bytes]  # Of the columns, and a title.
     check: Callable[[Grid], None] = lambda grid: None  # Refuses cells that it cannot hold.
+    has_lists: bool = False
+
+    def bytes_of(self, columns: Sequence[NewColumn], title: str) -> bytes:
+        """Return a new file. Where it has no lists, a vector is text such as [0.1, 0.2]."""
+        return self.write(
+            columns if self.has_lists else list(map(typed.spelled_out, columns)), title
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +42,19 @@ class Format:
     writers: Mapping[str, Writer] = field(default_factory=dict)  # By suffix.
 
 
-# openpyxl is slow to import, so these three wait until they are needed.
+# openpyxl and pyarrow.parquet are slow to import, so these wait until they are needed.
+def _read_parquet(source: Source) -> Grid:
+    from cbr.files.formats.parquet import read_parquet
+
+    return read_parquet(source)
+
+
+def _write_parquet(columns: Sequence[NewColumn], title: str) -> bytes:
+    from cbr.files.formats.parquet import parquet_bytes
+
+    return parquet_bytes(columns, title)
+
+
 def _read_workbook(source: Source) -> Grid:
     from cbr.files.formats.workbook.reading import read_workbook
 
@@ -56,22 +75,41 @@ def _check_for_workbook(grid: Grid) -> None:
 
 def _refuse(source: Source) -> Grid:
     raise InputError(
-        "It is an old Excel file, a workbook with a password, or a Parquet file. Save it as xlsx "
-        "or CSV."
+        "It is an old Excel file, or a workbook with a password. Save it as xlsx or CSV."
     )
 
 
 # In the order in which they are tried. Binary formats come before any that looks at the text.
 FORMATS = (
+    Format(recognises=lambda source: source.content.startswith(b"\xd0\xcf\x11\xe0"), read=_refuse),
     Format(
-        recognises=lambda source: source.content.startswith((b"\xd0\xcf\x11\xe0", b"PAR1")),
-        read=_refuse,
+        recognises=lambda source: source.content.startswith(PARQUET) or source.suffix == ".parquet",
+        read=_read_parquet,
+        names={".parquet": "parquet"},
+        writers={".parquet": Writer(_write_parquet, has_lists=True)},
+    ),
+    Format(
+        recognises=lambda source: source.content.startswith(NPY) or source.suffix == ".npy",
+        read=arrays.read_npy,
+        names={".npy": "npy"},
+    ),
+    Format(
+        recognises=arrays.is_npz,
+        read=arrays.read_npz,
+        names={".npz": "npz"},
+        writers={".npz": Writer(arrays.npz_bytes, has_lists=True)},
     ),
     Format(
         recognises=lambda source: source.content[:4] == b"PK\x03\x04" or source.suffix == ".xlsx",
         read=_read_workbook,
         names={".xlsx": "xlsx", ".xlsm": "xlsx"},
         writers={".xlsx": Writer(_write_workbook, _check_for_workbook)},
+    ),
+    Format(
+        recognises=json_lines.is_json_lines,
+        read=json_lines.read_json_lines,
+        names=dict.fromkeys(json_lines.SUFFIXES, "jsonl"),
+        writers={".jsonl": Writer(json_lines.json_lines_bytes, has_lists=True)},
     ),
     Format(
         recognises=is_arff,

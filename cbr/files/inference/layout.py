@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from cbr.arrays import Ints
 from cbr.errors import InputError
-from cbr.files.grid import TOP_CELLS, Column, no_cases, shown
+from cbr.files.grid import TOP_CELLS, VECTOR, Column, no_cases, shown
 from cbr.files.inference import orange
 from cbr.files.inference.cells import Distinct, matching, tidy
+from cbr.files.inference.embeddings import is_printed_vector
 from cbr.files.inference.headers import count_header_rows, is_counting, recurring
 from cbr.files.inference.numbers import has_fraction, is_number, plain_numbers
 from cbr.files.rows import Row, Rows, is_filled, where
@@ -218,4 +219,6 @@ def _columns(rows: Rows, layout: Layout, names: Row | None, has_comments: bool) 
             top = partial(rows.cells, layout.body[:TOP_CELLS], [at])
             called = name or f"column{len(columns) + 1}"
             columns.append(Column(called, at, read, named=bool(name), read_top=top))
+            if is_printed_vector("".join(first_record[at : at + 1])):
+                columns[-1].kind = VECTOR
     return columns

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Floats, Mask
+from cbr.arrays import Array, Floats, Mask
 from cbr.errors import InputError
 from cbr.files.grid import DATE, NUMERIC, TOP_CELLS, Cells, Column
 from cbr.files.inference import dates, numbers
@@ -28,10 +28,13 @@ _COLUMNS_LOOKED_AT = 100
 
 @dataclass(frozen=True)
 class Parsed:
-    """A column's values as floats, NaN where missing. A category is its position."""
+    """A column's values as floats, NaN where missing. A category is its position.
+
+    Vectors have a row each.
+    """
 
     style: Style
-    values: Floats
+    values: Array
     categories: pd.Index | None = None
 
     def decoded(self) -> np.ndarray:
@@ -74,6 +77,8 @@ class QuantityReader:
         cells = column.read()
         if _is_typed(cells.type):
             kind = DATE if pa.types.is_temporal(cells.type) else NUMERIC
+            if decided and decided.kind != kind:
+                return None
             formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
             style = Style(name=column.name, kind=kind, formats=formats)
             return self._checked(column, style, _typed_values(cells, column.name))

@@ -1,10 +1,9 @@
 """Which column is the target, which the id, and which are attributes."""
 
+import shlex
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array, Floats
 from cbr.errors import InputError
@@ -12,84 +11,71 @@ from cbr.files.grid import (
     GROUP,
     ID,
     IGNORED,
-    NOMINAL,
-    NUMERIC,
     TARGET,
     TEXT,
     TIME,
+    VECTOR,
     Column,
     Grid,
-    shown,
 )
+from cbr.files.inference import vector_roles
 from cbr.files.inference.cells import Distinct
-from cbr.files.inference.columns import ColumnReader, without_categories
+from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.identifiers import could_name_cases, is_id
-from cbr.files.inference.numbers import is_number
 from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.suspects import caution_about
+from cbr.files.inference.target import classes_in, default_target, named_as_target
+from cbr.files.inference.uses import Roles, Wishes
 from cbr.table import Table
-from cbr.targets import REGRESSION, looks_continuous
+from cbr.targets import REGRESSION
 
-_TARGET_NAMES = {"class", "label", "target"}
 _CELLS_AT_ONCE = 2**18
-
-
-@dataclass(frozen=True, kw_only=True)
-class Wishes:
-    """The columns that the user named, each by name or position. They overrule every guess."""
-
-    task: str
-    target: object
-    id: object
-    group: object
-    time: object
-    ignore: object
-    nominal: object
-    weighted: Collection[object]  # A column that has a weight is meant as an attribute.
-
-
-@dataclass
-class Roles:
-    """What each column is used as, and the values of those that are used."""
-
-    uses: list[str]
-    target: int
-    table: Table
-    parsed: dict[int, Parsed]  # The attributes and the target, by column.
-    key: int | None  # The column of ids.
-    guessed: list[int] = field(default_factory=list)  # Those set aside without being asked.
-    groups: Array | None = None
-    times: Floats | None = None
 
 
 def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
     """Give every column its use."""
     ignored, forced = _positions(grid, wishes.ignore), _positions(grid, wishes.nominal)
-    key, group, time = (
-        None if each is None else grid.find(each) for each in (wishes.id, wishes.group, wishes.time)
-    )
-    taken = {*ignored, key, group, time}
+    named = (wishes.id, wishes.group, wishes.time, wishes.text)
+    key, group, time, text = (None if each is None else grid.find(each) for each in named)
+    taken = {*ignored, key, group, time, text}
     is_default = wishes.target is None
-    aim = _default_target(grid, wishes.task, taken) if is_default else grid.find(wishes.target)
+    if is_default:
+        aim = default_target(grid, wishes.task, taken, has_text=text is not None)
+    else:
+        aim = grid.find(wishes.target)
     if aim in taken:
         raise InputError(f"{grid.columns[aim].name!r} is the target, so it has no other use.")
+    if grid.columns[aim].kind == VECTOR:
+        raise InputError(f"The target {grid.columns[aim].name!r} holds vectors. Name another.")
     free = [at for at in range(len(grid.columns)) if at != aim and at not in taken]
-    roles = _read_attributes(grid, reader, free, forced, wishes.weighted)
-    _choose_id(grid, reader, roles, key)
+    lists = [at for at in free if grid.columns[at].kind == VECTOR and at not in forced]
+    vectors = [text] if text is not None else vector_roles.embeddings_among(grid, lists)
+    free = [at for at in free if at not in lists]
+    if vectors and wishes.metric in (None, "cosine"):
+        roles = vector_roles.set_aside(grid, reader, free)
+    else:
+        roles = _read_attributes(grid, reader, free, forced, wishes.weighted)
+    roles.guessed += [at for at in lists if at not in vectors]
+    prose = vector_roles.prose_among(grid, [at for at in free if roles.uses[at] in (TEXT, ID)])
+    _choose_id(grid, reader, roles, key, prose if vectors else ())
     roles.target, roles.uses[aim] = aim, TARGET
-    if not roles.parsed:
-        raise _no_attributes(grid, roles)
+    if not roles.parsed and not vectors:
+        raise _no_attributes(grid, roles, prose)
     if wishes.task == REGRESSION:
         roles.parsed[aim] = reader.required_quantities(grid.columns[aim])
     else:
-        roles.parsed[aim] = _classes(grid, reader, aim, aim in forced)
+        roles.parsed[aim] = classes_in(grid, reader, aim, aim in forced)
     if time is not None:
         times = reader.required_quantities(grid.columns[time])
         roles.uses[time], roles.times = TIME, _on_every_case(grid, roles, time, times, TIME)
     if group is not None:
         groups = reader.categories(grid.columns[group], literally=group in forced)
         roles.uses[group], roles.groups = GROUP, _on_every_case(grid, roles, group, groups, GROUP)
-    if is_default and grid.target is None and (other := _named_as_target(grid, aim)):
+    if vectors:  # Last, so that no fault is found after the long work.
+        vector_roles.add_vectors(grid, reader, roles, vectors, wishes)
+    elif prose:
+        vector_roles.caution_about_prose(grid, reader, roles, prose)
+    if is_default and grid.target is None and (other := named_as_target(grid, aim)):
         reader.cautions.append(f"The target is the last column.{other}")
     return roles
 
@@ -152,10 +138,12 @@ def _first_columns(values: Floats, count: int) -> Floats:
     return packed
 
 
-def _choose_id(grid: Grid, reader: ColumnReader, roles: Roles, given: int | None) -> None:
+def _choose_id(
+    grid: Grid, reader: ColumnReader, roles: Roles, given: int | None, shown: Collection[int]
+) -> None:
     """Keep one id: the user's, or the first that looks like one, or else text that could be."""
     alike = [at for at, use in enumerate(roles.uses) if use == ID]
-    texts = (at for at, use in enumerate(roles.uses) if use == TEXT)
+    texts = (at for at, use in enumerate(roles.uses) if use == TEXT and at not in shown)
     names = (
         at
         for at in texts
@@ -168,14 +156,15 @@ def _choose_id(grid: Grid, reader: ColumnReader, roles: Roles, given: int | None
         roles.uses[roles.key] = ID
 
 
-def _no_attributes(grid: Grid, roles: Roles) -> InputError:
+def _no_attributes(grid: Grid, roles: Roles, prose: Collection[int]) -> InputError:
     aside = [
-        f"{column.name!r} ({'free text' if use == TEXT else use})"
-        for column, use in zip(grid.columns[:8], roles.uses, strict=False)
+        f"{column.name!r} ({'free text' if use == TEXT or at in prose else use})"
+        for at, (column, use) in enumerate(zip(grid.columns[:8], roles.uses, strict=False))
     ]
+    name = next((shlex.quote(grid.columns[at].name) for at in prose), "COLUMN")
     return InputError(
-        f"It has no usable attribute, only {', '.join(aside)}. Turn text into numbers "
-        "first, such as embeddings, or give --nominal for a column of categories."
+        f"It has no usable attribute, only {', '.join(aside)}. Give --text {name} to compare the "
+        "cases by what they say, or --nominal for a column of categories."
     )
 
 
@@ -199,58 +188,3 @@ def _positions(grid: Grid, wanted: Collection[object] | object) -> set[int]:
         several = isinstance(each, str) and each not in names
         found.update(map(grid.find, str(each).split(",") if several else [each]))
     return found
-
-
-def _default_target(grid: Grid, task: str, taken: Collection[int | None]) -> int:
-    if grid.target is not None:
-        return grid.target
-    free = [at for at in range(len(grid.columns)) if at not in taken]
-    if len(free) < 2:
-        raise InputError(
-            "It needs a column of labels and at least one attribute, but has fewer columns than "
-            "that. If each line was read as one column, give --separator."
-        )
-    if task != REGRESSION and grid.columns[free[-1]].kind == NUMERIC:
-        for at in free:
-            if grid.columns[at].kind == NOMINAL and grid.columns[at].name.lower() == "class":
-                return at
-    return free[-1]
-
-
-def _named_as_target(grid: Grid, aim: int) -> str:
-    names = [each.name for each in grid.columns if each.name.lower() in _TARGET_NAMES]
-    if not names or grid.columns[aim].name in names:
-        return ""
-    return f" For {names[0]!r}, give --target {names[0]}."
-
-
-def _classes(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> Parsed:
-    column = grid.columns[aim]
-    labels = reader.categories(column, literally)
-    if literally or column.kind == NOMINAL or labels.categories is None:
-        return labels
-    about, other = f"The target {column.name!r}", _named_as_target(grid, aim)
-    distinct = list(labels.categories)
-    if 2 * sum(map(is_number, distinct)) > len(distinct):
-        numbers = reader.quantities(column)
-        if numbers and looks_continuous(numbers.values[~np.isnan(numbers.values)]):
-            raise InputError(
-                f"{about} looks continuous: it has {len(distinct):,} different numbers. Give "
-                f"--task regression, another --target, or --nominal {column.name!r} if they are "
-                f"classes.{other}"
-            )
-        if numbers:
-            labels = without_categories(labels, np.isnan(numbers.values))
-    if len(distinct) == pd.notna(labels.values).sum() > 3:
-        raise InputError(
-            f"{about} is different in every case, so it is not a class. Name another with "
-            f"--target.{other}"
-        )
-    if twins := reader.twins(column, labels):
-        raise InputError(f"{twins} Correct it, or give --nominal {column.name!r} to keep both.")
-    if broken := [code for code, label in enumerate(distinct) if "\n" in label]:
-        place = grid.place(int(np.argmax(labels.values == broken[0])))
-        raise InputError(
-            f"The label at {place}, {shown(distinct[broken[0]])}, spans lines. Check its quotes."
-        )
-    return labels

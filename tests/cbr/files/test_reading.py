@@ -72,7 +72,7 @@ def test_every_way_of_saving_gives_the_same_cases_and_gives_them_back(name, tmp_
 
 
 def test_a_workbook_with_a_title_and_notes(tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as writer:
         pd.DataFrame(["Read me"]).to_excel(writer, sheet_name="notes")
         FRAME.to_excel(writer, sheet_name="cases", index=False, startrow=2, startcol=1)
         writer.sheets["cases"]["B1"] = "Claims"
@@ -220,3 +220,10 @@ def test_groups_times_and_missing_values_are_named_by_column(cli, tmp_path):
     run = cli("audit", path, "--group", "who", "--time", "day", "--missing", "-999")
     assert "1 missing cell" in run.out
     assert "group: who time: day" in run.out
+
+
+def test_a_tsv_file_of_sentences_may_quote_nothing(tmp_path):
+    lines = ['a\t"Hello, she said\t1\n', "b\tso, no\t2\n", 'a\t"Well" then, 5" more\t3\n'] * 4
+    file = metacbr.load(saved(tmp_path, "f.tsv", "".join(lines)), "first", header=False)
+    assert list(file.cases.table.categories[0]) == [line.split("\t")[1] for line in lines[:3]]
+    assert file.render([0, 1], "out.tsv", {0: "b"}).decode() == f"b{lines[0][1:]}{lines[1]}"

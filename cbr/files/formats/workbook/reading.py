@@ -52,7 +52,7 @@ def read_workbook(source: Source) -> Grid:
         columns=layout.columns,
         lines=records,
         original=Workbook(source.content, tab, records, headings, cells.columns[-1]),
-        unit="row",
+        unit="row {}",
         target=layout.target,
         may_be_local=True,
         width=cells.columns[-1],

@@ -1,0 +1,108 @@
+"""The uses of the columns in a file whose substance is vectors or free text."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cbr.files.grid import ID, IGNORED, TEXT, VECTOR, Grid
+from cbr.files.inference import embeddings
+from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.identifiers import is_id
+from cbr.files.inference.quantities import Parsed
+from cbr.files.inference.uses import Roles, Wishes
+from cbr.limits import check_size, check_vector_size
+from cbr.table import Table
+from cbr.vectors import VectorColumn, component_names
+
+_WORDS_FOR_AN_ATTRIBUTE = 2  # With more than so many for each, a file is mostly free text.
+_TEXT_NAMES = {"text", "sentence", "utterance", "query", "question", "prompt"}
+
+
+def embeddings_among(grid: Grid, lists: Sequence[int]) -> list[int]:
+    """Return the columns of vectors. Beside floats, lists of integers are tokens or masks."""
+    return [at for at in lists if not grid.columns[at].whole] or list(lists)
+
+
+def prose_among(grid: Grid, columns: Sequence[int]) -> dict[int, float]:
+    """Return how many words a cell has in each column of free text, the wordiest first."""
+    words = {at: embeddings.words_of_prose(grid.columns[at]) for at in columns}
+    return {at: words[at] for at in sorted(words, key=lambda at: -words[at]) if words[at]}
+
+
+def set_aside(grid: Grid, reader: ColumnReader, free: Sequence[int]) -> Roles:
+    """Return roles with no attribute yet: beside vectors, the other columns only describe."""
+    uses = [IGNORED] * len(grid.columns)
+    for at in free:
+        column = grid.columns[at]
+        if column.kind != IGNORED and is_id(grid, column):
+            uses[at] = ID
+        elif column.name.lower() in _TEXT_NAMES or embeddings.words_of_prose(column):
+            uses[at] = TEXT
+    if left := [grid.columns[at] for at in free if uses[at] == IGNORED]:
+        names = ", ".join(repr(column.name) for column in left[:8]) + ", ..." * (len(left) > 8)
+        reader.cautions.append(
+            f"Only the vectors are compared, and not {names}. Confirm it with --ignore, or give "
+            "--metric heom to compare by every column."
+        )
+    nothing = Table(np.empty((len(grid.lines), 0)), (), ())
+    guessed = [at for at in free if uses[at] == ID]
+    return Roles(uses=uses, target=-1, table=nothing, parsed={}, key=None, guessed=guessed)
+
+
+def add_vectors(
+    grid: Grid, reader: ColumnReader, roles: Roles, columns: Sequence[int], wishes: Wishes
+) -> None:
+    """Read or embed these columns, and put them after any other attributes."""
+    if wishes.model is None:
+        read = {at: embeddings.vectors_in(grid, grid.columns[at]) for at in columns}
+        texts = [at for at, use in enumerate(roles.uses) if use == TEXT]
+        for at in [*prose_among(grid, texts), *texts][:1]:
+            roles.texts = embeddings.texts_in(grid.columns[at])
+    else:
+        column = grid.columns[columns[0]]
+        roles.texts = embeddings.texts_in(column)
+        if len(empty := np.flatnonzero(roles.texts == "")):
+            reader.cautions.append(
+                f"Column {column.name!r} has no text at {grid.place(empty[0])} ({len(empty):,} in "
+                "all). Such cases count as copies of each other."
+            )
+        read = {columns[0]: embeddings.embedded(column, roles.texts, wishes.model)}
+    roles.table = _with_vectors(roles.table, list(read.values()))
+    for at, parsed in read.items():
+        roles.uses[at] = VECTOR
+        style = parsed.style
+        how = f"is embedded by {style.model} as" if style.model else "holds"
+        grid.notes.append(f"{style.name!r} {how} vectors of {style.width:,} numbers.")
+        vector = roles.table.vectors[list(read).index(at)]
+        roles.parsed[at] = Parsed(style, roles.table.values[:, vector.first :][:, : vector.width])
+    if len(read) > 1:
+        reader.cautions.append("The vectors are joined end to end; --ignore leaves some out.")
+    if wishes.metric is None:
+        grid.notes.append("Vectors are compared by cosine; --metric names another way.")
+
+
+def caution_about_prose(
+    grid: Grid, reader: ColumnReader, roles: Roles, prose: Mapping[int, float]
+) -> None:
+    """Say so if most of what the file says plays no part in comparing its cases."""
+    if sum(prose.values()) >= _WORDS_FOR_AN_ATTRIBUTE * len(roles.table.names):
+        column = grid.columns[next(iter(prose))]
+        reader.caution(
+            [column],
+            f"Most of this file is the free text in {column.name!r}, which is not compared, so the "
+            f"results say nothing about it. Give --text {shlex.quote(column.name)} to compare the "
+            "cases by what they say.",
+        )
+
+
+def _with_vectors(table: Table, read: Sequence[Parsed]) -> Table:
+    names, vectors = list(table.names), []
+    for style in (each.style for each in read):
+        vectors.append(VectorColumn(name=style.name, first=len(names), width=style.width))
+        names += component_names(style.name, style.width)
+    (check_size if table.names else check_vector_size)(len(table), len(names))
+    parts = [table.values] * bool(table.names) + [each.values for each in read]
+    values = parts[0] if len(parts) == 1 else np.hstack(parts)
+    categories = (*table.categories, *[None] * (len(names) - len(table.names)))
+    return Table(values, tuple(names), categories, tuple(vectors))

@@ -1,0 +1,113 @@
+"""A column of text, embedded by a real sentence model."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metacbr
+from cbr import sentences
+from tests.cbr.files.saving import saved
+
+ASKED = {
+    "weather": ["will it rain in {}", "how hot is it in {} today", "is there snow in {} this week"],
+    "travel": ["book me a flight to {}", "when is the next train to {}", "I need a ticket to {}"],
+    "food": ["where can I eat pizza in {}", "find a cheap restaurant in {}", "best sushi in {}"],
+}
+TOWNS = ["Paris", "Oslo", "Lima", "Cairo", "Osaka", "Perth"]
+FRAME = pd.DataFrame(
+    [(form.format(town), label) for label in ASKED for form in ASKED[label] for town in TOWNS],
+    columns=["text", "label"],
+)
+NEW = {"Do I need an umbrella tomorrow?": "weather", "I'm hungry, any dinner ideas?": "food"}
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    """The default model, as its own library loads it."""
+    try:
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(sentences.DEFAULT_MODEL)
+    except (ImportError, OSError):
+        if os.environ.get("METACBR_NEEDS_MODEL"):
+            raise
+        pytest.skip("needs the extra 'text', and its default model from the Hugging Face Hub")
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setenv("METACBR_CACHE", str(tmp_path / "cache"))
+    return saved(tmp_path, "in.csv", FRAME.to_csv(index=False))
+
+
+def test_without_the_option_free_text_is_pointed_out(cli, path):
+    assert "Give --text text" in cli("audit", path, status=2).err
+    FRAME[["label", "text"]].to_csv("last.csv", index=False)
+    assert "is free text" in cli("audit", "last.csv", status=2).err
+    FRAME.assign(fold=np.arange(len(FRAME)) % 2).to_csv("more.csv", index=False)
+    assert "Most of this file is the free text in 'text'" in (
+        cli("audit", "more.csv", "--target", "label").out
+    )
+
+
+def test_a_name_among_many_attributes_is_not_the_substance(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).random((54, 5)), columns=list("abcde"))
+    file = metacbr.load(saved(tmp_path, "in.csv", frame.join(FRAME).to_csv(index=False)))
+    assert not file.summary["cautions"]
+
+
+def test_a_missing_library_or_folder_is_named(path, monkeypatch):
+    with pytest.raises(metacbr.InputError, match=r"no sentence model in '\./gone'"):
+        metacbr.read(path, text="text", model="./gone")
+    monkeypatch.setattr(sentences, "find_spec", lambda name: None)
+    with pytest.raises(metacbr.InputError, match=r"pip install 'metacbr\[text\]'"):
+        metacbr.read(path, text="text")
+
+
+def test_the_vectors_are_the_models_and_are_cached(encoder, path, monkeypatch):
+    cases = metacbr.read(path, text="text")
+    np.testing.assert_allclose(cases.values, encoder.encode(list(FRAME["text"])), atol=1e-5)
+    assert (cases.metric, list(cases.texts)) == ("cosine", list(FRAME["text"]))
+    monkeypatch.setattr(sentences, "_loaded", pytest.fail)
+    np.testing.assert_equal(metacbr.read(path, text="text").values, cases.values)
+
+
+def test_a_damaged_cache_is_passed_over(encoder, path):
+    before = metacbr.read(path, text="text").values
+    next((path.parent / "cache").iterdir()).write_text("not a database" * 99)
+    with pytest.warns(UserWarning, match="not cached"):
+        np.testing.assert_allclose(metacbr.read(path, text="text").values, before, atol=1e-5)
+
+
+def test_a_saved_reasoner_answers_raw_texts(encoder, cli, path):
+    outputs = ["-o", "kept.csv", "--save", "router", "--reasons", "why.csv", "--report", "r.html"]
+    run = cli("maintain", path, "--text", "text", "--editor", "cnn", *outputs)
+    assert f"embedded by {sentences.DEFAULT_MODEL}" in run.out
+    assert set((path.parent / "kept.csv").read_text().splitlines()) < set(
+        path.read_text().splitlines()
+    )
+    assert set(pd.read_csv("why.csv")["text"]) < set(FRAME["text"])
+    router = metacbr.load_reasoner("router")
+    assert list(router.predict(list(NEW))) == list(NEW.values())
+    assert list(router.predict(pd.DataFrame({"text": list(NEW)}))) == list(NEW.values())
+    assert set(router.neighbours(next(iter(NEW)))["text"]) < set(FRAME["text"])
+    pd.DataFrame({"text": list(NEW)}).to_csv("new.csv", index=False)
+    cli("predict", "router", "new.csv", "-o", "answers.csv")
+    assert dict(pd.read_csv("answers.csv").to_numpy()) == NEW
+
+
+def test_a_model_from_a_folder_must_stay_the_same(encoder, cli, path):
+    encoder.save("model")
+    options = ["--text=text", "--model=model", "--editor=none", "--save=router"]
+    cli("maintain", path, "-o", "kept.csv", *options)
+    (path.parent / "model").rename("moved")
+    assert "no sentence model in" in cli("predict", "router", path, "-o", "a.csv", status=2).err
+    cli("predict", "router", path, "-o", "a.csv", "--model", "moved")
+    assert pd.read_csv("a.csv")["predicted"].equals(FRAME["label"])
+    other = type(encoder)("moved")
+    next(other.parameters()).data.mul_(-1)
+    other.save("trained")
+    run = cli("predict", "router", path, "-o", "b.csv", "--model", "trained", status=2)
+    assert "gives other vectors" in run.err
