@@ -17,10 +17,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from cbr.casebase import CaseBase as CaseBase
     from cbr.classifier import KNNClassifier as KNNClassifier
+    from cbr.classifier import load_reasoner as load_reasoner
     from cbr.competence import Competence as Competence
     from cbr.errors import InputError as InputError
     from cbr.files import load as load
     from cbr.files import read as read
+    from cbr.similarity.registry import register_similarity as register_similarity
     from cbr.threads import limit_threads as limit_threads
     from complexity import complexity_profile as complexity_profile
     from complexity import describe as describe
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from maintenance.composition import Sequence as Sequence
     from maintenance.composition import get_editor as get_editor
     from maintenance.diagnosis.auditing import audit as audit
+    from maintenance.diagnosis.auditing import confusions as confusions
     from maintenance.diagnosis.auditing import duplicates as duplicates
     from maintenance.diagnosis.reasons import explain as explain
     from maintenance.editor import Editor as Editor
@@ -40,19 +43,21 @@ if TYPE_CHECKING:
     from metacase.costs import fit_cost as fit_cost
     from metacase.retain.learning import learn as learn
     from metacase.retrieve.svr import recommend_svr as recommend_svr
+    from metacbr.comparing import compare as compare
     from metacbr.maintaining import maintain as maintain
     from metacbr.maintaining import recommend as recommend
     from metacbr.reporting import report as report
 
 _HOMES = {
     "cbr.casebase": ["CaseBase"],
-    "cbr.classifier": ["KNNClassifier"],
+    "cbr.classifier": ["KNNClassifier", "load_reasoner"],
     "cbr.competence": ["Competence"],
     "cbr.errors": ["InputError"],
     "cbr.files": ["load", "read"],
+    "cbr.similarity.registry": ["register_similarity"],
     "cbr.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
-    "maintenance.diagnosis.auditing": ["audit", "duplicates"],
+    "maintenance.diagnosis.auditing": ["audit", "confusions", "duplicates"],
     "maintenance.checks": ["check_editor"],
     "maintenance.composition": ["Committee", "Sequence", "get_editor"],
     "maintenance.editor": ["Editor"],
@@ -61,6 +66,7 @@ _HOMES = {
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
     "metacase.retain.learning": ["learn"],
+    "metacbr.comparing": ["compare"],
     "metacbr.maintaining": ["maintain", "recommend"],
     "metacase.retrieve.svr": ["recommend_svr"],
     "metacbr.reporting": ["report"],
