@@ -50,7 +50,7 @@ class KNN(BaseEstimator):
         """Return the cases behind each answer, nearest first.
 
         The columns are the ``query``'s position, and the case's ``id``, ``label``, ``distance``
-        and ``weight`` in the vote.
+        and ``weight`` in the vote; and its ``text``, if the cases have texts.
         """
         near, lengths, weights = self._voters(X)
         return pd.DataFrame(
@@ -61,6 +61,7 @@ class KNN(BaseEstimator):
                 "distance": lengths.ravel(),
                 "weight": (weights / weights.sum(axis=1, keepdims=True)).ravel(),
             }
+            | ({} if self.cases_.texts is None else {"text": self.cases_.texts[near.ravel()]})
         )
 
     def save(self, path: FilePath) -> None:

@@ -52,6 +52,7 @@ def cases_record(cases: CaseBase) -> Record:
         "values": cases.values,
         "labels": _vector(cases.labels, "a label"),
         "ids": _vector(cases.ids),
+        "texts": None if cases.texts is None else _vector(cases.texts),
         "metric_name": cases.metric,
         "metric": metric_record(metric),
     }
@@ -72,7 +73,8 @@ def cases_from(record: Record) -> CaseBase:
         raise ValueError("the metric does not fit the cases")
     labels, ids = _array(record["labels"]), _array(record["ids"])
     solutions = labels if record["task"] == REGRESSION else as_classes(labels)
-    cases = CaseBase(Table(values, names, categories), solutions, task=record["task"], ids=ids)
+    table, texts = Table(values, names, categories), record.get("texts")
+    cases = CaseBase(table, solutions, task=record["task"], ids=ids, texts=texts)
     return cases.measured_by(record["metric_name"], Fixed(metric))
 
 

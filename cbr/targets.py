@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints
-from cbr.errors import InputError
+from cbr.errors import Caution, InputError
 from cbr.table import is_polars
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -75,6 +75,7 @@ def task_for(y: Any) -> str:
         warnings.warn(
             "The targets are too varied to be classes, so they count as quantities. If they are "
             "classes, give them as text or as a category.",
+            Caution,
             stacklevel=3,
         )
     return REGRESSION

@@ -14,7 +14,7 @@ def shortened(text: str, longest: int = _LONGEST) -> str:
 
 def text_columns(cases: CaseBase, **positions: Ints) -> dict[str, list[str]]:
     """Return a column of texts under each name, or none if the cases have none. -1 is no case."""
-    texts = getattr(cases, "texts", None)
+    texts = cases.texts
     if texts is None:
         return {}
     return {

@@ -127,8 +127,8 @@ class _Tables:
             return self._file.cells(self._columns[name], cases.rows[positions])
 
         texts = {name: cells(name) for name in self._unread[:_MOST_TEXT_COLUMNS]}
-        if (embedded := getattr(cases, "texts", None)) is not None:
-            texts = {"text": list(embedded[positions])}
+        if cases.texts is not None:
+            texts = {"text": list(cases.texts[positions])}
         values = {name: cells(name) for name in attributes}
         rows = [
             {

@@ -103,7 +103,7 @@ def dialect_of(text: Text, hints: Hints) -> Dialect:
         separators = [stated[1]]
     dialects = [_with_its_quote(separator, lines) for separator in separators]
     with long_cells():
-        scores = [_score(_rows(dialect, lines), hints) for dialect in dialects]
+        scores = [_score(_rows(dialect, lines), dialect.separator, hints) for dialect in dialects]
     best = dialects[scores.index(max(scores))]
     if len(dialects) > 1 and not any(best.separator in line for line in lines):
         best = Dialect(",") if scores[separators.index(",")] == max(scores) else best
@@ -156,7 +156,7 @@ def _rows(dialect: Dialect, lines: list[str]) -> list[Row]:
     return []
 
 
-def _score(rows: list[Row], hints: Hints) -> tuple[int, float]:
+def _score(rows: list[Row], separator: str, hints: Hints) -> tuple[int, float]:
     """Return how many expected names a row holds, and how much like a table the rows are."""
     named = [len(hints.names.intersection(map(tidy, row))) for row in rows] if hints.names else []
     if any(named):
@@ -167,11 +167,13 @@ def _score(rows: list[Row], hints: Hints) -> tuple[int, float]:
         return 0, 0.0
     width = widths.most_common(1)[0][0]
     cells = [cell for row in rows if len(row) == width for cell in row[:_CELLS_LOOKED_AT]]
-    clean = sum(map(_is_clean, cells)) / len(cells)
+    clean = sum(_is_clean(cell, separator) for cell in cells) / len(cells)
     return 0, widths[width] / len(rows) * (1 + clean)
 
 
-def _is_clean(cell: str) -> bool:
+def _is_clean(cell: str, separator: str) -> bool:
     """Say whether a cell bears no sign of having been split by the wrong separator."""
     cell = cell.strip(" ")
+    if separator == "\t" or (cell.startswith("[") and cell.endswith("]")):
+        cell = cell[:1] + cell[-1:]  # Sentences between tabs, and lists, have commas of their own.
     return not _REMNANT.search(cell) or (len(cell) < 40 and (is_number(cell) or is_date(cell)))

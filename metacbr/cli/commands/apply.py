@@ -33,7 +33,7 @@ def run(options: Namespace) -> Document:
     from maintenance.diagnosis.reviews import read_review
     from metacbr.documents import plain
 
-    check_outputs([options.output], [options.file, options.reviewed], options.force)
+    check_outputs([options.output], [*common.inputs_of(options), options.reviewed], options.force)
     file = common.load(options)
     review, cases = read_review(options.reviewed, file), file.cases
     staying = [row for row in range(file.summary["cases"]) if row not in review.deleted]

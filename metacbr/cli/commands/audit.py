@@ -45,7 +45,7 @@ def run(options: Namespace) -> Document:
     from metacbr.documents import plain
 
     paths = {name: Path(path) for name in ("output", "report") if (path := getattr(options, name))}
-    check_outputs(paths.values(), [options.file], options.force)
+    check_outputs(paths.values(), common.inputs_of(options), options.force)
     file = common.load(options)
     copies = metacbr.duplicates(file.cases, options.within)
     suspects = metacbr.audit(file.cases, options.seed)

@@ -65,5 +65,5 @@ def _check_nothing_is_ignored(options: Namespace) -> None:
     choosing.add_rule(parser)
     common.add_reading(parser)
     for name, default in vars(parser.parse_args([])).items():
-        if getattr(options, name) != default:
+        if getattr(options, name) != default and name not in common.layout_of(options):
             raise InputError(f"A saved reasoner has its own settings. Leave out --{name}.")

@@ -81,7 +81,7 @@ def _checked_outputs(options: Namespace) -> dict[str, Path]:
     paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
     if "output" not in paths:
         raise InputError("-o needs the name of a file to write.")
-    inputs = [options.file, *filter(None, [options.test])]
+    inputs = [*common.inputs_of(options), *filter(None, [options.test])]
     check_outputs(paths.values(), [*inputs, *(options.meta or [])], options.force)
     if options.retain:
         check_outputs([*paths.values(), options.retain], inputs, force=True)
