@@ -22,7 +22,8 @@ class SSMA(Limited, Voting):
     """Breed subsets for accuracy and deletion, and prune each promising child.
 
     Fitness is as for CHC. Trying a deletion costs only the share of an evaluation that it
-    affects. Unlike in KEEL, the two children are complements, and pruning leaves at least one case.
+    affects. Unlike in KEEL, a tied vote goes to the nearest neighbour, the two children are
+    complements, and pruning leaves at least one case.
     """
 
     source = "García, Cano & Herrera 2008"
@@ -43,7 +44,7 @@ class SSMA(Limited, Voting):
         fitness, spent, threshold = fitness_of(problem, masks), 0.0, _Threshold()
         while spent < budget:
             order = np.argsort(fitness, kind="stable")
-            deleted = len(cases) - np.count_nonzero(masks[order[-1]])
+            deleted = len(cases) - int(np.count_nonzero(masks[order[-1]]))
             threshold.follow(solved=fitness[order[-1]] - deleted, deleted=deleted, rng=rng)
             children = _children(masks[_parents(fitness, rng)], rng)
             worst = fitness[order[0]]
