@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Singles
-from cbr.errors import InputError
+from cbr.errors import Caution, InputError
 from cbr.limits import check_vector_size
 from cbr.progress import progress
 from cbr.threads import thread_count
@@ -167,6 +167,7 @@ class _Cache:
             warnings.warn(
                 f"The vectors are not cached, since {self._path} cannot be used: {error}. Delete "
                 "it, or set METACBR_CACHE to another folder.",
+                Caution,
                 stacklevel=2,
             )
 

@@ -59,9 +59,11 @@ def summary_lines(summary: Summary) -> list[str]:
         f"{summary['file']}: {summary['cases']:,} cases; target {summary['target']!r} ({kind}); "
         f"{missing:,} missing cell{'s' * (missing != 1)}"
     ]
+    has_vectors = any(column["use"] == VECTOR for column in summary["columns"])
+    for_text = "text, not compared" if has_vectors else "text, ignored"
     for use in (VECTOR, NUMERIC, NOMINAL, DATE, ID, GROUP, TIME, TEXT, IGNORED):
         if columns := [column for column in summary["columns"] if column["use"] == use]:
-            lines.append(f"  {'text, ignored' if use == TEXT else use}: {_listed(columns)}")
+            lines.append(f"  {for_text if use == TEXT else use}: {_listed(columns)}")
     return lines + [f"  {note}" for note in summary["notes"] + summary["cautions"]]
 
 

@@ -16,7 +16,7 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     from cbr.records import as_classes
     from cbr.targets import REGRESSION
 
-    test = read_queries(options.test, parsing := parsing_of(cases))
+    test = read_queries(options.test, parsing := parsing_of(cases), model=options.model)
     if test.labels is None:
         target = parsing.get("target", {}).get("name")
         column = f"no column {target!r}" if target else "no column known to hold the labels"

@@ -94,11 +94,13 @@ def _rows(reasons: pd.DataFrame) -> list[list[str]]:
 
     return [
         [
-            text(row["id"]),
+            text(row["id"]) + (f": {row['text']}" if "text" in row else ""),
             text(row["label"]),
             row["reason"],
             verdict(row["outvoted_by"], row["outvoted_for"]),
-            verdict(row["decided_by"], row["decided_as"]) + " (wrong)" * (not row["solved"]),
+            verdict(row["decided_by"], row["decided_as"])
+            + " (wrong)" * (not row["solved"])
+            + (f"; nearest: {row['kept_text']}" if "text" in row else ""),
             row["step"],
         ]
         for row in reasons.to_dict("records")

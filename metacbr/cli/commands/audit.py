@@ -80,7 +80,8 @@ def _blind_spots(file: "CaseFile", suspects: "pd.DataFrame") -> Iterator[str]:
     from cbr.files.grid import TEXT
     from maintenance.diagnosis.comparisons import neighbours_say_nothing
 
-    if unread := [each["name"] for each in file.summary["columns"] if each["use"] == TEXT]:
+    unread = [each["name"] for each in file.summary["columns"] if each["use"] == TEXT]
+    if unread and not file.cases.table.vectors:
         yield (
             f"The text in {', '.join(map(repr, unread))} was not read. If the labels depend on "
             "it, this audit does not clear them: give --text with that column."

@@ -20,7 +20,7 @@ FRAME = pd.DataFrame(
     [(form.format(town), label) for label in ASKED for form in ASKED[label] for town in TOWNS],
     columns=["text", "label"],
 )
-NEW = {"Do I need an umbrella tomorrow?": "weather", "I'm hungry, any dinner ideas?": "food"}
+NEW = {"Do I need an umbrella tomorrow?": "weather", "Where do they serve good noodles?": "food"}
 
 
 @pytest.fixture(scope="module")
@@ -83,12 +83,13 @@ def test_a_damaged_cache_is_passed_over(encoder, path):
 
 def test_a_saved_reasoner_answers_raw_texts(encoder, cli, path):
     outputs = ["-o", "kept.csv", "--save", "router", "--reasons", "why.csv", "--report", "r.html"]
-    run = cli("maintain", path, "--text", "text", "--editor", "cnn", *outputs)
+    run = cli("maintain", path, "--text", "text", "--editor", "cnn", "-k", "1", *outputs)
     assert f"embedded by {sentences.DEFAULT_MODEL}" in run.out
     assert set((path.parent / "kept.csv").read_text().splitlines()) < set(
         path.read_text().splitlines()
     )
     assert set(pd.read_csv("why.csv")["text"]) < set(FRAME["text"])
+    assert pd.read_csv("why.csv")["text"][0] in (path.parent / "r.html").read_text("utf-8")
     router = metacbr.load_reasoner("router")
     assert list(router.predict(list(NEW))) == list(NEW.values())
     assert list(router.predict(pd.DataFrame({"text": list(NEW)}))) == list(NEW.values())
