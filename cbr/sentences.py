@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Singles
+from cbr.arrays import Array, Singles
 from cbr.errors import Caution, InputError
 from cbr.limits import check_vector_size
 from cbr.progress import progress
@@ -61,7 +61,7 @@ def check_same_model(model: str, signature: Signature) -> None:
         )
 
 
-def embedded(texts: Sequence[str], model: str, *, uses_cache: bool = True) -> Singles:
+def embedded(texts: Sequence[str] | Array, model: str, *, uses_cache: bool = True) -> Singles:
     """Return a vector for each text. The model is loaded only if the cache lacks some."""
     if find_spec("sentence_transformers") is None:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Collection, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from cbr.arrays import Floats, Ints, Mask, mask_of
+from cbr.arrays import Array, Floats, Ints, Mask, mask_of
 from cbr.errors import InputError, unknown
 from cbr.limits import check_size, check_sparse_size, check_vector_size
 from cbr.vectors import VectorColumn, holds_vectors, spread
@@ -148,10 +148,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, list | tuple) and X and all(isinstance(case, Mapping) for case in X):
         return pd.DataFrame(X)
     if hasattr(X, "toarray") and len(X.shape) == 2:
-        check_sparse_size(*X.shape, stored=X.nnz)
+        check_sparse_size(X.shape[0], X.shape[1], stored=X.nnz)
         X = X.toarray()
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64 if X.dtype.kind in "fiu" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "fiu" else object), np.nan)
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         raise InputError(
@@ -175,8 +175,8 @@ def make_table(
     are_vectors = len(vectors) == columns or (keeps_singles and all(map(_is_single, frame.dtypes)))
     if are_vectors and columns and not len(nominal):
         check_vector_size(*frame.shape)
-        make = np.ascontiguousarray if vectors else partial(np.array, order="C")  # Never theirs.
-        singles = make(frame.to_numpy(), dtype=np.float32)
+        take = np.asarray if vectors else np.array  # The user's own array is never shared.
+        singles: Array = take(frame.to_numpy(), dtype=np.float32, order="C")
         _check_finite(singles, names)
         return Table(singles, names, (None,) * len(names), vectors)
     nominal = [nominal] if isinstance(nominal, str) else nominal

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cbr.arrays import Mask, mask_of
+from cbr.arrays import Array, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown
 from cbr.files.conversion import in_style, new_columns
@@ -282,7 +282,8 @@ def _solutions(target: Parsed) -> Any:
     if target.style.type == TEXTUAL:
         return target.decoded()
     labels = typed_alike(target.decoded(), target.style)
-    return pd.Categorical(labels, pd.Index(target.categories, dtype=labels.dtype))
+    classes: Array = np.array(target.categories, dtype=labels.dtype)
+    return pd.Categorical(labels, pd.Index(classes, dtype=labels.dtype))
 
 
 def _markers(missing: Collection[str | float] | str | float) -> tuple[str, ...]:

@@ -52,7 +52,8 @@ def parse_frame(queries: Any, parsing: GivenParsing) -> Any:
         raise InputError(f"The queries: {error}") from error
     frame = frame.copy(deep=False) if changes else frame
     for at, values in changes.items():
-        frame.isetitem(at, pd.Series(values, index=frame.index, dtype=values.dtype))
+        column: Any = pd.Series(values, index=frame.index, dtype=values.dtype)
+        frame.isetitem(at, column)
     return frame
 
 

@@ -58,7 +58,7 @@ class Rows:
         for batch in batches():
             widths.append(np.diff(batch.offsets.to_numpy()))
             extents.append(_extents(batch))
-            cases, cells = cases + np.count_nonzero(extents[-1]), cells + len(batch.values)
+            cases, cells = cases + int(np.count_nonzero(extents[-1])), cells + len(batch.values)
             check_file_size(1, int(widths[-1].max()))
             if cases > _SPARE_ROWS:
                 check_size(min(cases - _SPARE_ROWS, MOST_CASES + 1), cells // cases)
@@ -66,7 +66,8 @@ class Rows:
         self._blocks = blocks
         pa.default_memory_pool().release_unused()
         self._firsts = np.cumsum([len(each) for each in widths])
-        self.widths, self.extents = np.concatenate(widths), np.concatenate(extents)
+        self.widths: Array = np.concatenate(widths)
+        self.extents: Array = np.concatenate(extents)
         self._forget: list[Callable[[], None]] = []
 
     def __len__(self) -> int:

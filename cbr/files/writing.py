@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cbr.errors import InputError
 from cbr.files.formats.registry import WRITERS
@@ -51,6 +52,8 @@ def writing_to(path: FilePath) -> Iterator[None]:
         raise InputError(f"Cannot write {path}. {error}") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot write {path}: {error}. Choose another format.") from error
     except UnicodeError as error:
         raise InputError(f"Cannot write {path}: {error}. Correct that text.") from error
 

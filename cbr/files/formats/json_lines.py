@@ -38,7 +38,8 @@ def is_json_lines(source: Source) -> bool:
 
 def read_json_lines(source: Source) -> Grid:
     """Read each key as a column. An object gives one for each of its own, such as meta.label."""
-    text, lines, stored = source.text, [], 0
+    text, stored = source.text, 0
+    lines: list[int] = []
     found: dict[Path, list[Any]] = defaultdict(list)
     for at, line in enumerate(text.lines()):
         if not line.strip():
@@ -86,7 +87,7 @@ def _object_in(line: str, at: int) -> dict[str, Any]:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
-        reason = f"{error.msg}, column {error.colno}" if hasattr(error, "colno") else error  # type: ignore[attr-defined]
+        reason = re.sub(r": line \d+ (column \d+).*", r", \1", str(error))
         raise InputError(
             f"Line {at + 1} is not a whole JSON object ({reason}). JSON Lines has one object to a "
             "line: correct it, or check that the export finished."

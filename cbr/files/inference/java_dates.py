@@ -13,7 +13,8 @@ from cbr.errors import InputError
 # Java starts the century of a two-digit year 80 years ago. A file must not change with the clock.
 _FIRST_SHORT_YEAR = 1946
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2}
+_ZONES: dict[str, float] = {"Z": 0, "UTC": 0, "GMT": 0}
+_ZONES |= {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2}
 _ZONES |= {"EET": 2, "EEST": 3, "MSK": 3, "IST": 5.5, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9}
 _ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5}
 _ZONES |= {"CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKST": -9, "HST": -10}

@@ -82,8 +82,8 @@ class QuantityReader:
             formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
             style = Style(name=column.name, kind=kind, formats=formats)
             return self._checked(column, style, _typed_values(cells, column.name))
-        kind = decided.kind if decided else column.kind
-        if kind == DATE or not pa.types.is_string(cells.type) or _power(column, decided):
+        is_date = (decided.kind if decided else column.kind) == DATE
+        if is_date or not pa.types.is_string(cells.type) or _power(column, decided):
             return None
         cells = self._without_markers(column, cells, decided)
         mark = self._known_mark(column, decided)
@@ -158,7 +158,9 @@ class QuantityReader:
         return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
 
     def _known_mark(self, column: Column, decided: Style | None) -> str | None:
-        return "." if column.plain is True else self._decimal or (decided and decided.decimal)
+        if column.plain is True:
+            return "."
+        return self._decimal or (decided.decimal if decided else None)
 
     @cached_property
     def _marks_in_file(self) -> set[str]:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from cbr.arrays import Array, Floats
 from cbr.errors import InputError
@@ -26,6 +27,7 @@ from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
+from cbr.files.parsing import Style
 from cbr.table import Table
 from cbr.targets import REGRESSION
 
@@ -95,7 +97,8 @@ def _read_attributes(
 ) -> Roles:
     """Read each free column straight into the table, so that no second copy is ever held."""
     values = np.empty((len(grid.lines), len(free)))
-    uses, read = [IGNORED] * len(grid.columns), {}
+    uses = [IGNORED] * len(grid.columns)
+    read: dict[int, tuple[Style, pd.Index | None]] = {}
     for at in free:
         column = grid.columns[at]
         if at in forced:

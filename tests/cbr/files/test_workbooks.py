@@ -80,6 +80,21 @@ def test_what_belongs_to_a_deleted_record_goes_with_it():
     assert "c4" not in part(content, "xl/sharedStrings.xml")
 
 
+@pytest.mark.parametrize(
+    "name", sorted({p.name for p in FILES.glob("*.xls*")} - {"formula_zero.xlsx"})
+)
+def test_any_choice_of_records_reads_back_as_those_records(tmp_path, name):
+    target = "label" if "merged" in name else None
+    file = metacbr.load(FILES / name, target)
+    records = file.cases.records.astype(object).assign(answer=file.cases.labels)
+    for seed in range(3):
+        chosen = np.sort(np.random.default_rng(seed).permutation(len(records))[:8])
+        content = file.render(file.cases.rows[chosen], name)
+        after = metacbr.load(saved(tmp_path, name, content), target).cases
+        found = after.records.astype(object).assign(answer=after.labels)
+        pd.testing.assert_frame_equal(found, records.iloc[chosen].reset_index(drop=True))
+
+
 def test_formulas_that_were_never_calculated_are_refused():
     with pytest.raises(metacbr.InputError, match="B2 holds a formula that was never calculated"):
         metacbr.load(FILES / "formula_zero.xlsx")

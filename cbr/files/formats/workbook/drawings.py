@@ -104,12 +104,12 @@ def _follow_chart(chart: Document, deletion: Deletion) -> None:
             if loses_a_reference(formula, deletion.followed(formula, None)):
                 remove(series)  # It drew deleted records only.
             _follow_points(series, formula, deletion)
-    for formula in elements(chart, "f"):
-        before = text_in(formula)
-        set_text(formula, after := deletion.followed(before, None))
+    for element in elements(chart, "f"):
+        before = text_in(element)
+        set_text(element, after := deletion.followed(before, None))
         if _deleted_rows(before, deletion) and not loses_a_reference(before, after):
             # A copy of the values, which the spreadsheet makes afresh.
-            for cache in children(parent(formula), "numCache", "strCache", "multiLvlStrCache"):
+            for cache in children(parent(element), "numCache", "strCache", "multiLvlStrCache"):
                 remove(cache)
 
 

@@ -251,7 +251,9 @@ class _Edit:
             root = children(book)[0]
             if not children(root, "calcPr"):
                 name = f"{root.prefix}:calcPr" if root.prefix else "calcPr"
-                following = children(root, *_BEFORE_CALCULATION)[-1].nextSibling
+                parts = children(root)
+                after = parts.index(children(root, *_BEFORE_CALCULATION)[-1])
+                following = next(iter(parts[after + 1 :]), None)
                 root.insertBefore(book.createElementNS(root.namespaceURI, name), following)
             children(root, "calcPr")[0].setAttribute("fullCalcOnLoad", "1")
             children(root, "calcPr")[0].setAttribute("calcId", "0")
