@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Array, Floats, Ints, Mask, mask_of
 from cbr.errors import InputError, unknown
-from cbr.limits import check_size
+from cbr.limits import check_size, check_sparse_size, check_vector_size
+from cbr.vectors import VectorColumn, holds_vectors, spread
 
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
@@ -20,8 +21,9 @@ _LARGEST = 1e150  # Squares of anything larger overflow.
 class Table:
     """Attribute values as floats: a category is its code, and a missing value is NaN.
 
-    ``categories`` has each attribute's categories, or None for a numeric one. A part of a table
-    copies no values until they are asked for.
+    ``categories`` has each attribute's categories, or None for a numeric one. ``vectors`` tells
+    which attributes came from columns of vectors; a table of nothing else is float32. A part of a
+    table copies no values until they are asked for.
     """
 
     def __init__(
@@ -29,8 +31,9 @@ class Table:
         values: Floats,
         names: tuple[str, ...],
         categories: tuple[pd.Index | None, ...],
+        vectors: tuple[VectorColumn, ...] = (),
     ) -> None:
-        self.names, self.categories = names, categories
+        self.names, self.categories, self.vectors = names, categories, vectors
         self._source = values
         self._rows: Ints | None = None  # None for all the source's, in order.
 
@@ -46,6 +49,11 @@ class Table:
     def nominal(self) -> Mask:
         """Which attributes are nominal."""
         return np.array([each is not None for each in self.categories], dtype=bool)
+
+    @property
+    def is_all_vectors(self) -> bool:
+        """Whether every attribute is a number of some vector."""
+        return sum(each.width for each in self.vectors) == len(self.names) > 0
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of those rows."""
@@ -70,7 +78,9 @@ class Table:
 
     def encode(self, X: Any) -> Floats:
         """Return other cases in this table's coding. An unseen category gets a code of its own."""
-        frame = as_frame(X)
+        if self._is_coded_already(X):
+            return np.array(X, dtype=np.float64)
+        frame, _ = spread(as_frame(X))
         if frame.shape[1] != len(self.names):
             raise InputError(
                 f"X has {frame.shape[1]} features, but the case base has {len(self.names)}."
@@ -78,16 +88,22 @@ class Table:
         given = [str(name) for name in frame.columns]
         if sorted(given) == sorted(self.names) and given != list(self.names):
             frame = frame.iloc[:, [given.index(name) for name in self.names]]
-        values = np.empty(frame.shape)
-        for at, (name, known) in enumerate(zip(self.names, self.categories, strict=True)):
-            column = frame.iloc[:, at]
-            if known is None:
-                values[:, at] = as_numbers(column, name)
-            else:
-                codes = known.get_indexer(pd.Index(column.astype(object)))
-                values[:, at] = np.where(column.isna(), np.nan, codes)
+        plain = _plain_numbers(frame) & ~self.nominal
+        values = _with_plain_numbers(frame, plain)
+        for at in np.flatnonzero(~plain).tolist():
+            column, name, known = frame.iloc[:, at], self.names[at], self.categories[at]
+            values[:, at] = (
+                as_numbers(column, name) if known is None else _codes(column, name, known)
+            )
         _check_finite(values, self.names)
         return values
+
+    def _is_coded_already(self, X: Any) -> bool:
+        """Say whether these are rows of ``values``, whose codes could pass for categories."""
+        if not (isinstance(X, np.ndarray) and X.shape[1:] == (len(self.names),)):
+            return False
+        held = (self._source, vars(self).get("values", self._source))
+        return any(np.may_share_memory(X, each) for each in held)
 
     def indicators(self, values: Floats | None = None, missing: float = 0) -> Floats:
         """Return the values with a 0/1 column for each category, or ``missing`` in all of them."""
@@ -117,12 +133,11 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if is_polars(X):
-        return pd.DataFrame(
-            {
-                column.name: column.to_numpy() if column.dtype.is_numeric() else column.to_list()
-                for column in X.get_columns()
-            }
-        )
+        columns = X.get_columns() if hasattr(X, "get_columns") else [X]
+        return pd.DataFrame({column.name: _from_polars(column) for column in columns})
+    is_a_column = isinstance(X, pd.Series) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    if is_a_column and holds_vectors(pd.Series(X)):
+        return pd.Series(X).to_frame(getattr(X, "name", None) or "vector")
     if isinstance(X, Mapping) and not hasattr(X, "toarray"):
         if not all(isinstance(case, Mapping) for case in X.values()):
             raise InputError(
@@ -133,36 +148,43 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, list | tuple) and X and all(isinstance(case, Mapping) for case in X):
         return pd.DataFrame(X)
     if hasattr(X, "toarray") and len(X.shape) == 2:
-        check_size(*X.shape)
+        check_sparse_size(X.shape[0], X.shape[1], stored=X.nnz)
         X = X.toarray()
+    if np.ma.isMaskedArray(X):
+        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "fiu" else object), np.nan)
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         raise InputError(
             f"X must be a table with one row per case and rows of equal length, but its shape is "
             f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it has one attribute."
         )
-    check_size(*array.shape)
+    (check_vector_size if _is_single(array.dtype) else check_size)(*array.shape)
     return pd.DataFrame(array, copy=False)
 
 
-def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
-    """Code a DataFrame. Categories, text and booleans are nominal; dates are numbers."""
-    check_size(*frame.shape)
+def make_table(
+    frame: pd.DataFrame, nominal: Collection[object] = (), *, keeps_singles: bool = False
+) -> Table:
+    """Code a DataFrame. Categories, text and booleans are nominal; dates are numbers.
+
+    A column of lists or arrays is a vector. ``keeps_singles`` treats float32 columns as one too.
+    """
+    columns = frame.shape[1]
+    frame, vectors = spread(frame)
     names = tuple(str(name) for name in frame.columns)
+    are_vectors = len(vectors) == columns or (keeps_singles and all(map(_is_single, frame.dtypes)))
+    if are_vectors and columns and not len(nominal):
+        check_vector_size(*frame.shape)
+        take = np.asarray if vectors else np.array  # The user's own array is never shared.
+        singles: Array = take(frame.to_numpy(), dtype=np.float32, order="C")
+        _check_finite(singles, names)
+        return Table(singles, names, (None,) * len(names), vectors)
     nominal = [nominal] if isinstance(nominal, str) else nominal
     forced = {_position(names, attribute) for attribute in nominal}
-    plain = [
-        at
-        for at, dtype in enumerate(frame.dtypes)
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and at not in forced
-    ]
+    plain = _plain_numbers(frame) & ~mask_of(list(forced), len(names))
+    values = _with_plain_numbers(frame, plain)
     categories: list[pd.Index | None] = [None] * len(names)
-    if len(plain) == len(names):
-        values = np.array(frame.to_numpy(), dtype=np.float64, order="C")
-    else:
-        values = np.empty(frame.shape)
-        values[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
-    for at in sorted(set(range(len(names))) - set(plain)):
+    for at in np.flatnonzero(~plain).tolist():
         column = frame.iloc[:, at]
         if at in forced or _is_nominal(column, names[at]):
             try:
@@ -177,7 +199,41 @@ def make_table(frame: pd.DataFrame, nominal: Collection[object] = ()) -> Table:
         else:
             values[:, at] = as_numbers(column, names[at])
     _check_finite(values, names)
-    return Table(values, names, tuple(categories))
+    return Table(values, names, tuple(categories), vectors)
+
+
+def _from_polars(column: Any) -> Any:
+    if column.dtype.is_nested():
+        return column.to_arrow().to_numpy(zero_copy_only=False)
+    return column.to_numpy() if column.dtype.is_numeric() else column.to_list()
+
+
+def _is_single(dtype: object) -> bool:
+    return dtype in (np.dtype(np.float32), np.dtype(np.float16))
+
+
+def _plain_numbers(frame: pd.DataFrame) -> Mask:
+    kinds = [isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in frame.dtypes]
+    return np.array(kinds, dtype=bool)
+
+
+def _with_plain_numbers(frame: pd.DataFrame, plain: Mask) -> Floats:
+    """Return a new array of the frame's shape, in which only those columns are filled."""
+    check_size(*frame.shape)
+    if plain.all():
+        return np.array(frame.to_numpy(), dtype=np.float64, order="C")
+    values = np.empty(frame.shape)
+    values[:, plain] = frame.loc[:, plain].to_numpy(np.float64)
+    return values
+
+
+def _codes(column: pd.Series, name: str, known: pd.Index) -> Floats:
+    if column.dtype.kind == "f" and known.inferred_type == "string" and column.notna().any():
+        raise InputError(
+            f"Attribute {name!r} has categories such as {known[0]!r}, and the queries have numbers "
+            "there. Give them as the cases were given, as in cases.records."
+        )
+    return np.where(column.isna(), np.nan, known.get_indexer(pd.Index(column.astype(object))))
 
 
 def _position(names: tuple[str, ...], attribute: object) -> int:
@@ -227,9 +283,12 @@ def as_numbers(column: pd.Series, name: str) -> Floats:
 
 
 def _check_finite(values: Floats, names: tuple[str, ...]) -> None:
-    wrong = (values > _LARGEST) | (values < -_LARGEST)
-    if wrong.any():
-        row, column = np.argwhere(wrong)[0]
+    lowest, highest = (
+        np.fmin.reduce(values, None, initial=0),
+        np.fmax.reduce(values, None, initial=0),
+    )
+    if max(-float(lowest), float(highest)) > _LARGEST:
+        row, column = np.argwhere(np.abs(values, dtype=np.float64) > _LARGEST)[0]
         raise InputError(
             f"Attribute {names[column]!r} is infinite or too large ({values[row, column]}) in row "
             f"{row}. Replace it with a finite number, or with a missing value."

@@ -1,5 +1,6 @@
 """The solutions of a case base: class labels, or numbers."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints
-from cbr.errors import InputError
+from cbr.errors import Caution, InputError
 from cbr.table import is_polars
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -17,9 +18,13 @@ _EXTREME_SHARE, _EXTREME_CASES, _LEAST_TO_TELL = 0.9, 0.005, 30
 
 
 def as_labels(y: Any, keys: Array | None = None) -> Array:
-    """Return the labels as a vector in their own spelling. ``keys`` orders a mapping."""
+    """Return the labels as a vector in their own spelling. ``keys`` orders a mapping or Series."""
     if y is None:
         raise InputError("A case base requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series) and keys is not None and _is_indexed_by(y, keys):
+        y = y.to_dict()
+    if np.ma.isMaskedArray(y):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data) if y.mask.any() else y.data
     if isinstance(y, Mapping):
         y = list(y.values()) if keys is None else [y.get(key) for key in keys]
     if isinstance(y, list | tuple) and not (y and isinstance(y[0], list | np.ndarray)):
@@ -30,6 +35,13 @@ def as_labels(y: Any, keys: Array | None = None) -> Array:
     if labels.ndim != 1:
         raise InputError(f"y should be a 1d array of labels, but its shape is {labels.shape}.")
     return labels
+
+
+def _is_indexed_by(y: pd.Series, keys: Array) -> bool:
+    """A Series that was never given an index goes by position, unless that holds every key."""
+    found = pd.Index(keys, tupleize_cols=False).isin(y.index)
+    is_default = y.index.equals(pd.RangeIndex(len(y)))
+    return y.index.is_unique and bool(found.all() or (found.any() and not is_default))
 
 
 def checked(labels: Array, task: str, dtype: object) -> Array:
@@ -50,6 +62,23 @@ def looks_continuous(numbers: Floats) -> bool:
     if np.any(numbers != np.round(numbers)):
         return distinct > min(10, max(2, len(numbers) // 2))
     return distinct > max(20, len(numbers) // 3)
+
+
+def task_for(y: Any) -> str:
+    """Return the task that some targets suggest, where there is no way to name one."""
+    labels = as_labels(y)
+    if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return CLASSIFICATION
+    if not looks_continuous(labels[np.isfinite(labels)]):
+        return CLASSIFICATION
+    if labels.dtype.kind != "f":
+        warnings.warn(
+            "The targets are too varied to be classes, so they count as quantities. If they are "
+            "classes, give them as text or as a category.",
+            Caution,
+            stacklevel=3,
+        )
+    return REGRESSION
 
 
 def check_classes(labels: Array) -> None:

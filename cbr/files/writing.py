@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cbr.errors import InputError
 from cbr.files.formats.registry import WRITERS
@@ -51,12 +52,14 @@ def writing_to(path: FilePath) -> Iterator[None]:
         raise InputError(f"Cannot write {path}. {error}") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot write {path}: {error}. Choose another format.") from error
     except UnicodeError as error:
         raise InputError(f"Cannot write {path}: {error}. Correct that text.") from error
 
 
 def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
-    """Return a table as xlsx, TSV or else CSV, by the path's ending, and compressed for ``.gz``.
+    """Return a table as xlsx, TSV, Parquet, JSON Lines or else CSV, as the path's ending asks.
 
     Text is never a formula. In a workbook, which cannot hold them, control characters are spaces.
     """
@@ -67,9 +70,9 @@ def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
     ]
     if suffix == ".xlsx":
         columns = [NewColumn(each.name, TEXT, list(map(_spaced, each.cells))) for each in columns]
-    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv") else ".csv"]
+    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv", ".parquet", ".jsonl") else ".csv"]
     with writing_to(path):
-        return packed_for(Path(path), writer.write(columns, ""))
+        return packed_for(Path(path), writer.bytes_of(columns, ""))
 
 
 def as_value(value: object) -> Value:

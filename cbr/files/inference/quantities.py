@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Floats, Mask
+from cbr.arrays import Array, Floats, Mask
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NUMERIC, Cells, Column
+from cbr.files.grid import DATE, NUMERIC, TOP_CELLS, Cells, Column
 from cbr.files.inference import dates, numbers
 from cbr.files.inference.cells import Distinct, matching, stands_for_no_number, tidied, tidy
 from cbr.files.inference.java_dates import dates_by_pattern
@@ -23,15 +23,18 @@ from cbr.table import as_numbers
 FEW_NUMBERS = 10  # Up to this many different whole numbers may be codes.
 
 _LARGEST = 1e150
-_COLUMNS_LOOKED_AT, _CELLS_LOOKED_AT = 100, 200
+_COLUMNS_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
 class Parsed:
-    """A column's values as floats, NaN where missing. A category is its position."""
+    """A column's values as floats, NaN where missing. A category is its position.
+
+    Vectors have a row each.
+    """
 
     style: Style
-    values: Floats
+    values: Array
     categories: pd.Index | None = None
 
     def decoded(self) -> np.ndarray:
@@ -74,16 +77,18 @@ class QuantityReader:
         cells = column.read()
         if _is_typed(cells.type):
             kind = DATE if pa.types.is_temporal(cells.type) else NUMERIC
+            if decided and decided.kind != kind:
+                return None
             formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
             style = Style(name=column.name, kind=kind, formats=formats)
             return self._checked(column, style, _typed_values(cells, column.name))
-        kind = decided.kind if decided else column.kind
-        if kind == DATE or not pa.types.is_string(cells.type) or _power(column, decided):
+        is_date = (decided.kind if decided else column.kind) == DATE
+        if is_date or not pa.types.is_string(cells.type) or _power(column, decided):
             return None
         cells = self._without_markers(column, cells, decided)
         mark = self._known_mark(column, decided)
         if mark is None and (self._grid.may_be_local or "," in self._marks_in_file):
-            mark = _only(numbers.decimal_marks(tidied(cells[:_CELLS_LOOKED_AT])))
+            mark = _only(numbers.decimal_marks(tidied(cells[:TOP_CELLS])))
             if mark is None and pc.match_substring_regex(cells, "[.,]").true_count:
                 return None
         if mark == "," and column.plain is not False:
@@ -153,15 +158,14 @@ class QuantityReader:
         return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
 
     def _known_mark(self, column: Column, decided: Style | None) -> str | None:
-        return "." if column.plain is True else self._decimal or (decided and decided.decimal)
+        if column.plain is True:
+            return "."
+        return self._decimal or (decided.decimal if decided else None)
 
     @cached_property
     def _marks_in_file(self) -> set[str]:
         columns = [each for each in self._grid.columns if each.plain is False]
-        tops = [
-            pa.concat_arrays([each.text()[:_CELLS_LOOKED_AT]])  # A copy, which frees the rest.
-            for each in columns[:_COLUMNS_LOOKED_AT]
-        ]
+        tops = [each.top() for each in columns[:_COLUMNS_LOOKED_AT]]
         return numbers.decimal_marks(tidied(pa.concat_arrays(tops))) if tops else set()
 
     def _numbers(
