@@ -24,6 +24,7 @@ from cbr.progress import progress
 from complexity import describe
 from maintenance.composition import get_editor
 from maintenance.editor import edit
+from metacbr import maintain
 
 _NINE = ["F1", "F2", "F3", "F4", "N1", "N2", "N3", "N4", "T1"]
 _REGRESSION_PEERS = ["c1", "c2", "c3", "c4", "l1", "l2", "l3", "s1", "s2", "s3", "s4", "t2"]
@@ -37,6 +38,9 @@ Cost = tuple[float, float]  # Seconds, and the peak memory of the process in MiB
 
 
 def _data(rows: int, shape: str = "classes") -> tuple[Any, Any]:
+    if shape.endswith(".npz"):
+        with np.load(shape) as stored:
+            return stored["X"], stored["y"]
     if shape == "numbers":
         return make_regression(rows, 20, n_informative=10, noise=10, random_state=0)
     if shape == "blobs":
@@ -69,6 +73,14 @@ def _search(algorithm: str, X: Any, y: Any) -> None:
     NearestNeighbors(n_neighbors=16, algorithm=algorithm, n_jobs=-1).fit(X).kneighbors()
 
 
+def _faiss(X: Any, y: Any) -> None:
+    import faiss
+
+    index = faiss.IndexFlatIP(X.shape[1])
+    index.add(X)
+    index.search(X, 17)  # A vector finds itself too.
+
+
 def _graph(enemies: bool, X: Any, y: Any) -> None:
     near = CaseBase(X, y).neighbourhood
     near.graph(16)
@@ -84,6 +96,9 @@ _WORK: dict[str, Callable[[Any, Any], object]] = {
     "k-d tree": partial(_search, "kd_tree"),
     "graph": partial(_graph, False),
     "enemies": partial(_graph, True),
+    "faiss": _faiss,
+    "cosine graph": lambda X, y: CaseBase(X, y, "cosine").neighbours(16),
+    "maintain": lambda X, y: maintain(CaseBase(X, y, "cosine")),
     "nine": lambda X, y: describe(CaseBase(X, y), _NINE),
     "twelve": lambda X, y: describe(CaseBase(X, y, task="regression")),
 }
@@ -95,7 +110,8 @@ def _time_here(work: str, rows: int, shape: str) -> float:
     X, y = _data(rows, shape)
     times: list[float] = []
     with warnings.catch_warnings(action="ignore"):
-        run(X[:150], y[:150])
+        few = slice(None, None, max(len(X) // 300, 1))
+        run(X[few], y[few].astype(str) if work == "maintain" else y[few])
         while len(times) < 3 and sum(times) < 5:
             start = time.perf_counter()
             run(X, y)
@@ -103,7 +119,7 @@ def _time_here(work: str, rows: int, shape: str) -> float:
     return min(times)
 
 
-def _process(*arguments: object) -> tuple[str, Cost]:
+def process(*arguments: object) -> tuple[str, Cost]:
     """Run Python, and return what it printed and what it cost. Needs a Unix."""
     start = time.perf_counter()
     child = subprocess.Popen(
@@ -120,13 +136,14 @@ def _process(*arguments: object) -> tuple[str, Cost]:
     return printed, (time.perf_counter() - start, mebibytes)
 
 
-def _cost(work: str, rows: int, shape: str = "classes") -> Cost:
-    printed, (_, memory) = _process("-m", __name__, json.dumps([work, rows, shape]))
+def cost(work: str, rows: int, shape: str = "classes") -> Cost:
+    """Time some work in a process of its own. ``shape`` may name an ``.npz`` with X and y."""
+    printed, (_, memory) = process("-m", __name__, json.dumps([work, rows, shape]))
     return float(printed), memory
 
 
 def _command(*arguments: object, runs: int = 1) -> Cost:
-    return min(_process(*arguments)[1] for _ in range(runs))
+    return min(process(*arguments)[1] for _ in range(runs))
 
 
 def _maintain(path: Path, folder: Path, runs: int = 1) -> Cost:
@@ -134,7 +151,8 @@ def _maintain(path: Path, folder: Path, runs: int = 1) -> Cost:
     return _command("-m", "metacbr", "maintain", path, "-o", output, "--force", runs=runs)
 
 
-def _as_csv(rows: int, shape: str, folder: Path) -> Path:
+def as_csv(rows: int, shape: str, folder: Path) -> Path:
+    """Write generated cases."""
     (X, y), path = _data(rows, shape), folder / f"{shape}{rows}.csv"
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(path, index=False)
     return path
@@ -142,29 +160,23 @@ def _as_csv(rows: int, shape: str, folder: Path) -> Path:
 
 def _races(data: Path | None, scale: float, folder: Path) -> Iterator[tuple[Any, ...]]:
     """Yield the work, our cost, the peer and its cost, and the most that the ratio may be."""
-    small, medium, large, huge = (int(scale * n) for n in (5000, 20_000, 100_000, 1_000_000))
-    _maintain(_as_csv(4000, "classes", folder), folder)  # Compiles the kernels.
-    yield f"nine measures, {small:,}", _cost("nine", small), "pymfe", _cost("pymfe", small), 1 / 30
-    ours, peer = (_cost(work, small, "numbers") for work in ("twelve", "problexity"))
+    small, medium, huge = (int(scale * n) for n in (5000, 20_000, 1_000_000))
+    _maintain(as_csv(4000, "classes", folder), folder)  # Compiles the kernels.
+    yield f"nine measures, {small:,}", cost("nine", small), "pymfe", cost("pymfe", small), 1 / 30
+    ours, peer = (cost(work, small, "numbers") for work in ("twelve", "problexity"))
     yield f"regression measures, {small:,}", ours, "problexity", peer, 1 / 10
-    one_pass = "one pass", _cost("one pass", medium)
-    yield f"graph and enemies, {medium:,}", _cost("enemies", medium), *one_pass, 1 / 1.5
+    one_pass = "one pass", cost("one pass", medium)
+    yield f"graph and enemies, {medium:,}", cost("enemies", medium), *one_pass, 1 / 1.5
     for editor in ("renn", "icf", "cbe", "rc", "drop3"):
-        yield f"{editor}, {medium:,}", _cost(editor, medium), *one_pass, 2
+        yield f"{editor}, {medium:,}", cost(editor, medium), *one_pass, 2
     yield (
         f"cnn, {small:,}",
-        _cost("cnn", small),
+        cost("cnn", small),
         "imbalanced-learn",
-        _cost("imbalanced-learn", small),
+        cost("imbalanced-learn", small),
         0.01,
     )
-    for rows in (large // 10, large):
-        ours, most = (
-            _maintain(_as_csv(rows, "classes", folder), folder),
-            5 if rows == large else np.nan,
-        )
-        yield f"maintain, CSV to CSV, {rows:,}", ours, "one pass", _cost("one pass", rows), most
-    ours, peer = (_cost(work, huge, "thin") for work in ("graph", "k-d tree"))
+    ours, peer = (cost(work, huge, "thin") for work in ("graph", "k-d tree"))
     yield f"graph, {huge:,} x 3", ours, "k-d tree", peer, 2
     if data is not None:
         ours = _maintain(data / "classification/credit-g.arff.gz", folder, runs=3)
@@ -196,7 +208,7 @@ def awkward_shapes(data: Path | None, scale: float) -> pd.DataFrame:
     """Return the cost of whole commands on the shapes that break shortcuts."""
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), {}
-        paths = {"two separate blobs": _as_csv(int(scale * 20_000), "blobs", folder)}
+        paths = {"two separate blobs": as_csv(int(scale * 20_000), "blobs", folder)}
         paths |= {title: data / path for title, path in _AWKWARD.items() if data is not None}
         for title, path in progress(paths.items(), "shapes"):
             cases, start = files.read(path), time.perf_counter()
