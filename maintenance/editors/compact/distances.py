@@ -12,6 +12,7 @@ from cbr.similarity.fitted import FittedMetric
 from cbr.threads import approximate_kernel, kernel
 from maintenance.editors.compact.margins import NO_FRIEND
 
+_MOST_IN_A_BLOCK = 2500**2  # Up to so many distances, working all out is quicker than the index.
 _TIE_ROWS, _TIE_COLUMNS = 32, 5000  # So many distances show whether most tie.
 
 
@@ -33,15 +34,17 @@ class Distances:
         return Distances(self._cases, engine)
 
     def nearest(self, queries: Ints, members: Ints, count: int) -> tuple[Ints, Floats]:
-        """Return each query's nearest members and their distances, by the index."""
-        return self._engine.search(queries, members, count, self._groups)
-
-    def nearest_of_few(self, members: Ints, count: int) -> tuple[Ints, Floats]:
-        """As ``nearest`` for every query, from one block of rough distances."""
-        members, (near, lengths) = np.sort(members), empty_lists(len(self._cases), count)
-        block = self._engine.rough_distances(members, self._everyone)
-        _fill_from_columns(block, members, self._kin, near, lengths)
+        """Return each query's nearest members and their distances, which may be rough."""
+        if len(queries) * len(members) > _MOST_IN_A_BLOCK:
+            return self.exactly_nearest(queries, members, count)
+        members, (near, lengths) = np.sort(members), empty_lists(len(queries), count)
+        block = self._engine.rough_distances(members, queries)
+        _fill_from_columns(block, members, self._kin[members], self._kin[queries], near, lengths)
         return near, lengths
+
+    def exactly_nearest(self, queries: Ints, members: Ints, count: int) -> tuple[Ints, Floats]:
+        """As ``nearest``, by the index."""
+        return self._engine.search(queries, members, count, self._groups)
 
     def between(self, first: Ints, second: Ints) -> Singles:
         """Return a rough block, with no regard to groups."""
@@ -110,14 +113,14 @@ def _standardise(
 
 @kernel
 def _fill_from_columns(
-    block: Singles, members: Ints, kin: Ints, near: Ints, lengths: Floats
+    block: Singles, members: Ints, of_rows: Ints, of_columns: Ints, near: Ints, lengths: Floats
 ) -> None:
     """Fill each query's list from its column. ``members`` ascends, which settles ties."""
     for row, member in enumerate(members):
         last = min(row, near.shape[1] - 1)
         for query in range(len(near)):
             length, place = block[row, query], last
-            if length < lengths[query, last] and kin[query] != kin[member]:
+            if length < lengths[query, last] and of_columns[query] != of_rows[row]:
                 while place > 0 and length < lengths[query, place - 1]:
                     near[query, place] = near[query, place - 1]
                     lengths[query, place] = lengths[query, place - 1]

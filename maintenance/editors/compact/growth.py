@@ -134,7 +134,7 @@ class Frontier:
         """Return the losses of some cases when all the others answer them."""
         cases, known = self._cases, self._known_losses
         if len(new := queries[np.isnan(known[queries])]):
-            near, _ = self._search.whole.nearest(new, np.arange(len(cases)), self._k)
+            near, _ = self._search.whole.exactly_nearest(new, np.arange(len(cases)), self._k)
             known[new] = cases.predictions(near) != cases.targets[new]
         return known[queries]
 

@@ -94,10 +94,7 @@ class KeptSet:
     def _lists_by(self, distances: Distances) -> _Lists:
         cases, reasoning = self._search.cases, self._search.reasoning
         count = reasoning.k + (_NEXT_IN_LINE_BY_LOT if reasoning.reasoner == PLAIN else 1)
-        if self._search.is_small:
-            near, lengths = distances.nearest_of_few(self.members, count)
-        else:
-            near, lengths = distances.nearest(np.arange(len(cases)), self.members, count)
+        near, lengths = distances.nearest(np.arange(len(cases)), self.members, count)
         return _Lists(near, lengths, vote_weights(reasoning.vote, cases, lengths))
 
     def _losses(self, lists: _Lists) -> Floats:
