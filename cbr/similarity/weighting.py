@@ -27,6 +27,8 @@ def forest_weights(cases: CaseBase, plain: Unweighted, seed: int) -> Floats:
     """Weigh each attribute by its importance in a small forest of extremely randomised trees."""
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
+    if 2 * len(cases.classes) > min(len(cases), _MOST_CASES):  # Too few of each to learn from.
+        return np.ones(len(cases.weights))
     kind = ExtraTreesRegressor if cases.task == REGRESSION else ExtraTreesClassifier
     points = np.nan_to_num(plain.scaled(cases.first_values(_MOST_CASES)))
     points *= cases.weights[plain.owners] > 0
