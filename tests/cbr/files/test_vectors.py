@@ -239,7 +239,7 @@ def with_a_damaged_page():
         ("f.npz", WAYS["arrays.npz"][:-50], "is damaged"),
         ("f.npz", as_bytes(np.savez, X=X, y=LABELS[1:]), "60 rows, and 'y' has 59"),
         ("f.npz", as_bytes(np.savez, X=X, y=LABELS.astype(object)), "Python objects"),
-        ("f.npz", as_bytes(np.savez, X=X / (X != X[9, 2]).clip(1e-45), y=LABELS), "row 9 "),
+        ("f.npz", as_bytes(np.savez, X=X / (X[9, 2] != X).clip(1e-45), y=LABELS), "row 9 "),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )

@@ -144,7 +144,9 @@ def files_in(folder):
 @pytest.mark.parametrize("step", ["fsync", "replace"])
 @pytest.mark.parametrize("failing_call", [1, 2, 3])
 def test_outputs_change_together_or_not_at_all(cli, source, monkeypatch, step, failing_call):
-    def on_a_full_disk(*arguments, real=getattr(os, step)):
+    real = getattr(os, step)
+
+    def on_a_full_disk(*arguments):
         if next(calls) == failing_call:
             raise OSError(28, "No space left on device")
         return real(*arguments)
