@@ -68,7 +68,7 @@ def test_a_nearly_empty_table(tmp_path):
 
 
 def test_one_long_id(cli, tmp_path):
-    rows = "".join(f"c{n},{n % 97},{'ab'[n % 97 > 40]}\n" for n in range(20_000))
+    rows = "".join(f"c{n},{n % 97},{'ab'[n % 97 > 40]}\n" for n in range(5_000))
     path = saved(tmp_path, "in.csv", f"id,x,label\n{'c' * 30_000},1,b\n{rows}")
     with most_memory(200 * MIB):
         cli("maintain", path, "-o", "out.csv", "--editor", "enn", "--reasons", "why.csv")

@@ -214,7 +214,7 @@ def test_groups_times_and_missing_values_are_named_by_column(cli, tmp_path):
     frame = FRAME.fillna(-999).assign(who=np.arange(60) // 5, day=days.strftime("%d.%m.%Y"))
     path = saved(tmp_path, "f.csv", frame.to_csv(index=False))
     cases = metacbr.read(path, group="who", time="day", missing=-999)
-    assert_same_table(cases)
+    np.testing.assert_equal(cases.values, metacbr.read(saved(tmp_path, "plain.csv", CSV)).values)
     assert list(cases.groups) == [str(at // 5) for at in range(60)]
     assert list(cases.times) == [day.timestamp() for day in days]
     run = cli("audit", path, "--group", "who", "--time", "day", "--missing", "-999")
