@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from cbr import sentences
 from cbr.arrays import Array
 from cbr.errors import InputError
-from cbr.files.grid import NOMINAL, VECTOR, Cells, Column
+from cbr.files.grid import NOMINAL, TEXT, VECTOR, Cells, Column
 from cbr.files.inference.quantities import Parsed
 from cbr.files.parsing import Style
 from cbr.vectors import stacked
@@ -83,7 +83,7 @@ def texts_in(column: Column) -> Array:
 
 def words_of_prose(column: Column) -> float:
     """Return about how many words a cell has if the column is free text, and else 0."""
-    if column.kind in (NOMINAL, VECTOR) or column.plain is True:
+    if column.kind in (NOMINAL, VECTOR) or (column.plain is True and column.kind != TEXT):
         return 0
     cells = [cell for cell in column.top().to_pylist() if cell]
     whole = "".join(cells)

@@ -44,6 +44,9 @@ def path(tmp_path, monkeypatch):
 
 def test_without_the_option_free_text_is_pointed_out(cli, path):
     assert "Give --text text" in cli("audit", path, status=2).err
+    rows = "".join(f"'{text}',{label}\n" for text, label in FRAME.to_numpy())
+    head = f"@attribute said string\n@attribute c {{{','.join(ASKED)}}}\n@data\n"
+    assert "--text said" in cli("audit", saved(path.parent, "f.arff", head + rows), status=2).err
     FRAME[["label", "text"]].to_csv("last.csv", index=False)
     assert "is free text" in cli("audit", "last.csv", status=2).err
     FRAME.assign(fold=np.arange(len(FRAME)) % 2).to_csv("more.csv", index=False)
