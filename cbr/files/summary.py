@@ -36,6 +36,7 @@ def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) 
             {"name": each.name, "use": use, "missing": missing.get(at), "doubted": each in doubted}
             for at, (each, use) in enumerate(zip(grid.columns, roles.uses, strict=True))
         ],
+        "unread_text": roles.unread_text,
         "notes": grid.notes,
         "cautions": [*reader.cautions, *_about_unlabelled(grid, roles, cases)],
     }

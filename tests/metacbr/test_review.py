@@ -158,3 +158,19 @@ def test_the_page_for_a_numeric_target_shows_the_neighbours(cli):
     frame.to_csv("in.csv", index=False)
     cli("audit", "in.csv", "--task", "regression", "--weight", "x=1", "--report", "audit.html")
     assert Path("audit.html").read_text(encoding="utf-8").count('<tr class="against">') == 5
+
+
+def test_texts_are_shown_shortened_beside_their_vectors(cli):
+    frame = table(100, class_sep=2.0, flip_y=0.1)
+    texts = [f"customer {at} asks " + "about this\nand that " * 30 for at in range(100)]
+    vectors = frame[list("abcd")].to_numpy().tolist()
+    pd.DataFrame({"text": texts, "vector": vectors, "label": frame["label"]}).to_json(
+        "in.jsonl", orient="records", lines=True
+    )
+    document = cli("audit", "in.jsonl", "--report", "audit.html", "--json").json
+    first = document["cases"][0]
+    assert first["text"].startswith(f"customer {first['row']} asks about this and that")
+    assert first["nearest_text"].startswith(f"customer {first['neighbours'][0]} asks")
+    assert len(first["text"]) == 120
+    assert first["text"][:100] in Path("audit.html").read_text(encoding="utf-8")
+    assert document["warnings"] == []

@@ -37,4 +37,5 @@ class Roles:
     guessed: list[int] = field(default_factory=list)  # Those set aside without being asked.
     groups: Array | None = None
     times: Floats | None = None
+    unread_text: str | None = None  # Free text that is most of the file, and is not compared.
     texts: Array | None = None

@@ -88,6 +88,7 @@ def caution_about_prose(
     """Say so if most of what the file says plays no part in comparing its cases."""
     if sum(prose.values()) >= _WORDS_FOR_AN_ATTRIBUTE * len(roles.table.names):
         column = grid.columns[next(iter(prose))]
+        roles.unread_text = column.name
         reader.caution(
             [column],
             f"Most of this file is the free text in {column.name!r}, which is not compared, so the "

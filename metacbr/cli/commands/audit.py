@@ -1,5 +1,6 @@
 """find wrong labels and duplicates"""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import groupby
@@ -77,14 +78,12 @@ def run(options: Namespace) -> Document:
 
 def _blind_spots(file: "CaseFile", suspects: "pd.DataFrame") -> Iterator[str]:
     """Say when finding few suspects does not clear the labels."""
-    from cbr.files.grid import TEXT
     from maintenance.diagnosis.comparisons import neighbours_say_nothing
 
-    unread = [each["name"] for each in file.summary["columns"] if each["use"] == TEXT]
-    if unread and not file.cases.table.vectors:
+    if (unread := file.summary["unread_text"]) is not None:
         yield (
-            f"The text in {', '.join(map(repr, unread))} was not read. If the labels depend on "
-            "it, this audit does not clear them: give --text with that column."
+            f"The text in {unread!r} was not read, so this audit does not clear the labels. Give "
+            f"--text {shlex.quote(unread)}."
         )
     if file.cases.task != "regression" and neighbours_say_nothing(suspects):
         yield (
