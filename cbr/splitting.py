@@ -48,12 +48,13 @@ class CrossValidation(Splitter):
     """Nested folds, the same at both levels.
 
     The cases outside folds f and g help to choose without f, and to choose without g. So five
-    nested folds have only 15 different bases, not 30.
+    nested folds have only 15 different bases, not 30. To be ``brief``, the choice without a fold is
+    tried only on the two folds beside it, which makes 10.
     """
 
-    def __init__(self, cases: CaseBase, count: int) -> None:
+    def __init__(self, cases: CaseBase, count: int, brief: bool = False) -> None:
         super().__init__(cases)
-        count = min(count, _independent(cases))
+        self._count, self._brief = (count := min(count, _independent(cases))), brief
         self.method = f"{count}-fold cross-validation"
         self._fold_of_row = np.full(cases.rows.max() + 1, -1)
         self._fold_of_row[cases.rows] = stratified_folds(cases, count)
@@ -62,7 +63,10 @@ class CrossValidation(Splitter):
         folds = self._fold_of_row[training.rows]
         if np.ptp(folds) == 0:
             return []
-        return [_split(training, folds != fold, folds == fold) for fold in np.unique(folds)]
+        tested = np.unique(folds)
+        if self._brief and len(absent := np.setdiff1d(range(self._count), tested)):
+            tested = np.intersect1d(tested, np.append(absent - 1, absent + 1) % self._count)
+        return [_split(training, folds != fold, folds == fold) for fold in tested]
 
 
 class RollingOrigin(Splitter):
@@ -141,9 +145,9 @@ class TestCases(Splitter):
         return self._trials.for_trials(training)
 
 
-def in_turns(cases: CaseBase, folds: int) -> Splitter:
+def in_turns(cases: CaseBase, folds: int, brief: bool = False) -> Splitter:
     """Return the splitter that tests as many of the cases as it can."""
-    return CrossValidation(cases, folds) if cases.times is None else RollingOrigin(cases)
+    return CrossValidation(cases, folds, brief) if cases.times is None else RollingOrigin(cases)
 
 
 def held_back(cases: CaseBase, least: int = 1) -> list[Split]:

@@ -42,7 +42,8 @@ def assumptions(result: Document) -> str:
     vote = "a majority vote" if reasoner["vote"] == "majority" else f"a vote by {reasoner['vote']}"
     if result["options"]["task"] == "regression" and reasoner["vote"] == "majority":
         vote = "their plain mean"
-    rule = f"k = {reasoner['k']} and {vote}, under {reasoner['similarity']}"
+    voting = "k = 1" if reasoner["k"] == 1 else f"k = {reasoner['k']} and {vote}"
+    rule = f"{voting}, under {reasoner['similarity']}"
     if reasoner["kind"] == "plain":
         return f"The figure is for any k-NN that has only the kept cases, with {rule}."
     sentence = f"The figure is for the saved reasoner, with {rule}."

@@ -66,7 +66,9 @@ def scheme_for(cases: CaseBase, selector: Selector, options: Options) -> Scheme:
     has_budget = options.objective.max_loss is not None
     has_trials = has_budget or (has_a_choice and not options.trusts_retrieval)
     if _can_cross_validate(cases):
-        splitter = in_turns(cases, FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE)
+        # A tuned trial is dear. Only a budget's check needs all that the real choice had.
+        folds = FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE
+        splitter = in_turns(cases, folds, brief=options.tune and not has_budget)
     else:
         all_scale = all(_scales(each) for each in allowed or selector.pool) and not options.plan
         splitter = _holding_out(cases, len(cases) if all_scale else _MOST_FOR_ANY_EDITOR, options)
