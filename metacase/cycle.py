@@ -42,7 +42,7 @@ def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
     """Return what makes a run's choices, and the order in which it has the cases."""
     options.check_against(cases)
     order = canonical_order(cases, options.random_state)
-    return Chooser(cases, cases.shuffled(order), options), order
+    return Chooser(cases, order, options), order
 
 
 def _within_budget(chooser: Chooser, first: Attempt) -> Attempt:

@@ -70,7 +70,8 @@ class Result:
         """Gather the parts of a run, and leave its working memory behind."""
         advice, delivered = attempt.choice.advice, attempt.delivered
         recommendation = chooser.selector.recommendation(cases, advice) if advice else None
-        doubts, is_own = column_doubts(cases), delivered.candidate.similarity is None
+        doubts = [] if cases.metric == "cosine" else column_doubts(cases)  # Those are no columns.
+        is_own = delivered.candidate.similarity is None
         about_the_run = cautions(chooser, attempt, recommendation)
         return cls(
             cases=cases,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from cbr.arrays import Ints
 from cbr.casebase import CaseBase
 from cbr.targets import extreme_targets
 from metacase.candidates import NO_EDITING, Candidate, Maintained
@@ -31,15 +32,15 @@ class Choice:
 
 
 class Chooser:
-    """Makes the choice on any part of one shuffled case base, from that part alone."""
+    """Makes the choice on any part of a case base, from that part alone. ``order`` shuffles it."""
 
-    def __init__(self, cases: CaseBase, shuffled: CaseBase, options: Options) -> None:
+    def __init__(self, cases: CaseBase, order: Ints, options: Options) -> None:
         check_splittable(cases)
         self.options, self.objective = options, options.objective
         self.selector = selector_for(cases, options)
         self.has_groups = cases.groups is not None
-        grouped, self.copies = with_copies_together(shuffled)
-        self.scheme = scheme_for(grouped, self.selector, options)
+        grouped, self.copies = with_copies_together(cases)
+        self.scheme = scheme_for(grouped.shuffled(order), self.selector, options)
         self.trials = Trials(cases, self.selector.pool, self.scheme.splitter, options)
         self._advice: dict[bytes, Advice] = {}
         self._choices: dict[bytes, Choice] = {}
