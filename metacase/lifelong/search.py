@@ -1,0 +1,199 @@
+"""A kept set that is improved in place. Only the lists that a change touches are redone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cbr.arrays import Array, Floats, Ints, Mask, mask_of
+from cbr.search.space import Space
+from metacase.lifelong import swaps
+from metacase.lifelong.memory import Memory, turns
+from metacase.lifelong.swaps import ENEMIES, FRIENDS, NO_ENEMY, NO_FRIEND, NOBODY, Lists
+
+_SPARE_PLACES = 2  # In a list: one for the member next in line, and one to put off its repair.
+_CELLS_AT_ONCE = 2**21
+_OFFERS_BETWEEN_REPAIRS = 128
+MODE = "global"
+SOFTNESS = 0.5
+TOLL = 0.5
+SOLVED_CHANCE = 0.3
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Situation:
+    """What a policy has to go by, once a batch has joined the memory."""
+
+    memory: Memory
+    space: Space  # Of the memory's rows.
+    trust: Floats
+    arrivals: int  # So many of the last rows are new.
+    keep: int
+    k: int
+    numeric: bool
+    guards: bool
+    random: np.random.Generator
+
+    @cached_property
+    def classes(self) -> Ints:
+        """Each case's class. Numeric targets make one."""
+        return (self.memory.targets * (not self.numeric)).astype(np.int64)
+
+    @cached_property
+    def floors(self) -> Ints:
+        """How many members each class must have: enough to win a vote, if there is room."""
+        sizes = np.bincount(self.classes)
+        pinned = np.bincount(self.classes[self.memory.pinned], minlength=len(sizes))
+        for floor in range(self.k // 2 + 1 if self.guards else 0, 0, -1):
+            if np.maximum(np.minimum(floor, sizes), pinned).sum() <= self.keep:
+                return np.minimum(floor, sizes)
+        return np.zeros_like(sizes)
+
+    def required(self, kept: Mask) -> Ints:
+        """Return what the guards add to a kept set: pinned cases, and a short class's newest."""
+        pins = np.flatnonzero(self.memory.pinned & ~kept)
+        kept = kept | self.memory.pinned
+        lacking = self.floors - np.bincount(self.classes[kept], minlength=len(self.floors))
+        if lacking.max() <= 0:
+            return pins
+        others = np.flatnonzero(~kept & (lacking[self.classes] > 0))[::-1]
+        own_classes = self.classes[others]
+        return np.concatenate([pins, others[turns(own_classes) < lacking[own_classes]]])
+
+
+@dataclass(frozen=True, eq=False)
+class KeptSet:
+    """Some rows of the memory, and every row's nearest among them if the set is searched."""
+
+    kept: Mask
+    lists: Lists | None = None
+
+    def take(self, lasting: Mask) -> Self:
+        """Return the set as it is once only these rows are remembered."""
+        if self.lists is None or lasting.all():
+            return type(self)(self.kept[lasting], self.lists)
+        lists = Lists(*(np.compress(lasting, each, axis=0) for each in self.lists))
+        swaps.rename(lists, np.where(lasting, np.cumsum(lasting) - 1, NOBODY))
+        return type(self)(self.kept[lasting], lists)
+
+
+class Search:
+    """The work on one kept set after one batch. The set that it starts from is left as it was."""
+
+    def __init__(self, start: KeptSet, situation: Situation, weights: Floats) -> None:
+        self._situation, self._weights = situation, weights
+        self._depth = situation.k if situation.numeric else (situation.k + 1) // 2
+        self._rows = np.arange(len(situation.memory))
+        self.kept = mask_of(np.flatnonzero(start.kept), len(self._rows))
+        shape = (len(self._rows), 2, self._depth + _SPARE_PLACES)
+        self.lists = Lists(np.full(shape, NOBODY, np.int32), np.zeros(shape, np.float32))
+        for mine, known in zip(self.lists, start.lists or (), strict=False):
+            mine[: len(known)] = known
+
+    def retire(self, going: Mask) -> None:
+        """Take out some members, whatever they are worth."""
+        if (going & self.kept).any():
+            self.kept &= ~going
+            swaps.rename(self.lists, np.where(self.kept, self._rows, NOBODY))
+
+    def fill(self, eligible: Mask) -> int:
+        """Meet the guards, give any other free places by weighted lot, and count those filled."""
+        required = self._situation.required(self.kept)
+        room = max(self._situation.keep - np.count_nonzero(self.kept), 0)
+        entering = required[:room]
+        if room > len(entering):
+            chances = self._weights * eligible * ~mask_of(entering, len(self._rows))
+            entering = np.concatenate([entering, self._draw(chances, room - len(entering))])
+        self._enter(entering, self._rows)
+        self.kept[entering] = True
+        if len(required) > room:
+            self._offer(required[room:], *self._appraise(), toll=-np.inf)
+        return len(entering)
+
+    def improve(self, eligible: Mask, offers: int) -> None:
+        """Offer places to so many cases, most of them new or wrongly answered."""
+        is_new = self._rows >= len(self._rows) - self._situation.arrivals
+        for done in range(0, offers, _OFFERS_BETWEEN_REPAIRS):
+            if not (eligible & ~self.kept).any():
+                return
+            problem, ledger = self._appraise()
+            typical = np.average(ledger.scores, weights=self._weights)
+            chances = self._weights * eligible * np.where(ledger.scores < 0, 1, SOLVED_CHANCE)
+            chances[is_new] *= NEW * len(self._rows) / max(self._situation.arrivals, 1)
+            cases = self._draw(chances, min(offers - done, _OFFERS_BETWEEN_REPAIRS))
+            is_new[cases] = False
+            toll = TOLL * (-typical if problem.numeric else 1)
+            self._offer(cases, problem, ledger, toll=toll)
+
+    def _draw(self, chances: Floats, count: int) -> Ints:
+        """Draw cases that are not members, without replacement (Efraimidis and Spirakis 2006)."""
+        rows = np.flatnonzero((chances > 0) & ~self.kept)
+        keys = self._situation.random.exponential(size=len(rows)) / chances[rows]
+        drawn = np.argpartition(keys, count)[:count] if count < len(rows) else np.arange(len(rows))
+        return rows[drawn[np.argsort(keys[drawn])]]
+
+    def _appraise(self) -> tuple[swaps.Problem, swaps.Ledger]:
+        self._repair()
+        situation, members = self._situation, np.flatnonzero(self.kept)
+        problem = swaps.Problem(
+            targets=situation.memory.targets,
+            weights=self._weights,
+            softness=self._softness(),
+            depth=self._depth,
+            numeric=situation.numeric,
+        )
+        sizes = np.bincount(situation.classes[members], minlength=len(situation.floors))
+        ledger = swaps.Ledger(
+            members=members,
+            scores=np.zeros(len(self._rows)),
+            falls=np.zeros((len(self._rows), 2, self._depth)),
+            worth=np.zeros(len(self._rows)),
+            pinned=situation.memory.pinned,
+            classes=situation.classes,
+            spare=sizes - situation.floors,
+        )
+        swaps.book_all(problem, self.lists, ledger)
+        return problem, ledger
+
+    def _softness(self) -> Floats:
+        L = self.lists.lengths
+        if MODE == "local":
+            return SOFTNESS * np.minimum(L[:, 0, 1], L[:, 1, 1]).astype(float) + 1e-9
+        m = np.abs(L[:, 0, 0] - L[:, 1, 0]).astype(float)
+        if MODE == "global":
+            return np.full(len(L), SOFTNESS * np.median(m[::8]) + 1e-9)
+        r = np.minimum(L[:, 0, 1], L[:, 1, 1]).astype(float)
+        r += 0.2*np.median(r[::8]) + 1e-9
+        return SOFTNESS * r * np.median((m / r)[::8]).clip(1e-6, 0.6)
+
+    def _offer(self, cases: Ints, problem: swaps.Problem, ledger: swaps.Ledger, toll: float) -> None:
+        for block in _blocks(cases, len(self._rows)):
+            distances = self._situation.space.rough_distances(block, self._rows)
+            swaps.offer(problem, self.lists, ledger, block, distances, toll)
+        self.kept = mask_of(ledger.members, len(self._rows))
+
+    def _repair(self) -> None:
+        """Make afresh each list that has a stand-in at a place that a swap could bring to vote."""
+        near, lengths = (each[:, :, self._depth] for each in self.lists)
+        is_unknown = (near == NOBODY) & (lengths < NO_ENEMY)
+        stale = np.flatnonzero(is_unknown[:, ENEMIES] | is_unknown[:, FRIENDS])
+        self.lists.near[stale] = NOBODY
+        self.lists.lengths[stale, ENEMIES], self.lists.lengths[stale, FRIENDS] = NO_ENEMY, NO_FRIEND
+        self._enter(np.flatnonzero(self.kept), stale)
+
+    def _enter(self, cases: Ints, queries: Ints) -> None:
+        situation = self._situation
+        for block in _blocks(cases, len(queries)):
+            distances = situation.space.rough_distances(block, queries)
+            targets = situation.memory.targets
+            swaps.enter(self.lists, targets, situation.numeric, block, queries, distances)
+
+
+def _blocks(cases: Ints, queries: int) -> list[Array]:
+    """Cut cases into blocks whose distances to the queries are few enough to hold."""
+    if queries == 0:
+        return []
+    step = max(1, _CELLS_AT_ONCE // queries)
+    return [cases[start : start + step] for start in range(0, len(cases), step)]
+NEW = 0.5
