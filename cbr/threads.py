@@ -53,6 +53,11 @@ def inner_kernel(function: _Function) -> _Function:
     return _compiled(function, _nrt=False)
 
 
+def inlined_kernel(function: _Function) -> _Function:
+    """As ``inner_kernel``, for one so small that passing its arrays would cost more than it does."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
 def approximate_kernel(function: _Function) -> _Function:
     """As ``inner_kernel``, with fused and reordered arithmetic, for what is only a screen."""
     return _compiled(function, _nrt=False, fastmath={"contract", "reassoc"})

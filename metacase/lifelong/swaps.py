@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbr.arrays import Floats, Ints, Mask, Singles
-from cbr.threads import inner_kernel, kernel
+from cbr.threads import inlined_kernel, inner_kernel, kernel
 
 ENEMIES, FRIENDS = range(2)
 NOBODY = -1
@@ -61,19 +61,19 @@ class Ledger(NamedTuple):
     spare: Ints  # By class: how many members it may still lose.
 
 
-@inner_kernel
+@inlined_kernel
 def _side(targets: Floats, numeric: bool, query: int, case: int) -> int:
     return int((targets[query] == targets[case]) & (not numeric))
 
 
-@inner_kernel
+@inlined_kernel
 def _nth(lengths: Singles, query: int, side: int, n: int, leaving: int, entering: float) -> float:
     """Return a list's n-th distance, once the place ``leaving`` goes and another distance comes."""
     before = lengths[query, side, n - 1 + (n > leaving)] if n > 0 else 0.0
     return max(min(entering, lengths[query, side, n + (n >= leaving)]), before)
 
 
-@inner_kernel
+@inlined_kernel
 def _class_score(
     problem: Problem, lists: Lists, query: int, case: int, length: float, side: int, place: int
 ) -> float:
@@ -96,7 +96,7 @@ def _class_score(
     return margin / (softness + abs(margin)) + CREDIT * sooner / (softness + abs(sooner))
 
 
-@inner_kernel
+@inlined_kernel
 def _numeric_score(
     problem: Problem, lists: Lists, query: int, case: int, length: float, place: int
 ) -> float:
@@ -110,7 +110,7 @@ def _numeric_score(
     return -((total / voters - problem.targets[query]) ** 2) if voters else 0.0
 
 
-@inner_kernel
+@inlined_kernel
 def _score(
     problem: Problem, lists: Lists, query: int, case: int, length: float, side: int, place: int
 ) -> float:
@@ -120,7 +120,7 @@ def _score(
     return _class_score(problem, lists, query, case, length, side, place)
 
 
-@inner_kernel
+@inlined_kernel
 def _insert(lists: Lists, query: int, side: int, case: int, length: float) -> None:
     place = lists.near.shape[2] - 1
     while place > 0 and length < lists.lengths[query, side, place - 1]:
@@ -130,7 +130,7 @@ def _insert(lists: Lists, query: int, side: int, case: int, length: float) -> No
     lists.near[query, side, place], lists.lengths[query, side, place] = case, length
 
 
-@inner_kernel
+@inlined_kernel
 def _remove(lists: Lists, query: int, side: int, place: int) -> None:
     last = lists.near.shape[2] - 1
     for at in range(place, last):
@@ -178,7 +178,7 @@ def _book(problem: Problem, lists: Lists, ledger: Ledger, query: int) -> None:
                 ledger.worth[member] += problem.weights[query] * fall
 
 
-@inner_kernel
+@inlined_kernel
 def _unbook(problem: Problem, lists: Lists, ledger: Ledger, query: int) -> None:
     for side in range(2):
         for place in range(problem.depth):

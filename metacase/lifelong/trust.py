@@ -50,9 +50,9 @@ def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
 def _nearest(space: Space, among: Ints, queries: Ints) -> tuple[Ints, Floats]:
     places, lengths = [], []
     for block in np.array_split(queries, 1 + len(queries) * len(among) // _CELLS_AT_ONCE):
-        distances = space.rough_distances(among, block)
-        lengths.append(distances.min(axis=0))
-        places.append((distances == lengths[-1]).argmax(axis=0))
+        distances = space.rough_distances(block, among)
+        places.append(distances.argmin(axis=1))
+        lengths.append(distances[np.arange(len(block)), places[-1]])
     return np.concatenate(places), np.concatenate(lengths)
 
 
