@@ -1,6 +1,7 @@
 """How kept cases will answer queries, and so what their mistakes are."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -66,7 +67,13 @@ class Reasoning:
         return ((predicted != truth) | (predicted < 0)).astype(np.float64)
 
 
-def vote_weights(vote: str, stored: CaseBase, lengths: Floats) -> Floats:
+class Similarities(Protocol):
+    """What turns distances into similarities, as a case base does."""
+
+    def similarity(self, distances: Floats) -> Floats: ...
+
+
+def vote_weights(vote: str, stored: Similarities, lengths: Floats) -> Floats:
     """Return how much each neighbour counts. Under ``distance``, exact matches outweigh all."""
     if vote == MAJORITY:
         return np.ones(lengths.shape)

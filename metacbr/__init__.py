@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from maintenance.registry import register_editor as register_editor
     from metacase.auto import AutoEditor as AutoEditor
     from metacase.costs import fit_cost as fit_cost
+    from metacase.lifelong.maintainer import Maintainer as Maintainer
     from metacase.retain.learning import learn as learn
     from metacase.retrieve.svr import recommend_svr as recommend_svr
     from metacbr.comparing import compare as compare
@@ -64,6 +65,7 @@ _HOMES = {
     "maintenance.registry": ["list_editors", "register_editor"],
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
+    "metacase.lifelong.maintainer": ["Maintainer"],
     "metacase.retain.learning": ["learn"],
     "metacbr.comparing": ["compare"],
     "metacbr.maintaining": ["maintain", "recommend"],

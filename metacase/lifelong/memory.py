@@ -1,12 +1,12 @@
 """The cases that are remembered as evidence, whether or not they are served."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints, Mask
+from cbr.threads import kernel
 
 # Ages are counted in steps. A batch is one step, or its share of one if it is smaller than this.
 LEAST_STEP = 100
@@ -29,9 +29,27 @@ class Memory:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def take(self, rows: Array) -> Self:
-        """Return the cases that some rows or a mask pick."""
-        return type(self)(**{name: getattr(self, name)[rows] for name in _COLUMNS})
+    @classmethod
+    def empty(cls, attributes: int) -> Self:
+        """Return a memory of no cases."""
+        return cls(
+            positions=np.empty(0, np.int64),
+            values=np.empty((0, attributes)),
+            targets=np.empty(0),
+            ticks=np.empty(0, np.int64),
+            lots=np.empty(0),
+            pinned=np.empty(0, bool),
+            ids=np.empty(0, object),
+            records=np.empty(0, object),
+        )
+
+    def take(self, rows: Ints) -> Self:
+        """Return the cases in some rows."""
+        return type(self)(**{name: getattr(self, name).take(rows, axis=0) for name in _COLUMNS})
+
+    def with_columns(self, **columns: Array) -> Self:
+        """Return the cases with some of their fields replaced."""
+        return replace(self, **columns)
 
     def followed_by(self, batch: Self) -> Self:
         """Return these cases, and then the batch."""
@@ -66,9 +84,15 @@ class Memory:
         return lasting
 
 
+@kernel
 def turns(classes: Ints) -> Ints:
     """Return how many earlier cases have the class of each."""
-    return pd.Series(classes).groupby(classes).cumcount().to_numpy()
+    earlier = np.zeros(classes.max() + 1 if len(classes) else 0, np.int64)
+    counts = np.empty(len(classes), np.int64)
+    for at, code in enumerate(classes):
+        counts[at] = earlier[code]
+        earlier[code] += 1
+    return counts
 
 
 _COLUMNS = tuple(field.name for field in fields(Memory))

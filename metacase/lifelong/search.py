@@ -11,14 +11,19 @@ from cbr.search.space import Space
 from metacase.lifelong import swaps
 from metacase.lifelong.memory import Memory, turns
 from metacase.lifelong.swaps import ENEMIES, FRIENDS, NO_ENEMY, NO_FRIEND, NOBODY, Lists
+from metacase.lifelong.trust import trust_in
 
 _SPARE_PLACES = 2  # In a list: one for the member next in line, and one to put off its repair.
 _CELLS_AT_ONCE = 2**21
 _OFFERS_BETWEEN_REPAIRS = 128
-MODE = "global"
-SOFTNESS = 0.5
-TOLL = 0.5
-SOLVED_CHANCE = 0.3
+_SOFTNESS = 0.08  # Of a query's distance to the neighbour that decides its vote.
+_LEAST_SOFTNESS = 1e-6
+# What a swap must gain: about a third of one case set right, or of the mean squared error. Smaller
+# gains are mostly luck, and would change the kept cases for nothing.
+_TOLL = 0.7
+_SOLVED_CHANCE = 0.3  # Of being offered a place, for a solved case against one that is not.
+_FAVOUR_TO_NEW = 0.5  # The chances of all the new cases together, against those of all cases.
+_SHRINKING = 0.05  # The most of its members that a set loses before they are appraised again.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,13 +32,18 @@ class Situation:
 
     memory: Memory
     space: Space  # Of the memory's rows.
-    trust: Floats
     arrivals: int  # So many of the last rows are new.
+    news: int  # How many cases are new or changed, which decides the effort.
     keep: int
     k: int
     numeric: bool
     guards: bool
     random: np.random.Generator
+
+    @cached_property
+    def trust(self) -> Floats:
+        """How far each case's batch is still to be believed."""
+        return trust_in(self.memory, self.space, self.numeric)
 
     @cached_property
     def classes(self) -> Ints:
@@ -61,6 +71,13 @@ class Situation:
         own_classes = self.classes[others]
         return np.concatenate([pins, others[turns(own_classes) < lacking[own_classes]]])
 
+    def dispensable(self, members: Ints, kept: Mask) -> Ints:
+        """Return those of some members that the guards would let go together, in their order."""
+        members = members[~self.memory.pinned[members]]
+        spare = np.bincount(self.classes[kept], minlength=len(self.floors)) - self.floors
+        own_classes = self.classes[members]
+        return members[turns(own_classes) < spare[own_classes]]
+
 
 @dataclass(frozen=True, eq=False)
 class KeptSet:
@@ -69,13 +86,27 @@ class KeptSet:
     kept: Mask
     lists: Lists | None = None
 
+    def with_room_for(self, arrivals: int) -> Self:
+        """Return the set in a memory that has grown. The new rows have no lists yet."""
+        return type(self)(np.append(self.kept, np.zeros(arrivals, dtype=bool)), self.lists)
+
     def take(self, lasting: Mask) -> Self:
         """Return the set as it is once only these rows are remembered."""
-        if self.lists is None or lasting.all():
-            return type(self)(self.kept[lasting], self.lists)
-        lists = Lists(*(np.compress(lasting, each, axis=0) for each in self.lists))
+        if self.lists is None:
+            return type(self)(self.kept[lasting])
+        rows = np.flatnonzero(lasting[: len(self.lists.near)])
+        lists = Lists(*(each.take(rows, axis=0) for each in self.lists))
         swaps.rename(lists, np.where(lasting, np.cumsum(lasting) - 1, NOBODY))
         return type(self)(self.kept[lasting], lists)
+
+
+def nearest_members(space: Space, members: Ints, queries: Ints, k: int) -> tuple[Ints, Floats]:
+    """Return each query's k nearest members, and their distances in single precision."""
+    shape = (len(queries), 1, min(k, len(members)))
+    lists = Lists(np.full(shape, NOBODY, np.int32), np.full(shape, np.inf, np.float32))
+    for block in _blocks(members, len(queries)):
+        swaps.enter_as_enemies(lists, block, space.rough_distances(block, queries))
+    return lists.near[:, 0].astype(np.int64), lists.lengths[:, 0].astype(np.float64)
 
 
 class Search:
@@ -85,11 +116,12 @@ class Search:
         self._situation, self._weights = situation, weights
         self._depth = situation.k if situation.numeric else (situation.k + 1) // 2
         self._rows = np.arange(len(situation.memory))
-        self.kept = mask_of(np.flatnonzero(start.kept), len(self._rows))
+        self.kept = start.kept.copy()
         shape = (len(self._rows), 2, self._depth + _SPARE_PLACES)
         self.lists = Lists(np.full(shape, NOBODY, np.int32), np.zeros(shape, np.float32))
-        for mine, known in zip(self.lists, start.lists or (), strict=False):
-            mine[: len(known)] = known
+        if start.lists is not None and start.lists.near.shape[1:] == shape[1:]:
+            for mine, known in zip(self.lists, start.lists, strict=True):
+                mine[: len(known)] = known
 
     def retire(self, going: Mask) -> None:
         """Take out some members, whatever they are worth."""
@@ -97,8 +129,19 @@ class Search:
             self.kept &= ~going
             swaps.rename(self.lists, np.where(self.kept, self._rows, NOBODY))
 
-    def fill(self, eligible: Mask) -> int:
-        """Meet the guards, give any other free places by weighted lot, and count those filled."""
+    def shrink(self) -> Mask:
+        """Take out the members of least worth until the set is within its size, and return them."""
+        start = self.kept.copy()
+        while (excess := np.count_nonzero(self.kept) - self._situation.keep) > 0:
+            _, ledger = self._appraise()
+            cheapest_first = ledger.members[np.argsort(ledger.worth[ledger.members], kind="stable")]
+            count = min(excess, int(_SHRINKING * len(cheapest_first)) + 1)
+            going = self._situation.dispensable(cheapest_first, self.kept)[:count]
+            self.retire(mask_of(going, len(self._rows)))
+        return start & ~self.kept
+
+    def fill(self, eligible: Mask) -> Mask:
+        """Meet the guards, give any other free places by weighted lot, and return who got one."""
         required = self._situation.required(self.kept)
         room = max(self._situation.keep - np.count_nonzero(self.kept), 0)
         entering = required[:room]
@@ -109,22 +152,22 @@ class Search:
         self.kept[entering] = True
         if len(required) > room:
             self._offer(required[room:], *self._appraise(), toll=-np.inf)
-        return len(entering)
+        return mask_of(entering, len(self._rows))
 
     def improve(self, eligible: Mask, offers: int) -> None:
         """Offer places to so many cases, most of them new or wrongly answered."""
-        is_new = self._rows >= len(self._rows) - self._situation.arrivals
+        arrivals = self._situation.arrivals
+        is_new = self._rows >= len(self._rows) - arrivals
         for done in range(0, offers, _OFFERS_BETWEEN_REPAIRS):
             if not (eligible & ~self.kept).any():
                 return
             problem, ledger = self._appraise()
-            typical = np.average(ledger.scores, weights=self._weights)
-            chances = self._weights * eligible * np.where(ledger.scores < 0, 1, SOLVED_CHANCE)
-            chances[is_new] *= NEW * len(self._rows) / max(self._situation.arrivals, 1)
+            usual = np.average(ledger.scores, weights=self._weights) if problem.numeric else 0.0
+            chances = self._weights * eligible * np.where(ledger.scores < usual, 1, _SOLVED_CHANCE)
+            chances[is_new] *= max(_FAVOUR_TO_NEW * len(self._rows) / max(arrivals, 1), 1)
             cases = self._draw(chances, min(offers - done, _OFFERS_BETWEEN_REPAIRS))
             is_new[cases] = False
-            toll = TOLL * (-typical if problem.numeric else 1)
-            self._offer(cases, problem, ledger, toll=toll)
+            self._offer(cases, problem, ledger, toll=_TOLL * (-usual if problem.numeric else 1))
 
     def _draw(self, chances: Floats, count: int) -> Ints:
         """Draw cases that are not members, without replacement (Efraimidis and Spirakis 2006)."""
@@ -157,17 +200,13 @@ class Search:
         return problem, ledger
 
     def _softness(self) -> Floats:
-        L = self.lists.lengths
-        if MODE == "local":
-            return SOFTNESS * np.minimum(L[:, 0, 1], L[:, 1, 1]).astype(float) + 1e-9
-        m = np.abs(L[:, 0, 0] - L[:, 1, 0]).astype(float)
-        if MODE == "global":
-            return np.full(len(L), SOFTNESS * np.median(m[::8]) + 1e-9)
-        r = np.minimum(L[:, 0, 1], L[:, 1, 1]).astype(float)
-        r += 0.2*np.median(r[::8]) + 1e-9
-        return SOFTNESS * r * np.median((m / r)[::8]).clip(1e-6, 0.6)
+        deciding = self.lists.lengths[:, :, self._depth - 1]
+        nearer = np.minimum(deciding[:, ENEMIES], deciding[:, FRIENDS], dtype=np.float64)
+        return _SOFTNESS * nearer + _LEAST_SOFTNESS
 
-    def _offer(self, cases: Ints, problem: swaps.Problem, ledger: swaps.Ledger, toll: float) -> None:
+    def _offer(
+        self, cases: Ints, problem: swaps.Problem, ledger: swaps.Ledger, toll: float
+    ) -> None:
         for block in _blocks(cases, len(self._rows)):
             distances = self._situation.space.rough_distances(block, self._rows)
             swaps.offer(problem, self.lists, ledger, block, distances, toll)
@@ -196,4 +235,3 @@ def _blocks(cases: Ints, queries: int) -> list[Array]:
         return []
     step = max(1, _CELLS_AT_ONCE // queries)
     return [cases[start : start + step] for start in range(0, len(cases), step)]
-NEW = 0.5

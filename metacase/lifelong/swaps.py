@@ -153,6 +153,16 @@ def enter(
 
 
 @kernel
+def enter_as_enemies(lists: Lists, cases: Ints, distances: Singles) -> None:
+    """As ``enter``, for lists of one side, with a column of ``distances`` for each list."""
+    last = lists.near.shape[2] - 1
+    for row, case in enumerate(cases):
+        for query in range(len(lists.near)):
+            if distances[row, query] < lists.lengths[query, ENEMIES, last]:
+                _insert(lists, query, ENEMIES, case, distances[row, query])
+
+
+@kernel
 def rename(lists: Lists, names: Ints) -> None:
     """Give each listed case its new name, and take out those whose name is NOBODY."""
     for query in range(len(lists.near)):

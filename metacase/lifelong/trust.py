@@ -4,13 +4,12 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints
 from cbr.search.space import Space
-from metacase.lifelong.memory import LEAST_STEP, Memory
+from metacase.lifelong.memory import Memory
 
-_MOST_WITNESSES = 400
-_LEAST_WITNESSES = 20
+_LEAST_NEW_CASES, _MOST_NEW_CASES = 20, 400  # To compare the past with.
 _CELLS_AT_ONCE = 2**22
-DOUBT = 1.5  # Standard errors of contradiction that are put down to chance.
-TOLERATED = 0.05  # Each further share of contradiction this large divides trust by e.
+_DOUBT = 2.5  # Standard errors of contradiction that are put down to chance.
+_TOLERATED = 0.08  # Each further share of contradiction this large divides trust by e.
 
 
 def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
@@ -24,9 +23,9 @@ def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
     steps = memory.ages().astype(np.int64)
     newest = np.flatnonzero(steps == 0)
     past = np.arange(newest[0])
-    if len(past) == 0 or len(newest) < _LEAST_WITNESSES:
+    if len(past) == 0 or len(newest) < _LEAST_NEW_CASES:
         return np.ones(len(memory))
-    newest = memory.newest(min(len(newest), _MOST_WITNESSES))
+    newest = memory.newest(min(len(newest), _MOST_NEW_CASES))
     among_new = space.rough_distances(newest, newest)
     np.fill_diagonal(among_new, np.inf)
     partners, radii = newest[among_new.argmin(axis=1)], among_new.min(axis=1)
@@ -42,9 +41,9 @@ def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
     def by_step(terms: Floats | None) -> Floats:
         return np.bincount(steps[past], terms, steps[0] + 1).astype(np.float64)
 
-    beyond_chance = by_step(excess) - DOUBT * np.sqrt(by_step(excess**2) + 1)
+    beyond_chance = by_step(excess) - _DOUBT * np.sqrt(by_step(excess**2) + 1)
     contradiction = np.maximum(beyond_chance, 0) / np.maximum(by_step(None), 1)
-    return np.exp(-contradiction / TOLERATED)[steps]
+    return np.exp(-contradiction / _TOLERATED)[steps]
 
 
 def _nearest(space: Space, among: Ints, queries: Ints) -> tuple[Ints, Floats]:
