@@ -8,6 +8,7 @@ import pandas as pd
 
 from cbr.arrays import Array, Ints, mask_of
 from maintenance.guards import PINNED
+from metacase.lifelong.memory import is_among
 from metacase.lifelong.policies import Reasons
 from metacase.lifelong.state import State
 
@@ -29,8 +30,8 @@ class Changes:
     def between(cls, before: State, after: State, reasons: Reasons) -> Self:
         """Compare two states. ``reasons`` are the served policy's, by the later state's rows."""
         old, new, memory = before.served, after.served, after.memory
-        came = np.flatnonzero(~np.isin(new.positions, old.positions, kind="sort"))
-        went = np.flatnonzero(~np.isin(old.positions, new.positions, kind="sort"))
+        came = np.flatnonzero(~is_among(new.positions, old.positions))
+        went = np.flatnonzero(~is_among(old.positions, new.positions))
         positions = np.append(new.positions[came], old.positions[went])
         rows = memory.positions.searchsorted(positions).clip(max=len(memory) - 1)
         if before.policy != after.policy:

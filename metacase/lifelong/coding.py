@@ -19,6 +19,8 @@ from cbr.table import Table, as_frame, make_table
 from cbr.targets import REGRESSION
 from metacase.lifelong.memory import Memory
 
+_LARGEST = 1e150  # As in a table.
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Coding:
@@ -60,8 +62,13 @@ class Coding:
     def with_values(self, frame: pd.DataFrame) -> tuple[Self, Floats]:
         """Return the coding with any new categories, and the values of some matched attributes."""
         nominal = [at for at, known in enumerate(self.categories) if known is not None]
-        numbered = frame if _are_positions(frame.columns) else frame.set_axis(self.names, axis=1)
-        table = make_table(numbered, self._wanted(nominal, numbered))
+        if not nominal and (array := frame.to_numpy()).dtype.kind in "fiu":
+            values = np.array(array, dtype=np.float64, order="C")
+            if not (np.abs(values) > _LARGEST).any():
+                return self, values  # Plain numbers need none of the slow work below.
+        # A table finds a column by name first, so the names are made unlike any position.
+        names = [f"{name} " if name.isdecimal() else name for name in self.names]
+        table = make_table(frame.set_axis(names, axis=1), nominal)
         values, categories = np.asarray(table.values, dtype=np.float64), list(self.categories)
         for at in np.flatnonzero(table.nominal).tolist():
             known, found = categories[at], table.categories[at]
@@ -121,11 +128,6 @@ class Coding:
     @cached_property
     def _spellings(self) -> Array:
         return pd.Series(self.classes, dtype=object).infer_objects().to_numpy()
-
-    def _wanted(self, nominal: list[int], frame: pd.DataFrame) -> list[object]:
-        """Name columns as ``make_table`` finds them: by name, unless several have that name."""
-        is_unique = frame.columns.is_unique
-        return [frame.columns[at] if is_unique else at for at in nominal]
 
     def _as_numbers(self, column: pd.Series, name: str) -> Floats:
         numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(np.float64)

@@ -171,7 +171,7 @@ class Maintainer:
 
     @property
     def changes_(self) -> pd.DataFrame:
-        """The ``position``, ``id``, ``label``, ``change`` and ``reason`` of the last call's changes."""
+        """The last call's changes: ``position``, ``id``, ``label``, ``change`` and ``reason``."""
         self._fitted()
         return pd.DataFrame(columns=COLUMNS) if self._changes is None else self._changes.table()
 

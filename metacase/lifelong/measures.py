@@ -12,7 +12,7 @@ from cbr.arrays import Floats, Ints
 from cbr.search.space import Space
 from cbr.threads import kernel
 from complexity.neighbours import PROFILE_DEPTH
-from metacase.lifelong.memory import Memory
+from metacase.lifelong.memory import Memory, is_among
 
 MEASURED_CASES = 500
 _FREE = -1
@@ -51,9 +51,9 @@ class NewestCases:
         """Hold the memory's newest cases. Those held already must not have changed."""
         rows = memory.newest(MEASURED_CASES)
         positions = self._positions
-        is_left = ~np.isin(positions, memory.positions[rows]) & (positions != _FREE)
+        is_left = ~is_among(positions, memory.positions[rows]) & (positions != _FREE)
         positions[is_left] = _FREE
-        new_rows = rows[~np.isin(memory.positions[rows], positions)]
+        new_rows = rows[~is_among(memory.positions[rows], np.sort(positions))]
         new = np.flatnonzero(positions == _FREE)[: len(new_rows)]
         positions[new], self._targets[new] = memory.positions[new_rows], memory.targets[new_rows]
 

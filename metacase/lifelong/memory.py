@@ -84,6 +84,11 @@ class Memory:
         return lasting
 
 
+def is_among(positions: Ints, ascending: Ints) -> Mask:
+    """As ``numpy.isin``, and several times quicker for a few hundred."""
+    return ascending.searchsorted(positions, "right") > ascending.searchsorted(positions)
+
+
 @kernel
 def turns(classes: Ints) -> Ints:
     """Return how many earlier cases have the class of each."""

@@ -100,12 +100,11 @@ class KeptSet:
         return type(self)(self.kept[lasting], lists)
 
 
-def nearest_members(space: Space, members: Ints, queries: Ints, k: int) -> tuple[Ints, Floats]:
-    """Return each query's k nearest members, and their distances in single precision."""
-    shape = (len(queries), 1, min(k, len(members)))
-    lists = Lists(np.full(shape, NOBODY, np.int32), np.full(shape, np.inf, np.float32))
-    for block in _blocks(members, len(queries)):
-        swaps.enter_as_enemies(lists, block, space.rough_distances(block, queries))
+def nearest_members(distances: Array, members: Ints, k: int) -> tuple[Ints, Floats]:
+    """Return the k nearest members for each column of their distances. The earlier wins a tie."""
+    shape = (distances.shape[1], 1, min(k, len(members)))
+    lists = Lists(np.full(shape, NOBODY, np.int32), np.full(shape, np.inf, distances.dtype))
+    swaps.enter_as_enemies(lists, members, distances)
     return lists.near[:, 0].astype(np.int64), lists.lengths[:, 0].astype(np.float64)
 
 
@@ -116,12 +115,15 @@ class Search:
         self._situation, self._weights = situation, weights
         self._depth = situation.k if situation.numeric else (situation.k + 1) // 2
         self._rows = np.arange(len(situation.memory))
+        self._queries = np.flatnonzero(weights > 0)
         self.kept = start.kept.copy()
         shape = (len(self._rows), 2, self._depth + _SPARE_PLACES)
         self.lists = Lists(np.full(shape, NOBODY, np.int32), np.zeros(shape, np.float32))
         if start.lists is not None and start.lists.near.shape[1:] == shape[1:]:
             for mine, known in zip(self.lists, start.lists, strict=True):
                 mine[: len(known)] = known
+        idle = np.flatnonzero(weights == 0)
+        self.lists.near[idle], self.lists.lengths[idle] = NOBODY, 0
 
     def retire(self, going: Mask) -> None:
         """Take out some members, whatever they are worth."""
@@ -148,7 +150,7 @@ class Search:
         if room > len(entering):
             chances = self._weights * eligible * ~mask_of(entering, len(self._rows))
             entering = np.concatenate([entering, self._draw(chances, room - len(entering))])
-        self._enter(entering, self._rows)
+        self._enter(entering, self._queries)
         self.kept[entering] = True
         if len(required) > room:
             self._offer(required[room:], *self._appraise(), toll=-np.inf)
@@ -180,6 +182,7 @@ class Search:
         self._repair()
         situation, members = self._situation, np.flatnonzero(self.kept)
         problem = swaps.Problem(
+            queries=self._queries,
             targets=situation.memory.targets,
             weights=self._weights,
             softness=self._softness(),
@@ -207,8 +210,8 @@ class Search:
     def _offer(
         self, cases: Ints, problem: swaps.Problem, ledger: swaps.Ledger, toll: float
     ) -> None:
-        for block in _blocks(cases, len(self._rows)):
-            distances = self._situation.space.rough_distances(block, self._rows)
+        for block in blocks_of(cases, len(self._queries)):
+            distances = self._situation.space.rough_distances(block, self._queries)
             swaps.offer(problem, self.lists, ledger, block, distances, toll)
         self.kept = mask_of(ledger.members, len(self._rows))
 
@@ -216,22 +219,22 @@ class Search:
         """Make afresh each list that has a stand-in at a place that a swap could bring to vote."""
         near, lengths = (each[:, :, self._depth] for each in self.lists)
         is_unknown = (near == NOBODY) & (lengths < NO_ENEMY)
-        stale = np.flatnonzero(is_unknown[:, ENEMIES] | is_unknown[:, FRIENDS])
+        stale = self._queries[(is_unknown[:, ENEMIES] | is_unknown[:, FRIENDS])[self._queries]]
         self.lists.near[stale] = NOBODY
         self.lists.lengths[stale, ENEMIES], self.lists.lengths[stale, FRIENDS] = NO_ENEMY, NO_FRIEND
         self._enter(np.flatnonzero(self.kept), stale)
 
     def _enter(self, cases: Ints, queries: Ints) -> None:
         situation = self._situation
-        for block in _blocks(cases, len(queries)):
+        for block in blocks_of(cases, len(queries)):
             distances = situation.space.rough_distances(block, queries)
             targets = situation.memory.targets
             swaps.enter(self.lists, targets, situation.numeric, block, queries, distances)
 
 
-def _blocks(cases: Ints, queries: int) -> list[Array]:
-    """Cut cases into blocks whose distances to the queries are few enough to hold."""
-    if queries == 0:
+def blocks_of(cases: Ints, others: int) -> list[Array]:
+    """Cut cases into blocks whose distances to so many others are few enough to hold."""
+    if others == 0:
         return []
-    step = max(1, _CELLS_AT_ONCE // queries)
+    step = max(1, _CELLS_AT_ONCE // others)
     return [cases[start : start + step] for start in range(0, len(cases), step)]

@@ -20,10 +20,11 @@ from metacase.lifelong.memory import Memory
 from metacase.lifelong.monitor import Monitor
 from metacase.lifelong.policies import POLICIES
 from metacase.lifelong.scaling import Scaling
-from metacase.lifelong.search import KeptSet
+from metacase.lifelong.search import KeptSet, nearest_members
 from metacase.lifelong.standings import Standings
 
 MOST_KEPT, MOST_REMEMBERED, MOST_VOTERS = 20_000, 200_000, 100
+_FEW_DISTANCES = 2**18  # Up to so many, working out all is quicker than making an index.
 _LEAST_MEMORY_FOR_EACH_KEPT = 4  # Every policy's members are remembered.
 # By default the memory holds ten times the kept cases, or ten batches, within these bounds.
 _USUAL_MULTIPLE, _LEAST_USUAL_MEMORY, _MOST_MEMORY_FOR_BATCHES = 10, 5000, 50_000
@@ -137,12 +138,13 @@ class State:
 
     def answers(self, values: Floats) -> Floats:
         """Return the targets that the served cases predict for some attribute values."""
-        metric, served = self.scaling.metric, self.served
-        k = min(self.settings.k, len(served))
-        near, lengths = metric.nearest_points(
-            metric.encode(values), metric.encode(served.values), k
-        )
-        return self.votes(near, lengths, served.targets)
+        metric, served, k = self.scaling.metric, self.served, self.settings.k
+        if len(values) * len(served) > _FEW_DISTANCES:
+            points = metric.encode(values), metric.encode(served.values)
+            return self.votes(*metric.nearest_points(*points, min(k, len(served))), served.targets)
+        space, members = metric.space(np.vstack([served.values, values])), np.arange(len(served))
+        distances = space.distances(members, np.arange(len(served), len(space)))
+        return self.votes(*nearest_members(distances, members, k), served.targets)
 
     def votes(self, near: Ints, lengths: Floats, targets: Floats) -> Floats:
         """Return what some lists of neighbours predict."""

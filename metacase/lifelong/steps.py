@@ -13,6 +13,7 @@ from cbr.casebase import CaseBase
 from cbr.errors import Caution, InputError
 from cbr.search.space import Space
 from cbr.targets import as_labels
+from cbr.threads import serial_blas
 from metacase.lifelong.arrivals import Batch, as_list
 from metacase.lifelong.changes import Changes
 from metacase.lifelong.measures import NewestCases
@@ -20,7 +21,7 @@ from metacase.lifelong.memory import LEAST_STEP, Memory
 from metacase.lifelong.monitor import readings
 from metacase.lifelong.policies import POLICIES, Reasons
 from metacase.lifelong.scaling import Scaling
-from metacase.lifelong.search import KeptSet, Situation, nearest_members
+from metacase.lifelong.search import KeptSet, Situation, blocks_of, nearest_members
 from metacase.lifelong.standings import Standings
 from metacase.lifelong.state import Entry, Settings, State
 from metacase.result import Result
@@ -247,11 +248,16 @@ def _trial(state: State, space: Space, arrivals: int) -> Floats:
     """Return each policy's loss on each of the cases that have just arrived."""
     memory, k = state.memory, state.settings.k
     new = np.arange(len(memory) - arrivals, len(memory))
-    losses = []
-    for each in state.sets.values():
-        near, lengths = nearest_members(space, np.flatnonzero(each.kept), new, k)
-        losses.append(state.losses(state.votes(near, lengths, memory.targets), memory.targets[new]))
-    return np.array(losses)
+    members = np.flatnonzero(np.any([each.kept for each in state.sets.values()], axis=0))
+    losses = np.empty((len(state.sets), arrivals))
+    for block in blocks_of(new, len(members)):
+        distances = space.rough_distances(members, block)
+        for policy, each in enumerate(state.sets.values()):
+            own = np.flatnonzero(each.kept[members])
+            near, lengths = nearest_members(distances.take(own, axis=0), members[own], k)
+            answers = state.votes(near, lengths, memory.targets)
+            losses[policy, block - new[0]] = state.losses(answers, memory.targets[block])
+    return losses
 
 
 def _searched(
@@ -270,9 +276,10 @@ def _searched(
         guards=settings.guards,
         random=np.random.default_rng([settings.random_state, state.searches, 1]),
     )
-    updates = {
-        name: policy.update(state.sets[name], situation) for name, policy in POLICIES.items()
-    }
+    with serial_blas:  # Once here, which is quicker than for each block of distances.
+        updates = {
+            name: each.update(state.sets[name], situation) for name, each in POLICIES.items()
+        }
     sets = {name: kept for name, (kept, _) in updates.items()}
     return replace(state, sets=sets, searches=state.searches + 1), updates[state.policy][1]
 

@@ -42,6 +42,7 @@ class Lists(NamedTuple):
 class Problem(NamedTuple):
     """What the queries want."""
 
+    queries: Ints  # The cases that have any weight. The lists of the others are not kept up.
     targets: Floats
     weights: Floats
     softness: Floats  # For each query, the margin that earns half of the most.
@@ -200,34 +201,31 @@ def _unbook(problem: Problem, lists: Lists, ledger: Ledger, query: int) -> None:
 @kernel
 def book_all(problem: Problem, lists: Lists, ledger: Ledger) -> None:
     """Fill a ledger of zeros."""
-    for query in range(len(problem.targets)):
-        if problem.weights[query] > 0:
-            _book(problem, lists, ledger, query)
+    for query in problem.queries:
+        _book(problem, lists, ledger, query)
 
 
 @inner_kernel
-def _reach(
-    problem: Problem, lists: Lists, case: int, lengths: Singles, place: int, found: Ints
-) -> int:
-    """Find the queries in whose lists a case would come before this place, and count them."""
+def _reach(problem: Problem, lists: Lists, case: int, lengths: Singles, found: Ints) -> int:
+    """Find the columns of the queries whose votes a case could change, and count them."""
     count = 0
-    for query in range(len(lengths)):
+    for column, query in enumerate(problem.queries):
         side = _side(problem.targets, problem.numeric, query, case)
-        found[count] = query
-        count += (lengths[query] < lists.lengths[query, side, place]) & (query != case)
+        found[count] = column
+        count += (lengths[column] < lists.lengths[query, side, problem.depth]) & (query != case)
     return count
 
 
 @inner_kernel
 def _gain(
-    problem: Problem, lists: Lists, ledger: Ledger, case: int, lengths: Singles, queries: Ints
+    problem: Problem, lists: Lists, ledger: Ledger, case: int, lengths: Singles, columns: Ints
 ) -> float:
     """Return what adding a case would gain."""
     gain = 0.0
-    for query in queries:
-        if problem.weights[query] > 0:
-            score = _score(problem, lists, query, case, lengths[query], 0, _NOWHERE)
-            gain += problem.weights[query] * (score - ledger.scores[query])
+    for column in columns:
+        query = problem.queries[column]
+        score = _score(problem, lists, query, case, lengths[column], 0, _NOWHERE)
+        gain += problem.weights[query] * (score - ledger.scores[query])
     return gain
 
 
@@ -238,22 +236,22 @@ def _worth_beside(
     ledger: Ledger,
     case: int,
     lengths: Singles,
-    queries: Ints,
+    columns: Ints,
     worth: Floats,
 ) -> None:
     """Fill in what each member would be worth if a case were added."""
     for member in ledger.members:
         worth[member] = ledger.worth[member]
-    for query in queries:
-        if problem.weights[query] > 0:
-            score = _score(problem, lists, query, case, lengths[query], 0, _NOWHERE)
-            for side in range(2):
-                for place in range(problem.depth):
-                    member = lists.near[query, side, place]
-                    if member != NOBODY:
-                        without = _score(problem, lists, query, case, lengths[query], side, place)
-                        change = score - without - ledger.falls[query, side, place]
-                        worth[member] += problem.weights[query] * change
+    for column in columns:
+        query, length = problem.queries[column], lengths[column]
+        score = _score(problem, lists, query, case, length, 0, _NOWHERE)
+        for side in range(2):
+            for place in range(problem.depth):
+                member = lists.near[query, side, place]
+                if member != NOBODY:
+                    fall = score - _score(problem, lists, query, case, length, side, place)
+                    change = fall - ledger.falls[query, side, place]
+                    worth[member] += problem.weights[query] * change
 
 
 @inner_kernel
@@ -273,22 +271,21 @@ def _replace(
     problem: Problem, lists: Lists, ledger: Ledger, slot: int, case: int, lengths: Singles
 ) -> None:
     leaving, last = ledger.members[slot], lists.near.shape[2] - 1
-    for query in range(len(lengths)):
+    for column, query in enumerate(problem.queries):
         side_in = _side(problem.targets, problem.numeric, query, case)
         side_out = _side(problem.targets, problem.numeric, query, leaving)
         place_out = NOBODY
         for place in range(last + 1):
             place_out = place if lists.near[query, side_out, place] == leaving else place_out
-        enters = (lengths[query] < lists.lengths[query, side_in, last]) & (query != case)
+        enters = (lengths[column] < lists.lengths[query, side_in, last]) & (query != case)
         if not enters and place_out == NOBODY:
             continue
         _unbook(problem, lists, ledger, query)
         if place_out != NOBODY:
             _remove(lists, query, side_out, place_out)
         if enters:
-            _insert(lists, query, side_in, case, lengths[query])
-        if problem.weights[query] > 0:
-            _book(problem, lists, ledger, query)
+            _insert(lists, query, side_in, case, lengths[column])
+        _book(problem, lists, ledger, query)
     ledger.members[slot] = case
     ledger.spare[ledger.classes[leaving]] -= 1
     ledger.spare[ledger.classes[case]] += 1
@@ -300,17 +297,17 @@ def offer(
 ) -> None:
     """Swap each case in turn for the member that suits it best, if that gains more than the toll.
 
-    None of the cases is a member, and ``distances`` has a row for each.
+    None of the cases is a member, and ``distances`` has a row for each, and a column for each query.
     """
     found, worth = np.empty(len(problem.targets), np.int64), np.empty(len(problem.targets))
     for row, case in enumerate(cases):
         lengths, own_class = distances[row], ledger.classes[case]
-        queries = found[: _reach(problem, lists, case, lengths, problem.depth, found)]
-        gain = _gain(problem, lists, ledger, case, lengths, queries)
+        columns = found[: _reach(problem, lists, case, lengths, found)]
+        gain = _gain(problem, lists, ledger, case, lengths, columns)
         # A member that does no harm now seldom does any beside the case, so a swap gains no more.
         if gain - min(_least_worth(ledger, ledger.worth, own_class)[1], 0.0) <= toll:
             continue
-        _worth_beside(problem, lists, ledger, case, lengths, queries, worth)
+        _worth_beside(problem, lists, ledger, case, lengths, columns, worth)
         slot, least = _least_worth(ledger, worth, own_class)
         if slot != NOBODY and gain - least > toll:
             _replace(problem, lists, ledger, slot, case, lengths)
