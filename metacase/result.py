@@ -24,10 +24,10 @@ from metacase.candidates import Candidate
 from metacase.options import Options
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retrieve.advice import Recommendation
+from metacase.revise.attempt import Attempt
 from metacase.revise.cautions import cautions, tuning_hint
 from metacase.revise.choice import Choice, Chooser
 from metacase.revise.evidence import Evidence
-from metacase.revise.attempt import Attempt
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -97,7 +97,7 @@ class Result:
 
     @cached_property
     def kept_cases(self) -> CaseBase:
-        """The labelled cases that stay, in the order of the input, as the reasoner compares them."""
+        """The labelled cases that stay, in the input's order, under the reasoner's metric."""
         return self.candidate.reasoning.handed_over(self.measured, np.flatnonzero(self.edit.kept))
 
     @cached_property
@@ -180,7 +180,9 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     options = chooser.options
     recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
     del recorded["retain"]
-    recorded["reasoner"] = options.baseline.reasoner if options.estimator is None else repr(options.estimator)
+    recorded["reasoner"] = (
+        options.baseline.reasoner if options.estimator is None else repr(options.estimator)
+    )
     recorded["test"] = None if options.test is None else f"{len(options.test):,} cases"
     recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None
     if options.editors is not None:

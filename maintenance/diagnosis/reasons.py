@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Ints, Mask
+from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, whole_number
 from cbr.targets import REGRESSION
+from maintenance.diagnosis.texts import text_columns
 
 NOISE, REDUNDANT, SACRIFICED = "noise", "redundant", "sacrificed"
 
@@ -45,6 +46,8 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
         The k nearest kept cases, their answer, and whether it is right.
     explanation
         All this in a sentence.
+    text, kept_text
+        Only if the cases have texts: its own and the nearest kept case's, shortened.
     """
     k, kept = whole_number("k", k), np.asarray(kept_mask)
     if kept.dtype != bool or kept.shape != (len(cases),):
@@ -55,9 +58,31 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
     gone = np.flatnonzero(~kept)
     gone = gone[np.argsort(cases.rows[gone])]
     near, lengths = cases.neighbourhood.graph(k)
-    before = list(_verdicts(cases, gone, near[gone], lengths[gone] == 0))
-    near, lengths = cases.neighbourhood.search(gone, np.flatnonzero(kept), min(k, int(kept.sum())))
+    among_kept = cases.neighbourhood.search(gone, np.flatnonzero(kept), min(k, int(kept.sum())))
+    return _table(cases, gone, steps, (near[gone], lengths[gone]), among_kept)
+
+
+def explain_some(cases: CaseBase, kept: Mask, gone: Ints, k: int, steps: Array) -> pd.DataFrame:
+    """As ``explain``, for a few deleted cases of very many. It builds no neighbour graph."""
+    queries, members = cases.take(gone).as_queries(), np.flatnonzero(kept)
+    near, lengths = cases.retrieve_values(queries, k + 1)
+    others = np.argsort(near == gone[:, None], axis=1, kind="stable")[:, :-1]
+    among_all = np.take_along_axis(near, others, 1), np.take_along_axis(lengths, others, 1)
+    near, lengths = cases.subset(kept).retrieve_values(queries, k)
+    return _table(cases, gone, steps, among_all, (members[near], lengths))
+
+
+def _table(
+    cases: CaseBase,
+    gone: Ints,
+    steps: Array,
+    among_all: tuple[Ints, Floats],
+    among_kept: tuple[Ints, Floats],
+) -> pd.DataFrame:
+    before = list(_verdicts(cases, gone, among_all[0], among_all[1] == 0))
+    near, lengths = among_kept
     after = list(_verdicts(cases, gone, near, lengths == 0))
+    nearest_kept = near[:, 0] if near.size else np.full(len(gone), -1)
     reasons = [_reason(*both) for both in zip(before, after, strict=True)]
     objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
     sentence = _about_number if cases.task == REGRESSION else _about_class
@@ -78,6 +103,7 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
                 map(sentence, as_objects(cases.labels[gone]), objections, after), dtype=str
             ),
         }
+        | text_columns(cases, text=gone, kept_text=nearest_kept)
     )
 
 

@@ -79,8 +79,9 @@ def learn(
     60% and are scored on the rest. An existing base supplies these settings, and only the
     outcomes that it lacks are computed: so a run resumes, and a plug-in adds just its own.
     If a plug-in's code has changed, a warning says so; ``refresh`` runs ``editors`` and the
-    measures again. ``tune`` adds the outcomes of every similarity that tuning tries. ``reading`` goes to ``read``. The result has the ``base``, ``failures`` by data
-    set, how many outcomes were ``reused`` by editor, and the ``warnings``.
+    measures again. ``tune`` adds the outcomes of every similarity that tuning tries. ``reading``
+    goes to ``read``. The result has the ``base``, ``failures`` by data set, how many outcomes were
+    ``reused`` by editor, and the ``warnings``.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     stored = load_if_present(output).settings
@@ -141,7 +142,7 @@ def _meta_cases(
 ) -> Document:
     cases = dataset.load()
     check_usable(cases, _LEAST_CASES)
-    made, reused, outdated = [], [], []
+    made, reused, outdated = [], list[str](), []
     tuned = worth_remembering(cases) if tune else []
     failures: dict[object, str] = {}
     for seed in range(protocol.seed, protocol.seed + protocol.splits):
@@ -151,7 +152,9 @@ def _meta_cases(
             cases.take(rows), dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )
         held = done.get(about.key, Held())
-        wanted = [each for each in dict.fromkeys([*candidates, *tuned]) if each not in held.candidates]
+        wanted = [
+            each for each in dict.fromkeys([*candidates, *tuned]) if each not in held.candidates
+        ]
         measures = [key for key in versions.measures if key not in held.features]
         reused += dict.fromkeys(str(each) for each in candidates if each in held.candidates)
         outdated += held.outdated(versions)
@@ -169,7 +172,11 @@ def _meta_cases(
         rounded = {name: float(f"{value:.5g}") for name, value in features.items()}
         about = replace(about, cases=len(training), plug_ins=versions.behind(results, features))
         made.append(replace(about, features=rounded, results=results))
-    notes = {"failures": list(dict.fromkeys(failures.values())), "reused": reused, "outdated": outdated}
+    notes = {
+        "failures": list(dict.fromkeys(failures.values())),
+        "reused": reused,
+        "outdated": outdated,
+    }
     return {"base": MetaCaseBase(tuple(made)).to_document(), **notes}
 
 

@@ -187,7 +187,9 @@ class MetaCaseBase:
             )
 
         kind = self._by_kind.get(_kind(candidate), [])
-        return sorted((each for each in kind if each.keep in (candidate.keep, None)), key=unlikeness)
+        return sorted(
+            (each for each in kind if each.keep in (candidate.keep, None)), key=unlikeness
+        )
 
 
 def _kind(candidate: Candidate) -> tuple[object, ...]:

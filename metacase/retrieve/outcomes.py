@@ -8,7 +8,7 @@ import pandas as pd
 from cbr.casebase import CaseBase
 from metacase.candidates import Candidate
 from metacase.retrieve.advice import Advice
-from metacase.retrieve.features import cheap_measures, is_landmark
+from metacase.retrieve.features import RETRIEVAL_MEASURES, cheap_measures, is_landmark
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.selector import Selector, best_first
 from metacase.retrieve.wrapper import NEIGHBOURS, NeighbourMean
@@ -19,7 +19,7 @@ class OutcomeSelector(Selector):
 
     def rank(self, cases: CaseBase) -> Advice:
         measures = [name for name in self.picked if not is_landmark(name)]
-        features = self.measure(cases, measures)
+        features = self.measure(cases, [*RETRIEVAL_MEASURES[cases.task], *measures])
         near = self.neighbours(features, self.picked)
         predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
         scores = self.options.objective.promise(predicted, self._usual)
@@ -37,7 +37,7 @@ class OutcomeSelector(Selector):
     def picked(self) -> list[str]:
         """The features, among all that the meta-cases have, that best predict their outcomes."""
         known, measures = self.meta.features, cheap_measures(self.meta.cases[0].task)
-        offered = [name for name in known if is_landmark(name) or name in measures]
+        offered = [name for name in known.columns if is_landmark(name) or name in measures]
         # Splits of one case base share its features, and their mean has less noise.
         same = [self.meta.datasets, [case.cases for case in self.meta.cases]]
         features = known[offered].groupby(same).median()
@@ -54,7 +54,9 @@ class OutcomeSelector(Selector):
 
     def _gain_from_tuning(self, near: Neighbours, cases: CaseBase) -> float:
         tuned = [
-            each for each in self.meta.candidates if each.similarity and each.similarity.suits(cases)
+            each
+            for each in self.meta.candidates
+            if each.similarity and each.similarity.suits(cases)
         ]
         if self.options.tune or self.options.estimator is not None or not tuned:
             return np.nan

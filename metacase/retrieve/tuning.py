@@ -7,7 +7,7 @@ import numpy as np
 
 from cbr.casebase import CaseBase
 from cbr.similarity.learned import Similarity
-from metacase.candidates import COMPACT, NO_EDITING, Candidate
+from metacase.candidates import COMPACT, NO_EDITING, Candidate, as_index
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.outcomes import OutcomeSelector
 
@@ -34,7 +34,7 @@ class TuningSelector(OutcomeSelector):
         length = self.options.tries or (_TRIED_UNDER_A_BUDGET if has_budget else SIMILARITIES_TRIED)
         chosen = _complementary(advice, _best_of_each(ranked, cases), length)
         similarities = [each.similarity for each in chosen]
-        if cases.metric != "heom" or np.ptp(cases.weights) > 0:
+        if cases.metric != "heom" or len(set(cases.weights)) > 1:
             similarities.append(None)  # The user's own may know what no meta-case does.
         shortlist = with_best_rules([each for each in ranked if each.similarity in similarities])
         # With a user's own function there is one similarity, and room for more ks.
@@ -64,7 +64,7 @@ def _complementary(advice: Advice, candidates: list[Candidate], length: int) -> 
     """Start with the best, and add whichever most raises the best of them on similar meta-cases."""
     if len(candidates) <= length:
         return candidates
-    predicted = advice.predicted["loss"][candidates].to_numpy()
+    predicted = advice.predicted["loss"][as_index(candidates)].to_numpy()
     losses = predicted + advice.residuals[candidates].to_numpy()
     chosen = [0]
     while len(chosen) < length:

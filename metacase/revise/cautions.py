@@ -13,9 +13,9 @@ from maintenance.editors.compact.editor import most_searched
 from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import plugin_failures
 from metacase.retrieve.advice import Recommendation
+from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Chooser
 from metacase.revise.evidence import Evidence
-from metacase.revise.attempt import Attempt
 
 _COLLAPSE_POINTS = 15
 _NOTABLE_LOSS, _NOTABLE_GAIN = 1, 4
@@ -91,7 +91,9 @@ def _about_the_budget(points: float, attempt: Attempt) -> Iterator[str]:
     budget, evidence = f"{points:g} point{'s' * (points != 1)}", attempt.evidence
     keeps_all = attempt.delivered.edit.kept.all()
     if first := attempt.rejected:
-        instead = "every case was kept" if keeps_all else "a safer set was chosen, and measured anew"
+        instead = (
+            "every case was kept" if keeps_all else "a safer set was chosen, and measured anew"
+        )
         yield (
             f"The first choice, {first.delivered.candidate}, lost {first.evidence.loss:.1f} points "
             f"in the independent check, so {instead}."

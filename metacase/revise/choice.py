@@ -17,6 +17,7 @@ from metacase.revise.scheme import scheme_for
 from metacase.revise.trials import Trials, like_size
 
 _WINDOWS = (0.5, 0.25, 0.1)  # Where there are times: the newest shares that are tried alone.
+_ALWAYS_TRIED = 0.16  # Under a budget, sizes up to this share are cheap, and inform each other.
 _SAFER = 3  # A safer set has this many times the cases, or half of them.
 
 
@@ -76,44 +77,40 @@ class Chooser:
         """Apply a choice to all the cases."""
         return self.trials.first_that_works(choice.preferences, self.scheme.cases)
 
-    def safer(self, choice: Choice) -> Choice:
-        """Return the choice among the sets within the budget that keep many more cases."""
-        kept = 100 - choice.trials["deleted"]
-        first, *others = choice.preferences
-        least = min(_SAFER * kept.get(first, 100), (100 + kept.get(first, 100)) / 2)
-        larger = [each for each in others if kept.get(each, 100) >= least]
-        return replace(choice, preferences=larger or [self.options.baseline])
+    def safer(self, training: CaseBase) -> Choice:
+        """Choose again within the budget, among sizes well above that of the first choice."""
+        first, (shortlist, advice) = self.choose(training), self.shortlist(training)
+        kept = 1 - first.trials["deleted"].get(first.preferences[0], 0) / 100
+        least = min(_SAFER * kept, (1 + kept) / 2) * len(training)
+        larger = [each for each in shortlist if (each.planned_size(training) or 0) >= least]
+        if not larger:
+            return replace(first, preferences=[self.options.baseline])
+        return self.among(larger, training, advice)
 
-    def afresh(self, training: CaseBase, delivered: Maintained, retreats: int) -> Maintained:
+    def afresh(self, training: CaseBase, delivered: Maintained, is_safer: bool) -> Maintained:
         """Return what stands for the delivered result, when only these cases are known.
 
         The method is chosen afresh, and takes the delivered size. Under a budget the size is the
-        choice, so it too is made afresh, and made ``safer`` as often as the delivered one was.
+        choice, so it too is made afresh, and is the ``safer`` one if the delivered one is.
         """
         if self.objective.max_loss is not None:
-            choice = self.choose(training)
-            for _ in range(retreats):
-                choice = self.safer(choice)
+            choice = self.safer(training) if is_safer else self.choose(training)
             if self.scheme.splitter.before(self.scheme.cases) is not training:
                 return self.trials.first_that_works(choice.preferences, training)
             candidate = delivered.candidate  # It was chosen on just these cases.
         else:
             candidate = self._method_for(training, delivered.candidate)
-        is_sized = candidate.keep is not None or candidate.is_compact
-        if is_sized and (delivered.candidate.keep is not None or delivered.candidate.is_compact):
-            size = like_size(delivered.count, len(delivered.cases), len(training))
-            return self.trials.apply(candidate, training, size)
-        return self.trials.first_that_works([candidate, *self.choose(training).preferences], training)
+        if not all(each.keep or each.is_compact for each in (candidate, delivered.candidate)):
+            return self.trials.apply(candidate, training)
+        size = like_size(delivered.count, len(delivered.cases), len(training))
+        return self.trials.apply(candidate, training, size)
 
     def _method_for(self, training: CaseBase, delivered: Candidate) -> Candidate:
         """Where the shortlist differs only in size, there is nothing left for trials to choose."""
         shortlist, _ = self.shortlist(training)
         if {each.method for each in shortlist} == {delivered.method}:
             return delivered
-        preferences = self.choose(training).preferences
-        if preferences and preferences[0] in self.choose(training).trials.index:
-            return preferences[0]
-        return self.trials.first_that_works(preferences, training).candidate
+        return self.trials.first_that_works(self.choose(training).preferences, training).candidate
 
     def _with_windows(self, shortlist: list[Candidate]) -> list[Candidate]:
         edits = [each for each in shortlist if each.editor != NO_EDITING]
@@ -129,19 +126,31 @@ class Chooser:
         splits = self.scheme.splitter.for_trials(training) if self.scheme.has_trials else []
         if not splits:
             return self.trials.contest([], splits).table.assign(score=0.0)
-        for candidates in self._rounds(shortlist, training):
+        for candidates, most_left in self._rounds(shortlist, training):
             table = self._judged(self.trials.contest(candidates, splits), training, advice)
-            if table["score"].notna().any():
+            if table["score"].max() > most_left:
                 break
         return table
 
-    def _rounds(self, shortlist: list[Candidate], training: CaseBase) -> Iterator[list[Candidate]]:
-        """Yield the whole shortlist or, for a budget on many cases, one more size at a time."""
-        if self.objective.max_loss is not None and self.scheme.is_large:
-            sizes = {each: each.planned_size(training) or 0 for each in shortlist}
-            for size in sorted(set(sizes.values()))[:-1]:
-                yield [each for each in shortlist if sizes[each] <= size]
-        yield shortlist
+    def _rounds(
+        self, shortlist: list[Candidate], training: CaseBase
+    ) -> Iterator[tuple[list[Candidate], float]]:
+        """Yield the candidates to try so far, and the most that any of the others would delete.
+
+        A budget wants the smallest set that passes, and large sets are the dearest to find.
+        """
+        if self.objective.max_loss is not None:
+            shares = {
+                each: (each.planned_size(training) or 0) / len(training) for each in shortlist
+            }
+            always = 0 if self.scheme.is_large else _ALWAYS_TRIED
+            for next_share in sorted(set(shares.values()))[1:]:
+                if next_share > always:
+                    yield (
+                        [each for each in shortlist if shares[each] < next_share],
+                        100 - 100 * next_share,
+                    )
+        yield shortlist, 0
 
     def _judged(self, contest: Contest, training: CaseBase, advice: Advice | None) -> pd.DataFrame:
         # The meta-case base knows nothing of a user's estimator.
