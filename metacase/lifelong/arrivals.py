@@ -25,7 +25,6 @@ class Batch:
     rows: Ints  # Among all that were given, labelled or not.
     given: int
     ids: Array | None = None  # None to call the cases by their positions.
-    records: Array | None = None
     name: str | None = None
 
     @classmethod

@@ -15,6 +15,8 @@ from metacase.lifelong.memory import LEAST_STEP
 ACCURACY, SQUARED_ERROR = "accuracy", "mean squared error"
 _SHARE = "share of class "  # Followed by its code.
 _SHIFT = 3  # Standard errors of the difference.
+# Two neighbours often count each other, so these vary more than means of independent terms.
+_OF_NEIGHBOURS, _NEIGHBOURS_VARY_MORE = ("N3", "C1", "N2", "steps"), 1.5
 _IN_WORDS = {
     ACCURACY: "Accuracy on new cases",
     SQUARED_ERROR: "The mean squared error on new cases",
@@ -64,10 +66,9 @@ class Monitor:
         baselines, shifts = dict(self.baselines), []
         for name, now in signals.items():
             usual = baselines.get(name, Baseline(*now, batches=0))
-            apart = abs(now.value - usual.value)
-            if apart > _SHIFT * math.hypot(now.error, usual.error) and not math.isclose(
-                now.value, usual.value
-            ):
+            error = math.hypot(now.error, usual.error)
+            error *= _NEIGHBOURS_VARY_MORE if name in _OF_NEIGHBOURS else 1
+            if not math.isclose(now.value, usual.value, abs_tol=_SHIFT * error):
                 shifts.append(Shift(name, usual.value, now.value))
                 usual = Baseline(*now, batches=0)
             baselines[name] = Baseline(
@@ -83,7 +84,7 @@ class Monitor:
         lasting = {
             name: usual
             for name, usual in self.baselines.items()
-            if name not in ("N3", "C1", "N2", "steps")
+            if name not in _OF_NEIGHBOURS
         }
         return replace(self, baselines=lasting)
 

@@ -6,6 +6,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from cbr.arrays import Mask, mask_of
+from metacase.lifelong.memory import LEAST_STEP
 from metacase.lifelong.search import KeptSet, Search, Situation
 
 Reasons: TypeAlias = dict[
@@ -15,6 +16,7 @@ Reasons: TypeAlias = dict[
 _LEAST_TRUST = 0.1  # A case that is trusted less cannot be a member.
 _LEAST_WEIGHT = 0.01  # A query that weighs less is passed over.
 _MOST_ARRIVALS_TO_COUNT = 10_000  # Towards the effort for one batch.
+_MOST_EFFORT = 3
 _OFFERS_FOR_A_PLACE_FILLED_BY_LOT = 2
 
 
@@ -33,7 +35,7 @@ class Swapping:
     """
 
     half_life: float | None = None
-    offers: float  # How many cases are offered a place, for each that arrives.
+    offers: float  # How many cases are offered a place, for each that arrives in a small batch.
 
     def update(self, start: KeptSet, situation: Situation) -> tuple[KeptSet, Reasons]:
         memory = situation.memory
@@ -47,7 +49,9 @@ class Swapping:
         over_the_size = search.shrink()
         required = mask_of(situation.required(search.kept), len(memory))
         filled = search.fill(eligible)
-        offers = self.offers * min(situation.news, _MOST_ARRIVALS_TO_COUNT)
+        # Large batches come seldom, and can afford more for each case.
+        effort = self.offers * float(np.clip(situation.news / LEAST_STEP, 1, _MOST_EFFORT))
+        offers = effort * min(situation.news, _MOST_ARRIVALS_TO_COUNT)
         search.improve(eligible, round(offers) + _OFFERS_FOR_A_PLACE_FILLED_BY_LOT * filled.sum())
         return KeptSet(search.kept, search.lists), {
             "its class had too few": required,

@@ -8,8 +8,8 @@ import numpy as np
 from cbr.arrays import Floats
 
 _FADING = 0.9  # For each step.
-# Serving another set changes nearly every kept case, so it takes a lead of so many standard errors.
-_CLEAR_LEAD = 1.25
+# Serving another set changes nearly every kept case, so it takes a lead of some standard errors.
+_LEAD_OVER_THE_DEFAULT, _LEAD_OVER_ANOTHER = 2.0, 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,8 +30,9 @@ class Standings:
         fading = _FADING**steps
         totals = fading * self.losses + losses.sum(axis=1)
         variances = fading**2 * self.variances + np.square(losses[:, None] - losses).sum(axis=2)
-        needed = _CLEAR_LEAD * np.sqrt(variances[self.served])
-        needed[0] = 0
+        lead = _LEAD_OVER_ANOTHER if self.served else _LEAD_OVER_THE_DEFAULT
+        needed = lead * np.sqrt(variances[self.served])
+        needed[0] = 0  # Any lead brings the default back.
         leaders = np.flatnonzero(totals[self.served] - totals > needed)
         served = int(leaders[totals[leaders].argmin()]) if len(leaders) else self.served
         return type(self)(served=served, losses=totals, variances=variances)

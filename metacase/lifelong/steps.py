@@ -137,7 +137,7 @@ def _joined(state: State, batch: Batch, pin: object) -> State:
         lots=np.random.default_rng([state.settings.random_state, state.seen, 0]).random(size),
         pinned=pinned,
         ids=ids,
-        records=np.full(size, None) if batch.records is None else batch.records,
+        records=np.full(size, None),
     )
     joined = replace(
         state,

@@ -297,7 +297,7 @@ def offer(
 ) -> None:
     """Swap each case in turn for the member that suits it best, if that gains more than the toll.
 
-    None of the cases is a member, and ``distances`` has a row for each, and a column for each query.
+    None of the cases is a member. ``distances`` has a row for each, and a column for each query.
     """
     found, worth = np.empty(len(problem.targets), np.int64), np.empty(len(problem.targets))
     for row, case in enumerate(cases):
