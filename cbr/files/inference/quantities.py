@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Floats, Mask
+from cbr.arrays import Array, Floats, Mask
 from cbr.errors import InputError
 from cbr.files.grid import DATE, NUMERIC, TOP_CELLS, Cells, Column
 from cbr.files.inference import dates, numbers
@@ -28,10 +28,13 @@ _COLUMNS_LOOKED_AT = 100
 
 @dataclass(frozen=True)
 class Parsed:
-    """A column's values as floats, NaN where missing. A category is its position."""
+    """A column's values as floats, NaN where missing. A category is its position.
+
+    Vectors have a row each.
+    """
 
     style: Style
-    values: Floats
+    values: Array
     categories: pd.Index | None = None
 
     def decoded(self) -> np.ndarray:
@@ -74,11 +77,13 @@ class QuantityReader:
         cells = column.read()
         if _is_typed(cells.type):
             kind = DATE if pa.types.is_temporal(cells.type) else NUMERIC
+            if decided and decided.kind != kind:
+                return None
             formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
             style = Style(name=column.name, kind=kind, formats=formats)
             return self._checked(column, style, _typed_values(cells, column.name))
-        kind = decided.kind if decided else column.kind
-        if kind == DATE or not pa.types.is_string(cells.type) or _power(column, decided):
+        is_date = (decided.kind if decided else column.kind) == DATE
+        if is_date or not pa.types.is_string(cells.type) or _power(column, decided):
             return None
         cells = self._without_markers(column, cells, decided)
         mark = self._known_mark(column, decided)
@@ -153,7 +158,9 @@ class QuantityReader:
         return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
 
     def _known_mark(self, column: Column, decided: Style | None) -> str | None:
-        return "." if column.plain is True else self._decimal or (decided and decided.decimal)
+        if column.plain is True:
+            return "."
+        return self._decimal or (decided.decimal if decided else None)
 
     @cached_property
     def _marks_in_file(self) -> set[str]:
