@@ -16,6 +16,7 @@ from cbr.arrays import Array, Mask, mask_of
 from cbr.casebase import CaseBase
 from cbr.errors import InputError, unknown
 from cbr.files.conversion import in_style, new_columns
+from cbr.files.excerpts import Excerpts
 from cbr.files.formats.delimited import defused
 from cbr.files.formats.registry import converter, grid_of
 from cbr.files.grid import Grid, NewColumn, Value, as_text, shown
@@ -101,6 +102,10 @@ class CaseFile:
             else:
                 self._grid.original.check_editable()
         self._grid.release()
+
+    def excerpts(self) -> Excerpts:
+        """Return the way to take records out, so that they can join those of other files."""
+        return Excerpts(self.path, self._grid, self._roles.parsed, self._roles.target)
 
     def marked(self, column: object) -> Mask:
         """Return which records a column marks with yes, true, x or 1."""

@@ -92,6 +92,14 @@ class Original(ABC):
     def extended(self, name: str, cells: Sequence[Value]) -> bytes:
         """Return the file with one more column."""
 
+    def text_layout(self) -> dict[str, Any] | None:
+        """Return, as plain JSON, all but the records of a file in which each is a line of text."""
+        return None
+
+    def text_lines(self, positions: Ints) -> Sequence[str | None]:
+        """Return some records of such a file as they stand, without their line ends."""
+        return [None] * len(positions)
+
     def check_editable(self) -> None:  # noqa: B027
         """Refuse a file from which some choice of records could not be deleted truly."""
 

@@ -11,6 +11,7 @@ from cbr.arrays import Array
 from cbr.errors import InputError
 from cbr.files import matching
 from cbr.files.conversion import in_style, new_columns
+from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import converter, grid_of
 from cbr.files.grid import NOMINAL, NUMERIC, VECTOR, Grid, NewColumn, Value
 from cbr.files.inference.cells import tidy
@@ -48,6 +49,7 @@ class QueryFile:
     notes: list[str]
     _grid: Grid
     _parsed: dict[int, Parsed]
+    _target: int | None
     _decimal: str | None  # For new numbers.
 
     def check_writable(self, path: FilePath, name: str | None = None) -> None:
@@ -73,6 +75,12 @@ class QueryFile:
             else:
                 content = grid.original.extended(name, [self._local(cell) for cell in cells])
         return packed_for(path, content)
+
+    def excerpts(self) -> Excerpts:
+        """As ``CaseFile.excerpts``, for a file that has the target."""
+        if self._target is None:
+            raise InputError(f"{self.path.name} has no labels.")
+        return Excerpts(self.path, self._grid, self._parsed, self._target)
 
     def _local(self, cell: Value) -> Value:
         if not isinstance(cell, float):
@@ -157,6 +165,7 @@ def _read(path: Path, grid: Grid, parsing: Parsing, decimal: str | None) -> Quer
         notes=grid.notes,
         _grid=grid,
         _parsed=parsed,
+        _target=places.target,
         _decimal=decimal or ("," if "," in marks else None),
     )
 

@@ -11,7 +11,6 @@ from cbr import targets
 from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.table import as_frame
 from metacase.lifelong.coding import Coding
 
 
@@ -49,10 +48,9 @@ class Batch:
                 raise InputError(f"These cases are for {X.task}, and the others for {coding.task}.")
             batch = cls.later(coding, X.table.decoded(), X.labels, _own_ids(X))
             return replace(batch, rows=_rows_of(X), given=len(X) + len(X.unlabelled))
-        keys, frame = keys_of(X), as_frame(X)
-        labels, attributes = targets.as_labels(y, keys), coding.matched(frame)
-        if frame.shape[1] > attributes.shape[1]:
-            extra = next((each for each in frame if str(each) not in coding.names), None)
+        labels, frame = targets.as_labels(y, keys_of(X)), coding.matched(X)
+        if isinstance(X, pd.DataFrame) and X.shape[1] > frame.shape[1]:
+            extra = next((each for each in X if str(each) not in coding.names), None)
             raise InputError(
                 f"The batch has a column {extra!r} that the case base lacks. Leave it out."
             )
@@ -64,7 +62,7 @@ class Batch:
         if len(rows) == 0:
             raise InputError("No case of the batch has a label, so there is nothing to learn.")
         coding, coded = coding.with_targets(labels[rows])
-        coding, values = coding.with_values(attributes)
+        coding, values = coding.with_values(frame)
         names = given_ids(X, ids, len(frame))
         return cls(
             coding=coding,

@@ -14,6 +14,8 @@ from cbr.arrays import Array, Floats
 from cbr.casebase import CaseBase
 from cbr.errors import InputError
 from cbr.files import parse_frame, parsing_of
+from cbr.files.grid import NUMERIC
+from cbr.files.parsing import Parsing
 from cbr.records import as_classes
 from cbr.table import Table, as_frame, make_table
 from cbr.targets import REGRESSION
@@ -50,14 +52,19 @@ class Coding:
 
     def matched(self, X: Any) -> pd.DataFrame:
         """Return the attributes of some cases. Named columns go by name, and others by position."""
-        frame = X.table.decoded() if isinstance(X, CaseBase) else as_frame(X)
-        if not (_are_positions(frame.columns) or _are_positions(self.names)):
-            return parse_frame(frame, self.parsing)
-        if frame.shape[1] != len(self.names):
-            raise InputError(
-                f"X has {frame.shape[1]} columns, but the case base has {len(self.names)}."
-            )
-        return frame
+        X = X.table.decoded() if isinstance(X, CaseBase) else X
+        if self._decided.vectors:
+            return as_frame(parse_frame(X, self.parsing))
+        frame = as_frame(X)
+        if _are_positions(frame.columns) or _are_positions(self.names):
+            if frame.shape[1] != len(self.names):
+                raise InputError(
+                    f"X has {frame.shape[1]} columns, but the case base has {len(self.names)}."
+                )
+            if self._is_plain:
+                return frame
+            frame = frame.set_axis(self.names, axis=1)
+        return parse_frame(frame, self.parsing)
 
     def with_values(self, frame: pd.DataFrame) -> tuple[Self, Floats]:
         """Return the coding with any new categories, and the values of some matched attributes."""
@@ -124,6 +131,16 @@ class Coding:
                 used = np.union1d(np.arange(fixed.get(at, 0)), codes)
                 categories[at], values[present, at] = known[used], used.searchsorted(codes)
         return replace(self, categories=tuple(categories)), values
+
+    @cached_property
+    def _decided(self) -> Parsing:
+        return Parsing.of(self.parsing)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether every attribute is a number that means just itself."""
+        are_numbers = all(style.kind == NUMERIC for style in self._decided.attributes)
+        return are_numbers and not self._decided.missing
 
     @cached_property
     def _spellings(self) -> Array:

@@ -82,9 +82,7 @@ class Monitor:
     def rescaled(self) -> Self:
         """Return the monitor without the baselines that were taken under another metric."""
         lasting = {
-            name: usual
-            for name, usual in self.baselines.items()
-            if name not in _OF_NEIGHBOURS
+            name: usual for name, usual in self.baselines.items() if name not in _OF_NEIGHBOURS
         }
         return replace(self, baselines=lasting)
 

@@ -113,7 +113,7 @@ def amend(
         if going.all():
             raise InputError("That would retract every case. Start afresh instead.")
         state = _pruned(_keeping(state, ~going))
-    state = _pinning(state, as_list(pin))
+    state = pinning(state, as_list(pin))
     if rescale:
         state = _with_new_scaling(state)
     state = _forgetting(state)
@@ -147,7 +147,7 @@ def _joined(state: State, batch: Batch, pin: object) -> State:
         seen=state.seen + batch.given,
         largest_batch=max(state.largest_batch, size),
     )
-    return _pinning(joined, ids_to_pin)
+    return pinning(joined, ids_to_pin)
 
 
 def _check_ids(ids: Any, memory: Memory) -> None:
@@ -165,7 +165,8 @@ def _check_ids(ids: Any, memory: Memory) -> None:
         )
 
 
-def _pinning(state: State, ids: list[Any]) -> State:
+def pinning(state: State, ids: list[Any]) -> State:
+    """Return the state with more cases pinned. The next search will let them in."""
     memory = state.memory
     if ids:
         if strays := sorted(set(map(str, ids)) - set(map(str, memory.ids))):

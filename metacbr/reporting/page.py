@@ -60,7 +60,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         file=cases.origin.get("file"),
         sha256=cases.origin.get("sha256") or _digest(cases),
         settings={name: value for name, value in options.items() if value is not None},
-        figures={name: _inline(name, figure) for name, figure in figures.items()},
+        figures={name: inline_svg(name, figure) for name, figure in figures.items()},
         measures=measures_in_words(result),
         measured=min(len(cases), MOST_CASES),
         known=len(set(result.meta.datasets)),
@@ -117,7 +117,8 @@ def _packed(rows: list[list[str]]) -> tuple[list[list[str]], str]:
         rows = rows[: int(0.95 * len(rows) * _MOST_PACKED_BYTES / len(packed))]
 
 
-def _inline(name: str, figure: "Figure") -> Markup:
+def inline_svg(name: str, figure: "Figure") -> Markup:
+    """Return a figure as SVG that can stand in a page."""
     stream, metadata = io.StringIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
     # The browser draws the text, so a glyph that matplotlib's font lacks is no loss.
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -144,6 +145,24 @@ class _Delimited(Original):
             (self._appended(row, None) for row in layout.others),
             map(self._appended, layout.body.tolist(), cells),
         )
+
+    def text_layout(self) -> dict[str, Any]:
+        layout, text, first = self.layout, self.text, self.layout.body[0]
+        above = sorted(row for row in [*layout.headings, *layout.others] if row < first)
+        mark = text.content[: text.edges[0]].decode(text.codec)
+        return {
+            "head": mark + "".join(map(self._line, above)),
+            "line_end": split_line_end(self._line([*above, first][0]))[1] or "\n",
+            "codec": text.codec,
+            "dialect": [self.dialect.separator, self.dialect.quote, self.dialect.escape],
+            "fields": [int(column.position) for column in layout.columns],
+        }
+
+    def text_lines(self, positions: Ints) -> list[str]:
+        return [split_line_end(self._line(row))[0] for row in self.layout.body[positions]]
+
+    def _line(self, row: int) -> str:
+        return self.text.between(self.edges[row], self.edges[row + 1])
 
     def _replaced(self, row: int, column: Column, cell: Value) -> Change:
         first, end = self.edges[row], self.edges[row + 1]

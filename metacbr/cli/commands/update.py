@@ -1,0 +1,122 @@
+"""learn from a file of new cases, and keep the case base within its size"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cbr.errors import InputError
+from metacbr.cli import common
+from metacbr.terminal import Document
+
+if TYPE_CHECKING:
+    from metacbr.updating.job import Request
+
+_OUTPUTS = ("output", "changes", "report", "save")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("state", metavar="STATE", help="the state file; the first call makes it")
+    parser.add_argument("file", metavar="FILE", nargs="?", help="the new cases, with their labels")
+    add = parser.add_argument_group("what to write").add_argument
+    add("-o", "--output", required=True, metavar="OUT", help="the kept cases")
+    add("--report", metavar="OUT.html", help="a page with accuracy, size and measures over time")
+    add("--changes", metavar="FILE", help="which cases were added and retired, and why")
+    add("--save", metavar="FILE", help="the reasoner, for metacbr predict")
+    add("--force", action="store_true", help="replace files that update did not write")
+    add = parser.add_argument_group("what to keep (the state remembers these)").add_argument
+    add("--keep", metavar="N", help="the most cases to serve (default: what maintain chooses)")
+    add("--memory", type=int, metavar="N", help="the most cases to remember as evidence")
+    add("-k", "--k", type=int, help="how many neighbours vote (default: 3)")
+    add("--tune", action="store_true", help="on the first call, choose the similarity, k and vote")
+    add("--pin", action="append", default=[], metavar="ID", help="a case that always stays")
+    add("--no-guards", action="store_true", help="let a class lose all its cases")
+    add = parser.add_argument_group("corrections, made before FILE is learned").add_argument
+    add("--retract", action="append", default=[], metavar="ID", help="forget a case; repeatable")
+    add("--relabel", action="append", default=[], metavar="ID=LABEL", help="correct a label")
+    add("--rescale", action="store_true", help="fit the scaling to the remembered cases")
+    add("--again", action="store_true", help="learn FILE although the same cases came before")
+    common.add_reading(parser)
+    common.add_running(parser, seed=None)
+
+
+def run(options: Namespace) -> Document:
+    """The lock is held from reading the state to writing it, so two runs take turns."""
+    from cbr.files import check_outputs
+    from cbr.storage import locked
+    from metacase.lifelong.state_file import read_state
+    from metacbr.documents import plain
+    from metacbr.updating import job, writing
+
+    if not (options.state and options.output):
+        raise InputError("STATE and -o each need the name of a file.")
+    state_path, request = Path(options.state), _request(options)
+    paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
+    check_outputs([state_path, *paths.values()], filter(None, [options.file]), force=True)
+    with locked(state_path):
+        state = read_state(state_path) if state_path.exists() else None
+        if not options.force:
+            writing.check_replaceable(paths, state)
+        outcome = job.go_on(state, request) if state else job.start(request)
+        written = writing.write_outcome(outcome, state_path, paths)
+    return {**outcome.document(), "written": plain(written)}
+
+
+def lines(document: Document, options: Namespace) -> Iterator[str]:
+    if batch := document["batch"]:
+        yield from _about_the_batch(batch)
+    if document["repeats"]:
+        yield f"These cases came before, as batch {document['repeats']}, so nothing was learned."
+        yield "If they really are new cases, give --again."
+    for kind in ("added", "retired"):
+        if reasons := document[kind]:
+            yield f"{kind.capitalize()} {sum(reasons.values()):,}:"
+            yield from (f"  {count:6,}  {reason}" for reason, count in reasons.items())
+    if not document["changes"]:
+        yield "The kept cases are the same as before."
+    yield (
+        f"Kept {document['kept']:,} cases, by the policy {document['policy']!r}. The state "
+        f"remembers {document['remembered']:,} of the {document['seen']:,} so far."
+    )
+
+
+def _about_the_batch(batch: Document) -> Iterator[str]:
+    unlabelled = f", of which {batch['unlabelled']:,} had no label and were passed over"
+    yield (
+        f"Batch {batch['batch']}, {batch['name']}: {batch['cases']:,} "
+        f"case{'s' * (batch['cases'] != 1)}{unlabelled * bool(batch['unlabelled'])}."
+    )
+    if batch["rmse"] is not None:
+        explained = "" if batch["accuracy"] is None else f", and R squared {batch['accuracy']:.1f}%"
+        yield f"Before learning them, the case base had an RMSE of {batch['rmse']:.4g}{explained}."
+    elif batch["accuracy"] is not None:
+        yield f"Before learning them, the case base got {batch['accuracy']:.1f}% of them right."
+
+
+def _request(options: Namespace) -> "Request":
+    from metacbr.updating.job import Request
+
+    layout = common.layout_of(options)
+    settings = {
+        "memory": options.memory,
+        "k": options.k,
+        "random_state": options.seed,
+        "guards": False if options.no_guards else None,
+    }
+    if malformed := [each for each in options.relabel if "=" not in each]:
+        raise InputError(f"Write --relabel as ID=LABEL, not {malformed[0]!r}.")
+    return Request(
+        file=Path(options.file) if options.file else None,
+        keep=options.keep,
+        settings={name: value for name, value in settings.items() if value is not None},
+        reading={
+            name: each for name, each in common.reading_of(options).items() if name not in layout
+        },
+        layout=layout,
+        tune=options.tune,
+        again=options.again,
+        pin=options.pin,
+        retract=options.retract,
+        relabel=dict(each.split("=", 1) for each in options.relabel),
+        rescale=options.rescale,
+    )

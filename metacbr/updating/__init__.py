@@ -1,0 +1,1 @@
+"""``metacbr update``: a maintainer whose batches, state and kept cases are files."""
