@@ -54,7 +54,7 @@ def inner_kernel(function: _Function) -> _Function:
 
 
 def inlined_kernel(function: _Function) -> _Function:
-    """As ``inner_kernel``, for one so small that passing its arrays would cost more than it does."""
+    """As ``inner_kernel``, for one so small that passing its arrays would cost the most."""
     return _compiled(function, _nrt=False, forceinline=True)
 
 

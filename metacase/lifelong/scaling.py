@@ -14,6 +14,7 @@ from cbr.similarity.encodings import CategoryVectors
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.learned import Similarity
 from cbr.similarity.metrics import METRICS
+from cbr.targets import REGRESSION
 
 # The ranges of fewer cases say too little to be frozen, so they are fitted again with each batch.
 LEAST_TO_FREEZE = 50
@@ -81,7 +82,7 @@ class Scaling:
     def refitted(self, cases: CaseBase, vote: str, seed: int) -> Self:
         """Return the same kind of metric, fitted to other cases."""
         order = np.random.default_rng(seed).permutation(len(cases))
-        labels = cases.labels if len(cases.classes) == 1 else cases.codes.astype(str)
+        labels = cases.labels if cases.task == REGRESSION else cases.codes.astype(str)
         table = cases.table.take(order)
         weighted = CaseBase(table, labels[order], task=cases.task, weights=self.weights)
         if self.tuned is not None:

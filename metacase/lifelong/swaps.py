@@ -261,7 +261,7 @@ def _least_worth(ledger: Ledger, worth: Floats, entering_class: int) -> tuple[in
     for slot, member in enumerate(ledger.members):
         if worth[member] < least and not ledger.pinned[member]:
             own_class = ledger.classes[member]
-            if ledger.spare[own_class] > 0 or own_class == entering_class:
+            if ledger.spare[own_class] + (own_class == entering_class) > 0:
                 cheapest, least = slot, worth[member]
     return cheapest, least
 
