@@ -92,9 +92,8 @@ def start(request: Request) -> Outcome:
     file = load(request.file, **request.reading, **request.layout)
     first = FileBatch.first(file)
     step = _first_step(file, first, request)
-    files = Files(
-        form=first.excerpts.form(), reading=plain(request.reading | {"tune": request.tune})
-    )
+    asked = request.reading | {"tune": request.tune, "keep": request.keep}
+    files = Files(form=first.excerpts.form(), reading=plain(asked))
     # The reader's caution says that unlabelled cases are kept, which is not so here.
     cautions = [each for each in file.summary["cautions"] if "no label:" not in each]
     has_structure = file.cases.groups is not None or file.cases.times is not None
@@ -169,13 +168,13 @@ def _under(state: State, request: Request) -> State:
             )
     if request.tune and not (files and files.reading.get("tune")):
         raise InputError("--tune works only on the call that makes the state. Leave it out.")
-    if request.keep is not None and "%" in request.keep:
+    if request.keep is not None and "%" not in request.keep:
+        given["keep"] = _count(request.keep, state.seen)
+    elif request.keep not in (None, files and files.reading.get("keep")):
         raise InputError(
             f"A share is only for the first file. Leave out --keep to stay at "
             f"{state.settings.keep:,} cases, or give a count."
         )
-    if request.keep is not None:
-        given["keep"] = _count(request.keep, state.seen)
     state = replace(state, settings=replace(state.settings, **given))
     return _with_named_target(state, request.reading["target"])
 

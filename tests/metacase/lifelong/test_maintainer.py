@@ -116,7 +116,7 @@ def test_the_lists_that_are_kept_up_are_those_of_a_fresh_search(tmp_path):
     ):
         on_side = (targets[:, None] == targets[members]) == side
         expected = np.sort(np.where(on_side, distances, np.inf), axis=1)[:, : near.shape[1]]
-        assert (near != NOBODY).mean() > 0.8
+        assert (near[:, 0] != NOBODY).all()
         assert lengths[near != NOBODY] == pytest.approx(expected[near != NOBODY], abs=1e-5)
         assert np.all((lengths <= expected + 1e-5) | (lengths >= NO_ENEMY) & np.isinf(expected))
 

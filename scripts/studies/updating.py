@@ -1,0 +1,173 @@
+"""``Maintainer`` on streams, over a year without drift, and beside river for speed."""
+
+import pickle
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Floats, Ints
+from cbr.errors import InputError
+from cbr.reasoning import SAVED
+from cbr.threads import limit_threads
+from metacase.lifelong.maintainer import Maintainer
+from metacase.retain.datasets import DataSet, name_of_file
+from metacase.retain.runner import Workers, run_each
+from metacbr.maintaining import maintain
+from studies.output import Output
+
+WARM_UP, BATCH = 500, 100
+BUDGETS = (100, 500)
+MONTHS, LEAST_ROWS = 12, 1500
+_MOST_TESTED, _MOST_LEARNED = 4000, 9000
+_SHARES_KEPT = (0.02, 0.1)
+_TIMED_BUDGET, _TIMED_BATCHES = 500, 20
+_FULL_MEMORY = 5000  # The timing starts after so many cases, when a batch costs the most.
+
+
+def _batches(total: int) -> Iterator[slice]:
+    return (slice(*pair) for pair in pairwise([0, *range(WARM_UP, total, BATCH), total]))
+
+
+def run_streams(output: Output, folder: Path) -> None:
+    """Replay each CSV file of numbers, with the class last. Each batch is scored, then learned."""
+    rows = []
+    for path in sorted(folder.glob("*.csv*")):
+        if path.name != "manifest.csv":
+            table = pd.read_csv(path)
+            X, y = table.iloc[:, :-1].to_numpy(np.float64), table.iloc[:, -1].to_numpy()
+            rows += [{"stream": name_of_file(path), **_replay(X, y, keep)} for keep in BUDGETS]
+    if not rows:
+        raise InputError(f"There are no CSV files in {folder}.")
+    table = pd.DataFrame(rows).set_index(["keep", "stream"]).sort_index()
+    output.table("streams", "Streams", table, 1)
+
+
+def _replay(X: Floats, y: Ints, keep: int) -> dict[str, object]:
+    maintainer = Maintainer(keep)
+    for batch in _batches(len(y)):
+        maintainer.partial_fit(X[batch], y[batch])
+    scored = maintainer.history_.iloc[1:]
+    return {
+        "keep": keep,
+        "accuracy": np.average(scored["accuracy"], weights=scored["cases"]),
+        "added": scored["added"].mean(),
+        "shifts": scored["shifts"].map(bool).sum(),
+        "mostly": scored["policy"].mode()[0],
+    }
+
+
+def run_year(output: Output, sets: list[DataSet], seed: int, workers: Workers) -> None:
+    """Compare twelve updates with one ``maintain`` of the same size, on shuffled cases."""
+    work = partial(_year, seed=seed)
+    run = run_each(work, sets, workers, output.checkpoints / "year", {"seed": seed})
+    output.failures(run)
+    rows = [{"dataset": name, **row} for name, rows in run.results.items() for row in rows]
+    if not rows:
+        raise InputError(f"A year needs a data set of at least {LEAST_ROWS:,} cases.")
+    table = pd.DataFrame(rows)
+    table["lead"] = table["updates"] - table["maintain"]
+    output.table("year", "A year without drift", table, 1)
+    output.table("year-means", "Means", table.drop(columns="dataset").groupby("share").mean(), 2)
+
+
+def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
+    cases = dataset.load()
+    if len(cases) < LEAST_ROWS:
+        return []
+    order = np.random.default_rng(seed).permutation(len(cases))
+    tested, learned = np.split(order, [min(len(cases) // 3, _MOST_TESTED)])
+    test, learned = cases.take(tested), learned[:_MOST_LEARNED]
+    rows = []
+    for share in _SHARES_KEPT:
+        keep = int(share * len(learned))
+        maintainer = Maintainer(keep, random_state=seed)
+        for month in np.array_split(learned, MONTHS):
+            maintainer.partial_fit(cases.take(month))
+        once = maintain(cases.take(learned), "compact", keep=keep, reasoner=SAVED, random_state=seed)
+        history = maintainer.history_
+        rows.append(
+            {
+                "share": 100 * share,
+                "keep": keep,
+                "updates": 100 * np.mean(maintainer.predict(test) == test.labels),
+                "maintain": 100 * np.mean(once.reasoner.predict(test) == test.labels),
+                "replaced": 100 * history["added"].iloc[MONTHS // 2 :].mean() / keep,
+                "false_alarms": int(history["shifts"].map(bool).sum()),
+            }
+        )
+    return rows
+
+
+def generated(size: int, attributes: int, seed: int) -> tuple[Floats, Ints]:
+    """Return four overlapping classes in ten clusters, whose centres wander slowly."""
+    random = np.random.default_rng(seed)
+    centres, headings = random.normal(size=(2, 10, attributes)) * 3 / np.sqrt(attributes)
+    clusters = random.integers(10, size=size)
+    moved = np.sin(np.arange(size) / 20_000)[:, None] * headings[clusters]
+    return centres[clusters] + moved + random.normal(size=(size, attributes)), clusters % 4
+
+
+def run_speed(output: Output, widths: list[int], seed: int) -> None:
+    """Time predicting and learning, on one thread, beside river's exact window of the same size."""
+    rows = []
+    for attributes in widths:
+        X, y = generated(_FULL_MEMORY + _TIMED_BATCHES * BATCH, attributes, seed)
+        rows.append({"attributes": attributes, **_race(X, y)})
+    table = pd.DataFrame(rows)
+    output.table("speed", "Cases a second", table.assign(ratio=table["ours"] / table["river"]), 1)
+
+
+def _race(X: Floats, y: Ints) -> dict[str, float]:
+    """The two take turns, batch by batch, so that a busy computer slows both alike."""
+    try:
+        from river.neighbors import KNNClassifier, LazySearch
+    except ImportError as error:
+        raise InputError("This study needs river: pip install 'metacbr[benchmark]'.") from error
+
+    ours = Maintainer(_TIMED_BUDGET)
+    theirs = KNNClassifier(n_neighbors=3, engine=LazySearch(window_size=_TIMED_BUDGET))
+    seconds = []
+    with limit_threads(1):
+        for batch in _batches(len(y)):
+            is_timed = batch.start >= _FULL_MEMORY
+            cases = [dict(enumerate(row)) for row in X[batch].tolist()]
+            start = time.process_time()
+            for case, label in zip(cases, y[batch].tolist(), strict=True):
+                if is_timed:
+                    theirs.predict_one(case)
+                theirs.learn_one(case, label)
+            rivers = time.process_time() - start
+            own = _timed(ours, X[batch], y[batch], predicts=batch.start > 0)
+            seconds += [(own, rivers)] * is_timed
+    return dict(zip(("ours", "river"), BATCH / np.mean(seconds, axis=0), strict=True))
+
+
+def _timed(maintainer: Maintainer, X: Floats, y: Ints, predicts: bool) -> float:
+    start = time.process_time()
+    if predicts:
+        maintainer.predict(X)
+    maintainer.partial_fit(X, y)
+    return time.process_time() - start
+
+
+def run_length(output: Output, lengths: list[int], attributes: int, seed: int) -> None:
+    """Show the time for a batch, and all that the maintainer holds, as a stream goes on."""
+    X, y = generated(max(lengths), attributes, seed)
+    maintainer, seconds, rows = Maintainer(_TIMED_BUDGET), [], []
+    with limit_threads(1):
+        for batch in _batches(len(y)):
+            seconds.append(_timed(maintainer, X[batch], y[batch], predicts=batch.start > 0))
+            if batch.stop in lengths:
+                rows.append(
+                    {
+                        "cases": batch.stop,
+                        "milliseconds": 1000 * np.median(seconds[-2 * _TIMED_BATCHES :]),
+                        "megabytes": len(pickle.dumps(maintainer)) / 1e6,  # Only to weigh it.
+                    }
+                )
+    output.table("length", f"A long stream of {attributes} attributes", pd.DataFrame(rows), 2)
