@@ -90,5 +90,6 @@ POLICIES: dict[str, Policy] = {
     "recent": Swapping(half_life=2, offers=0.6),
     "newest": Window(),
     "newest 100": Window(100),
+    "newest 50": Window(50),
     "newest 25": Window(25),
 }

@@ -8,8 +8,8 @@ from metacase.lifelong.memory import Memory
 
 _LEAST_NEW_CASES, _MOST_NEW_CASES = 20, 400  # To compare the past with.
 _CELLS_AT_ONCE = 2**22
-_DOUBT = 2.5  # Standard errors of contradiction that are put down to chance.
-_TOLERATED = 0.08  # Each further share of contradiction this large divides trust by e.
+_DOUBT = 1.0  # Standard errors of contradiction that are put down to chance.
+_TOLERATED = 0.015  # Each such share of a batch that is contradicted divides its trust by e.
 
 
 def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
@@ -17,8 +17,9 @@ def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
 
     A past case *overlaps* the newest batch if some new case is at least as near to it as to any
     other new one. It should then agree with that case about as often as the other new one does.
-    The shortfall is averaged over each past step. Nothing is carried over, so a batch is
-    trusted again when its concept returns. O(memory) distances for each of up to 400 new cases.
+    The shortfall is summed over each past step, and taken as a share of all its cases. Nothing is
+    carried over, so a batch is trusted again when its concept returns. It costs O(memory) distances
+    for each of up to 400 new cases.
     """
     steps = memory.ages().astype(np.int64)
     newest = np.flatnonzero(steps == 0)
@@ -38,11 +39,11 @@ def trust_in(memory: Memory, space: Space, numeric: bool) -> Floats:
     excess = _disagreement(memory.targets[past], truth, spread)
     excess -= _disagreement(memory.targets[partners[nearest]], truth, spread)
 
-    def by_step(terms: Floats | None) -> Floats:
+    def by_step(terms: Floats) -> Floats:
         return np.bincount(steps[past], terms, steps[0] + 1).astype(np.float64)
 
     beyond_chance = by_step(excess) - _DOUBT * np.sqrt(by_step(excess**2) + 1)
-    contradiction = np.maximum(beyond_chance, 0) / np.maximum(by_step(None), 1)
+    contradiction = np.maximum(beyond_chance, 0) / np.maximum(np.bincount(steps), 1)
     return np.exp(-contradiction / _TOLERATED)[steps]
 
 

@@ -63,8 +63,7 @@ def _replay(X: Floats, y: Ints, keep: int) -> dict[str, object]:
 
 def run_year(output: Output, sets: list[DataSet], seed: int, workers: Workers) -> None:
     """Compare twelve updates with one ``maintain`` of the same size, on shuffled cases."""
-    work = partial(_year, seed=seed)
-    run = run_each(work, sets, workers, output.checkpoints / "year", {"seed": seed})
+    run = run_each(partial(_year, seed=seed), sets, label="year", workers=workers)
     output.failures(run)
     rows = [{"dataset": name, **row} for name, rows in run.results.items() for row in rows]
     if not rows:
