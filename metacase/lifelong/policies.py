@@ -13,7 +13,7 @@ Reasons: TypeAlias = dict[
     str, Mask
 ]  # Which rows each reason may explain. The first that fits does.
 
-_LEAST_TRUST = 0.1  # A case that is trusted less cannot be a member.
+_LEAST_TRUST = 0.01  # A case that is trusted less cannot be a member.
 _LEAST_WEIGHT = 0.01  # A query that weighs less is passed over.
 _MOST_ARRIVALS_TO_COUNT = 10_000  # Towards the effort for one batch.
 _MOST_EFFORT = 3
