@@ -15,7 +15,7 @@ Reasons: TypeAlias = dict[
 
 _LEAST_TRUST = 0.01  # A case that is trusted less cannot be a member.
 _LEAST_WEIGHT = 0.01  # A query that weighs less is passed over.
-_MOST_ARRIVALS_TO_COUNT = 10_000  # Towards the effort for one batch.
+_MOST_ARRIVALS_TO_COUNT = 4000  # Towards the effort for one batch.
 _MOST_EFFORT = 3
 _OFFERS_FOR_A_PLACE_FILLED_BY_LOT = 2
 

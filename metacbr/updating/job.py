@@ -204,3 +204,5 @@ def _check_labels(labels: dict[str, str], state: State) -> None:
     for label in labels.values():
         if not state.coding.numeric and label not in known:
             raise unknown("class", label, known)
+        if state.coding.numeric and pd.isna(pd.to_numeric(label, errors="coerce")):
+            raise InputError(f"The target holds numbers, such as 7.5, and {label!r} is none.")
