@@ -14,7 +14,9 @@ def main() -> None:
     io.add_data_options(parser)
     add = parser.add_argument
     add("study", choices=["streams", "year", "speed", "length"])
-    add("--streams", type=Path, default=Path("streams"), metavar="FOLDER", help="CSV, in time order")
+    add(
+        "--streams", type=Path, default=Path("streams"), metavar="FOLDER", help="CSV, in time order"
+    )
     add("--half", choices=HALVES, default="odd", help="the constants were set on the even families")
     add("--attributes", type=int, nargs="+", default=[3, 10, 20, 50, 100])
     add("--lengths", type=int, nargs="+", default=[10_000, 30_000, 100_000])

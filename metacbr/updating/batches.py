@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from cbr.errors import InputError
 from cbr.files import CaseFile, read_queries
 from cbr.files.excerpts import Excerpts, Form, record_of, relabelled
 from cbr.files.grid import DATE
+from cbr.files.inference.columns import essence
 from cbr.files.writing import as_value
 from cbr.table import Table
 from metacase.lifelong.arrivals import Batch
@@ -77,9 +80,11 @@ class FileBatch:
                 files.form.check_same_columns(excerpts.form())
             ids = file.ids if parsing.get("id") else None
             batch = Batch.later(state.coding, file.frame, file.labels, ids)
+            for twins in _twins(state.coding.classes, batch.coding.classes):
+                raise InputError(f"It has the label {twins}. Correct it.")
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        notes = [*file.notes, *_about_repeats(batch, state)]
+        notes = [*file.notes, *_about_repeats(batch, state), *_about_twins(batch, state)]
         return cls._of(batch, excerpts, state.history[-1].batch + 1, notes)
 
     @classmethod
@@ -150,6 +155,26 @@ def _row_hashes(coding: Coding, values: Floats, targets: Floats, ids: Array | No
     frame["label"] = coding.labels_of(targets).astype(str)
     frame["id"] = "" if ids is None else ids.astype(str)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def _twins(known: Sequence[object], extended: Sequence[object]) -> Iterator[str]:
+    """Describe each new name that is only another spelling of an earlier one."""
+    if len(extended) > len(known):
+        first: dict[object, object] = {}
+        for at, name in enumerate(extended):
+            usual = first.setdefault(essence(str(name)), name)
+            if at >= len(known) and usual != name:
+                yield f"{name!r}, which differs from {usual!r} only in case, spacing or spelling"
+
+
+def _about_twins(batch: Batch, state: State) -> Iterator[str]:
+    coding = state.coding
+    for name, known, extended in zip(
+        coding.names, coding.categories, batch.coding.categories, strict=True
+    ):
+        if known is not None and extended is not None:
+            for twins in islice(_twins(list(known), list(extended)), 1):
+                yield f"Column {name!r} has the new category {twins}. They count as different."
 
 
 def _about_repeats(batch: Batch, state: State) -> list[str]:

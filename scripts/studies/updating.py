@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from cbr.errors import InputError
 from cbr.reasoning import SAVED
 from cbr.threads import limit_threads
 from metacase.lifelong.maintainer import Maintainer
+from metacase.lifelong.policies import POLICIES, STEADY
 from metacase.retain.datasets import DataSet, name_of_file
 from metacase.retain.runner import Workers, run_each
 from metacbr.maintaining import maintain
@@ -40,11 +42,19 @@ def run_streams(output: Output, folder: Path) -> None:
         if path.name != "manifest.csv":
             table = pd.read_csv(path)
             X, y = table.iloc[:, :-1].to_numpy(np.float64), table.iloc[:, -1].to_numpy()
-            rows += [{"stream": name_of_file(path), **_replay(X, y, keep)} for keep in BUDGETS]
+            for keep in BUDGETS:
+                alone = {"steady_alone": steady_alone(X, y, keep)}
+                rows.append({"stream": name_of_file(path), **_replay(X, y, keep), **alone})
     if not rows:
         raise InputError(f"There are no CSV files in {folder}.")
     table = pd.DataFrame(rows).set_index(["keep", "stream"]).sort_index()
     output.table("streams", "Streams", table, 1)
+
+
+def steady_alone(X: Floats, y: Ints, keep: int) -> object:
+    """Return the accuracy with no other policy to choose."""
+    with mock.patch.dict(POLICIES, {STEADY: POLICIES[STEADY]}, clear=True):
+        return _replay(X, y, keep)["accuracy"]
 
 
 def _replay(X: Floats, y: Ints, keep: int) -> dict[str, object]:
@@ -87,7 +97,9 @@ def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
         maintainer = Maintainer(keep, random_state=seed)
         for month in np.array_split(learned, MONTHS):
             maintainer.partial_fit(cases.take(month))
-        once = maintain(cases.take(learned), "compact", keep=keep, reasoner=SAVED, random_state=seed)
+        once = maintain(
+            cases.take(learned), "compact", keep=keep, reasoner=SAVED, random_state=seed
+        )
         history = maintainer.history_
         rows.append(
             {

@@ -111,6 +111,7 @@ def test_a_refusal_leaves_every_file_as_it_was(cli, months):
         "lacks the column 'id'": later.drop(columns="id"),
         "lacks the target column 'label'": later.drop(columns="label"),
         "repeats 50 of the ids": CASES[50:150],
+        "'Good', which differs from 'good'": later.replace({"label": {"good": "Good"}}),
         "'tall'": later.assign(a="tall"),
     }
     for message, frame in files.items():

@@ -101,7 +101,7 @@ class ColumnReader:
         counts = np.bincount(parsed.values[~np.isnan(parsed.values)].astype(np.int64))
         seen: dict[object, int] = {}
         for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-            usual = seen.setdefault(_essence(known[code]), code)
+            usual = seen.setdefault(essence(known[code]), code)
             if usual != code:
                 place = self._grid.place(int(np.argmax(parsed.values == code)))
                 return (
@@ -229,7 +229,8 @@ def _is_free_text(distinct: Distinct, present: Mask) -> bool:
     return different >= cells * (0.5 if spaces >= 2 * different else 0.9)
 
 
-def _essence(value: str) -> object:
+def essence(value: str) -> object:
+    """Return what a category has in common with its other spellings."""
     if re.fullmatch(r"[+-]?\d{1,15}(\.\d*)?", value):
         return float(value)
     return "".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
