@@ -95,7 +95,7 @@ class KeptSet:
         if self.lists is None:
             return type(self)(self.kept[lasting])
         rows = np.flatnonzero(lasting[: len(self.lists.near)])
-        lists = Lists(*(each.take(rows, axis=0) for each in self.lists))
+        lists = Lists(self.lists.near.take(rows, axis=0), self.lists.lengths.take(rows, axis=0))
         swaps.rename(lists, np.where(lasting, np.cumsum(lasting) - 1, NOBODY))
         return type(self)(self.kept[lasting], lists)
 
@@ -145,7 +145,7 @@ class Search:
     def fill(self, eligible: Mask) -> Mask:
         """Meet the guards, give any other free places by weighted lot, and return who got one."""
         required = self._situation.required(self.kept)
-        room = max(self._situation.keep - np.count_nonzero(self.kept), 0)
+        room = max(self._situation.keep - int(self.kept.sum()), 0)
         entering = required[:room]
         if room > len(entering):
             chances = self._weights * eligible * ~mask_of(entering, len(self._rows))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cbr.errors import InputError, unknown
@@ -145,7 +146,7 @@ def _first_step(file: CaseFile, first: FileBatch, request: Request) -> steps.Ste
         blank = steps.blank(cases, Settings(keep=keep, **given))
         return steps.learn(blank, first.batch, request.pin)
     memory = given.pop("memory", None)
-    pinned = pd.Index(first.batch.ids).astype(str).isin(request.pin)
+    pinned = np.isin(np.asarray(first.batch.ids, dtype=str), request.pin)
     result = maintain(cases, keep=keep, tune=request.tune, reasoner=SAVED, pin=pinned, **given)
     step = steps.from_result(result, first.batch, steps.settings_for(result, keep, memory))
     return step._replace(state=steps.pinning(step.state, request.pin))

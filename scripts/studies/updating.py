@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -146,7 +146,7 @@ def _race(X: Floats, y: Ints) -> dict[str, float]:
     with limit_threads(1):
         for batch in _batches(len(y)):
             is_timed = batch.start >= _FULL_MEMORY
-            cases = [dict(enumerate(row)) for row in X[batch].tolist()]
+            cases: list[dict[Hashable, float]] = [dict(enumerate(row)) for row in X[batch].tolist()]
             start = time.process_time()
             for case, label in zip(cases, y[batch].tolist(), strict=True):
                 if is_timed:

@@ -78,6 +78,8 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         f"Kept {document['kept']:,} cases, by the policy {document['policy']!r}. The state "
         f"remembers {document['remembered']:,} of the {document['seen']:,} so far."
     )
+    if "input" in document and not options.save:
+        yield "They are chosen for the scaling in the state. --save writes a reasoner that has it."
 
 
 def _about_the_batch(batch: Document) -> Iterator[str]:
