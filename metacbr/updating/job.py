@@ -13,7 +13,7 @@ from cbr.errors import InputError, unknown
 from cbr.files import CaseFile, load
 from cbr.reasoning import SAVED
 from maintenance.sizes import count_of
-from metacase.lifelong import steps
+from metacase.lifelong import remembering, steps
 from metacase.lifelong.changes import ADDED, COLUMNS, RETIRED, Changes
 from metacase.lifelong.state import Settings, State
 from metacbr.documents import plain
@@ -149,7 +149,7 @@ def _first_step(file: CaseFile, first: FileBatch, request: Request) -> steps.Ste
     pinned = np.isin(np.asarray(first.batch.ids, dtype=str), request.pin)
     result = maintain(cases, keep=keep, tune=request.tune, reasoner=SAVED, pin=pinned, **given)
     step = steps.from_result(result, first.batch, steps.settings_for(result, keep, memory))
-    return step._replace(state=steps.pinning(step.state, request.pin))
+    return step._replace(state=remembering.pinning(step.state, request.pin))
 
 
 def _count(keep: str, total: int) -> int:
