@@ -80,7 +80,7 @@ def layout_of(options: Namespace) -> dict[str, Any]:
 
 def inputs_of(options: Namespace) -> list[str]:
     """Return the files that ``load`` reads, which no output may replace."""
-    return [options.file, *filter(None, [options.labels])]
+    return [path for path in (options.file, options.labels) if path]
 
 
 def load(options: Namespace, **overrides: Any) -> "CaseFile":

@@ -52,7 +52,7 @@ def run(options: Namespace) -> Document:
         raise InputError("STATE and -o each need the name of a file.")
     state_path, request = Path(options.state), _request(options)
     paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
-    check_outputs([state_path, *paths.values()], filter(None, [options.file]), force=True)
+    check_outputs([state_path, *paths.values()], common.inputs_of(options), force=True)
     with locked(state_path):
         state = read_state(state_path) if state_path.exists() else None
         if not options.force:
