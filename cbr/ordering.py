@@ -120,7 +120,7 @@ def _folds_of_groups(cases: CaseBase, groups: Ints, count: int) -> Ints:
 
 def class_turns(cases: CaseBase) -> Ints:
     """Return how many cases of its class come before each case."""
-    return pd.Series(cases.codes).groupby(cases.codes).cumcount().to_numpy(np.int64)
+    return np.asarray(pd.Series(cases.codes).groupby(cases.codes).cumcount(), dtype=np.int64)
 
 
 def stratified_sample(cases: CaseBase, size: int) -> Ints:

@@ -23,12 +23,12 @@ _CONFIDENCE = 0.7  # That a trial alone must give, for one candidate with no his
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetRule:
-    """How cautious a budget is. These were set on half of the families of data sets."""
+    """How cautious a budget is. These were set on 23 data sets, from half of the families."""
 
     # The variance that editing all the cases afresh adds, over that of the trial's estimate.
     fresh_edit: float = 0.5
     on_average: float = 0.3  # The standard deviations by which the loss must be within the budget,
-    at_worst: float = 1.3  # and by which it must be within the budget and ``overrun`` points.
+    at_worst: float = 1.5  # and by which it must be within the budget and ``overrun`` points.
     overrun: float = 1.5
 
 

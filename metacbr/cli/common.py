@@ -35,7 +35,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--labels", metavar="FILE", help="the labels of an .npy file, one for each row")
     add("--ignore", **several, help="not an attribute; repeat it, or use commas")
     add("--nominal", **several, help="categories, whatever they look like")
-    add("--missing", **several | {"metavar": "VALUE"}, help="stands for no value; repeatable")
+    add("--missing", action="append", default=[], metavar="VALUE", help="stands for no value")
     add = parser.add_argument_group("how cases are compared").add_argument
     add(
         "--metric",

@@ -154,14 +154,15 @@ def test_a_choice_that_is_only_luck_does_not_show_in_the_evidence(either_scheme)
         def select(self, cases):
             return (np.random.default_rng(self.which).random(120) < 0.15)[cases.rows]
 
-    flattery, evidence = [], []
+    flattery, evidence, tested = [], [], 0
     for seed in range(8):
         X, y = np.random.default_rng(seed).random((120, 4)), np.arange(120) % 2
         result = metacbr.maintain(metacbr.CaseBase(X, y), [Subset(n) for n in range(25)])
         flattery.append(result.trials["accuracy"][result.trials["chosen"]].item())
         evidence.append(result.accuracy_after)
-    assert np.mean(flattery) > 56
-    assert np.mean(evidence) < 54
+        tested += result.evidence.cases
+    beyond_chance = 50 + 2.5 * 50 / np.sqrt(tested)
+    assert np.mean(evidence) < beyond_chance < np.mean(flattery)
 
 
 def test_skewed_classes_get_a_warning_and_balanced_helps():
