@@ -12,7 +12,7 @@ from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from studies.output import Output
-from studies.splits import Choices, without_its_family, yardstick_splits
+from studies.splits import Choices, reported_half, without_its_family, yardstick_splits
 
 BUDGET, TOO_MUCH = 1, 2.5
 _LARGE = 500  # Rows.
@@ -58,6 +58,13 @@ def run_budget(
     output.failures(run)
     runs = pd.DataFrame([row for rows in run.results.values() for row in rows])
     output.table("budget_by_run", None, runs)
+    title = f"--max-loss {BUDGET} on {len(run.results)} unseen data sets"
+    output.table("budget", title, _summary(runs))
+    others = runs[runs["dataset"].isin(reported_half(sets))]
+    output.table("budget_second_half", "The same, on every second family", _summary(others))
+
+
+def _summary(runs: pd.DataFrame) -> pd.DataFrame:
     table = runs.groupby(["cases", "reasoner"], sort=False).agg(
         **{
             "runs": ("loss", "size"),
@@ -67,5 +74,4 @@ def run_budget(
             "worst": ("loss", "max"),
         }
     )
-    title = f"--max-loss {BUDGET} on {len(run.results)} unseen data sets"
-    output.table("budget", title, table.reset_index())
+    return table.reset_index()
