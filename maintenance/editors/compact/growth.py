@@ -20,6 +20,8 @@ _OPTIMISM = 0.6
 # The points of accuracy that a larger set might still gain.
 _HEADROOM, _HEADROOM_WHEN_LARGE = 6, 0.5
 _LEAST_SHARE_WHEN_LARGE = 1 / 200
+# With so many cases, a fall in merit is seldom chance, and climbing on would take most of the time.
+_LEAST_FOR_A_SHORT_CLIMB = 20_000
 _SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
 _DESCENTS, _MEMBERS_IN_DESCENTS = 4, 200  # A large set gets fewer.
 _RANDOM_SHARE = 0.6  # Of the empty places in a larger set, the share that chance fills.
@@ -105,7 +107,8 @@ class Frontier:
             yield (kept := self._after(steps))
             most = max(most, self._merit(kept))
             ceiling = min(100, max(kept.accuracy + headroom, self._in_reach))
-            hope = scoring.harmonic_mean(self._deleted(kept), ceiling)
+            ceiling -= self._flattery(kept) if total >= _LEAST_FOR_A_SHORT_CLIMB else 0
+            hope = scoring.harmonic_mean(self._deleted(kept), max(ceiling, 0.1))
             if (hope < most and len(kept) > least) or 2 * len(kept) > total:
                 return
 
@@ -143,8 +146,11 @@ class Frontier:
         return np.full(len(self._cases), np.nan)
 
     def _merit(self, kept: KeptSet) -> float:
-        flattery = _OPTIMISM * 100 * len(kept) / len(self._cases)
-        return scoring.harmonic_mean(self._deleted(kept), max(kept.accuracy - flattery, 0.1))
+        accuracy = max(kept.accuracy - self._flattery(kept), 0.1)
+        return scoring.harmonic_mean(self._deleted(kept), accuracy)
+
+    def _flattery(self, kept: KeptSet) -> float:
+        return _OPTIMISM * 100 * len(kept) / len(self._cases)
 
     def _deleted(self, kept: KeptSet) -> float:
         return 100 - 100 * len(kept) / self._population
