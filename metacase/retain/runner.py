@@ -185,7 +185,6 @@ def _on_a_cluster(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable
 def _send(client: "Client", package: Path) -> None:
     """Let the scheduler and its workers import a package."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = shutil.make_archive(
-            f"{folder}/{package.name}", "zip", package.parent, package.name
-        )
-        client.upload_file(archive)
+        # A new name each time: zipimport fails if an archive that it knows is being rewritten.
+        name = f"{folder}/{package.name}-{Path(folder).name}"
+        client.upload_file(shutil.make_archive(name, "zip", package.parent, package.name))

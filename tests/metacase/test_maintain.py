@@ -161,8 +161,12 @@ def test_a_choice_that_is_only_luck_does_not_show_in_the_evidence(either_scheme)
         flattery.append(result.trials["accuracy"][result.trials["chosen"]].item())
         evidence.append(result.accuracy_after)
         tested += result.evidence.cases
-    beyond_chance = 50 + 2.5 * 50 / np.sqrt(tested)
-    assert np.mean(evidence) < beyond_chance < np.mean(flattery)
+
+    def beyond_chance(cases):
+        return 50 + 2.5 * 50 / np.sqrt(cases)
+
+    assert np.mean(evidence) < beyond_chance(tested)
+    assert np.mean(flattery) > beyond_chance(8 * 96)  # The trials have four fifths or more.
 
 
 def test_skewed_classes_get_a_warning_and_balanced_helps():

@@ -135,7 +135,7 @@ def test_the_study_of_editors_runs_those_named_or_reads_a_base(script):
     [
         ("--study editors --meta shipped --data classes --editor icf", "--data or --editor"),
         ("--meta shipped", "uses --meta"),
-        ("--study selection --splits 2", "uses --splits"),
+        ("--study selection --max-rows 50", "uses --max-rows"),
     ],
 )
 def test_an_option_that_would_be_ignored_is_refused(script, capsys, arguments, message):
