@@ -1,11 +1,15 @@
 """The study of editors: a comparison, run afresh or read from a meta-case base."""
 
+import math
+import statistics
 import sys
+from dataclasses import replace
 
+from cbr.reasoning import MAJORITY
 from metacase.comparison.running import stored_runs
 from metacase.retain.datasets import DataSet
 from metacase.retain.learning import Protocol
-from metacase.retain.metacases import MetaCaseBase
+from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.runner import Workers
 from metacbr.comparing import Comparison, compare
 from studies.output import Output
@@ -36,9 +40,28 @@ def run_catalogue(
 
 def read_catalogue(output: Output, meta: MetaCaseBase) -> None:
     """Compare the editors by their stored outcomes."""
-    comparison = Comparison(stored_runs(meta), "harmonic")
+    alike = _like_with_like(meta)
+    print(f"Of {len(meta)} meta-cases, {len(alike)} share a metric and a protocol, and are used.")
+    comparison = Comparison(stored_runs(alike), "harmonic")
     comparison.save(output.folder / _FOLDER)
     _show(output, comparison)
+
+
+def _like_with_like(meta: MetaCaseBase) -> MetaCaseBase:
+    """Leave out tuned candidates, other metrics, and the draws of another size."""
+    metric = statistics.mode(case.metric for case in meta.cases)
+    last_split = meta.settings.get("seed", 0) + meta.settings.get("splits", math.inf)
+    alike = meta.where(lambda case: case.metric == metric and case.split < last_split)
+    return replace(alike, cases=tuple(map(_untuned, alike.cases)))
+
+
+def _untuned(case: MetaCase) -> MetaCase:
+    results = {
+        candidate: outcome
+        for candidate, outcome in case.results.items()
+        if (candidate.similarity, candidate.k, candidate.vote) == (None, case.k, MAJORITY)
+    }
+    return replace(case, results=results)
 
 
 def _show(output: Output, comparison: Comparison) -> None:

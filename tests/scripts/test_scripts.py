@@ -130,6 +130,12 @@ def test_the_study_of_editors_runs_those_named_or_reads_a_base(script):
     assert stored.to_dict() == pytest.approx({"icf": expected["icf"], "none": 0}, abs=0.01)
 
 
+def test_the_shipped_editors_are_compared_on_all_the_tables(script, capsys):
+    editors = script("run_experiment", "--study editors --meta shipped")("editors")
+    assert "Friedman's test on 110 data sets" in capsys.readouterr().out
+    assert editors.index[0] == "compact"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
