@@ -23,13 +23,15 @@ _CONFIDENCE = 0.7  # That a trial alone must give, for one candidate with no his
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetRule:
-    """How cautious a budget is. These were set on 23 data sets, from half of the families."""
+    """How cautious a budget is. These were set on half of the families.
+
+    The expected loss must be within the budget, and an unlucky one not far over it.
+    """
 
     # The variance that editing all the cases afresh adds, over that of the trial's estimate.
     fresh_edit: float = 0.5
-    on_average: float = 0.3  # The standard deviations by which the loss must be within the budget,
-    at_worst: float = 1.5  # and by which it must be within the budget and ``overrun`` points.
-    overrun: float = 1.5
+    unlucky: float = 2.0  # In standard deviations.
+    overrun: float = 3.0  # The points by which an unlucky loss may pass the budget.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -78,7 +80,7 @@ def loss_bound(
     if contest.cases < LEAST_EVIDENCE:
         return pd.Series(np.inf, index=trials.index)
     deviation = np.sqrt(believed["variance"] + rule.fresh_edit * trials["error"] ** 2)
-    margin = np.maximum(rule.on_average * deviation, rule.at_worst * deviation - rule.overrun)
+    margin = np.maximum(rule.unlucky * deviation - rule.overrun, 0)
     alone = ~believed["had_history"]
     for_luck = ndtri(_CONFIDENCE ** (1 / max(alone.sum(), 1))) * trials["error"] * alone
     return believed["loss"] + np.maximum(margin, for_luck)

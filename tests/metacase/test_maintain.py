@@ -123,7 +123,12 @@ def test_the_bound_grows_with_noise_and_with_the_number_of_editors():
 
 def test_a_lone_lucky_trial_is_discounted():
     trials = contest([4.0, 0.5, 4.0], 1.5)
-    assert loss_bound(trials, history(trials, [3.0, 2.0, 1.5], 5.0)).iloc[1] > 2
+    assert loss_bound(trials, history(trials, [3.0, 2.0, 1.5], 5.0)).iloc[1] > 1.5
+
+
+def test_a_precise_trial_may_use_the_whole_budget():
+    trials = contest([0.95], 0.3)
+    assert loss_bound(trials, history(trials, [0.95], 2.0)).iloc[0] == pytest.approx(0.95)
 
 
 def test_a_noisy_trial_cannot_pass_on_a_hopeful_history():
