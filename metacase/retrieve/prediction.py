@@ -1,5 +1,6 @@
 """Predicting outcomes from those of similar meta-cases. This knows only tables of numbers."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,12 @@ class Neighbours:
     def weights(self) -> Floats:
         """How much each meta-case counts. They sum to 1."""
         return self._weights / self._weights.sum()
+
+    def unadapted(self) -> "Neighbours":
+        """Return the same neighbours, predicting by their weighted mean alone."""
+        plain = copy(self)
+        plain._offsets = self._offsets[:, :0]
+        return plain
 
     def predict(self, outcomes: Floats) -> Prediction:
         """Predict each column. NaN is not run."""

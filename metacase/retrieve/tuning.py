@@ -1,6 +1,6 @@
-"""Ranking hundreds of tuned candidates, and picking a few that are unlikely to fail together."""
+"""Ranking hundreds of tuned candidates, and picking a few similarities to try."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from cbr.similarity.learned import Similarity
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, as_index
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.outcomes import OutcomeSelector
+from metacase.retrieve.prediction import Neighbours
 
 SIMILARITIES_TRIED = 4
 _TRIED_UNDER_A_BUDGET = 2  # Each is tried at every size.
@@ -28,11 +29,27 @@ class TuningSelector(OutcomeSelector):
         """None needs a head start, since the trials are weighed against the predictions."""
         return None
 
+    def neighbours(self, features: dict[str, float], compared: Sequence[str] = ()) -> Neighbours:
+        near = super().neighbours(features, compared)
+        return near.unadapted() if self._differences_are_faint else near
+
+    @property
+    def _differences_are_faint(self) -> bool:
+        """Whether the candidates are all small kept sets, whose outcomes differ mostly by luck.
+
+        A regression or a search for complements then fits that luck, and the plain mean of the
+        nearest meta-cases gives a better shortlist.
+        """
+        objective = self.options.objective
+        return objective.max_loss is None and not objective.only_tunes
+
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
         ranked, untried = advice.by_history()
         has_budget = self.options.objective.max_loss is not None
         length = self.options.tries or (_TRIED_UNDER_A_BUDGET if has_budget else SIMILARITIES_TRIED)
-        chosen = _complementary(advice, _best_of_each(ranked, cases), length)
+        best = _best_of_each(ranked, cases)
+        is_faint = self._differences_are_faint
+        chosen = best[:length] if is_faint else _complementary(advice, best, length)
         similarities = [each.similarity for each in chosen]
         if cases.metric != "heom" or len(set(cases.weights)) > 1:
             similarities.append(None)  # The user's own may know what no meta-case does.

@@ -200,6 +200,13 @@ def test_prediction_follows_the_evidence_and_falls_back_when_it_is_thin():
     assert np.isnan(ample[1])
 
 
+def test_unadapted_neighbours_predict_their_weighted_mean():
+    x = np.linspace(0, 1, 50)[:, None]
+    near = Neighbours(x, np.array([0.9]), np.arange(50))
+    assert near.unadapted().predict(100 * x).means == pytest.approx(near.weights @ (100 * x))
+    assert near.predict(100 * x).means > near.weights @ (100 * x) + 5
+
+
 def test_exponents_are_recovered_with_intervals():
     rows, width = np.repeat([100.0, 300, 900, 2700], 3), np.tile([2.0, 8, 32], 4)
     seconds = 1e-6 * rows**2 * width**0.5 * np.random.default_rng(0).lognormal(0, 0.05, 12)
