@@ -19,19 +19,10 @@ LEAST_EVIDENCE = 30
 _REAL_SPREAD = 0.6  # Of the variance of past outcomes. The rest is the noise of their own tests.
 _OWN_SPREAD = 0.1  # Of the real variance, the part that no other candidate shares.
 _CONFIDENCE = 0.7  # That a trial alone must give, for one candidate with no history.
-
-
-@dataclass(frozen=True, kw_only=True)
-class BudgetRule:
-    """How cautious a budget is. These were set on half of the families.
-
-    The expected loss must be within the budget, and an unlucky one not far over it.
-    """
-
-    # The variance that editing all the cases afresh adds, over that of the trial's estimate.
-    fresh_edit: float = 0.5
-    unlucky: float = 2.0  # In standard deviations.
-    overrun: float = 3.0  # The points by which an unlucky loss may pass the budget.
+# How cautious a budget is. These were set on half of the families.
+_FRESH_EDIT = 0.5  # The variance that editing all the cases afresh adds, over the trial's own.
+_UNLUCKY = 2.0  # A loss of so many standard deviations more
+_OVERRUN = 3.0  # may pass the budget by at most so many points.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,19 +59,17 @@ def expected_accuracy(contest: Contest, advice: Advice | None) -> pd.Series:
     return (trials["accuracy"] + trials["loss"] - believed["loss"] - doubt).clip(0, 100)
 
 
-def loss_bound(
-    contest: Contest, advice: Advice | None, rule: BudgetRule | None = None
-) -> pd.Series:
+def loss_bound(contest: Contest, advice: Advice | None) -> pd.Series:
     """Return a cautious estimate of the loss of each candidate's final edit.
 
     The margin grows without limit with the doubt, so thin evidence keeps more cases. With no
     history it also grows with the number of candidates.
     """
-    trials, believed, rule = contest.table, beliefs(contest, advice), rule or BudgetRule()
+    trials, believed = contest.table, beliefs(contest, advice)
     if contest.cases < LEAST_EVIDENCE:
         return pd.Series(np.inf, index=trials.index)
-    deviation = np.sqrt(believed["variance"] + rule.fresh_edit * trials["error"] ** 2)
-    margin = np.maximum(rule.unlucky * deviation - rule.overrun, 0)
+    deviation = np.sqrt(believed["variance"] + _FRESH_EDIT * trials["error"] ** 2)
+    margin = np.maximum(_UNLUCKY * deviation - _OVERRUN, 0)
     alone = ~believed["had_history"]
     for_luck = ndtri(_CONFIDENCE ** (1 / max(alone.sum(), 1))) * trials["error"] * alone
     return believed["loss"] + np.maximum(margin, for_luck)
