@@ -6,8 +6,8 @@ The papers' own formulas could not be confirmed, so each is our reading of the i
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
-from cbr.targets import REGRESSION, TASKS
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION, TASKS
 from complexity.neighbours import PROFILE_DEPTH
 from complexity.registry import LOWER, measure
 from complexity.subject import Subject, Undefined, shared

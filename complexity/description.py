@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from cbr.casebase import CaseBase, check_case_base
+from cbr.cases.casebase import CaseBase, check_case_base
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError, unknown, whole_number
-from cbr.targets import CLASSIFICATION
 from complexity.registry import (
     DEFAULTS,
     Measure,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbr.targets import TASKS
+from cbr.cases.targets import TASKS
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, centred, shared
 

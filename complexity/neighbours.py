@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import whole_number
 from cbr.search.clusters import cluster_centres, competence_groups
 from cbr.search.spanning import Tree

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION, TASKS
 from cbr.errors import InputError, unknown
-from cbr.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
-from cbr.targets import CLASSIFICATION, REGRESSION, TASKS
+from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
 from complexity.subject import Subject
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

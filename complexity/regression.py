@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints
-from cbr.targets import REGRESSION
-from cbr.threads import kernel
+from cbr.cases.targets import REGRESSION
+from cbr.runtime.threads import kernel
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import (
     Subject,

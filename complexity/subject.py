@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 
 _Value = TypeVar("_Value")

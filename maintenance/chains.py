@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.editor import Composite, Editor, Voting, edit_further
 
 

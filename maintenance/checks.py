@@ -12,9 +12,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import Caution
-from cbr.targets import CLASSIFICATION, REGRESSION
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
 

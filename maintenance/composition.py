@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import TASKS
 from cbr.errors import InputError, unknown, whole_number
-from cbr.targets import TASKS
 from maintenance.chains import Chain
 from maintenance.editor import (
     SHARED_PARAMETERS,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.reasoning import Reasoning
+from cbr.reasoners.reasoning import Reasoning
 from maintenance.guards import Guards
 
 

@@ -13,11 +13,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from cbr.arrays import Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.containers import Rows, take_rows
+from cbr.cases.casebase import CaseBase
+from cbr.cases.containers import Rows, take_rows
+from cbr.cases.targets import CLASSIFICATION, TASKS, task_for
 from cbr.errors import Caution, InputError, whole_number
 from cbr.similarity.user_metric import kept_matrix
-from cbr.targets import CLASSIFICATION, TASKS, task_for
 
 # The parameters that a run gives to every step that has them.
 SHARED_PARAMETERS = ("k", "metric", "random_state", "balanced")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from cbr.arrays import Array, Ints, Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.chains import steps_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task, edit_further, name_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Ints, Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 
 PINNED, CLASS_FLOOR = "pinned", "class floor"

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from cbr.errors import unknown
-from cbr.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
+from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
 from maintenance.editor import Editor, EditorError, name_class
 from maintenance.editors import (
     competence,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cbr.casebase import CaseBase, check_case_base
+from cbr.cases.casebase import CaseBase, check_case_base
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
-from cbr.targets import REGRESSION
 
 
 def check_usable(cases: CaseBase, least: int = 2) -> None:

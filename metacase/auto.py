@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any, ClassVar
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
-from cbr.reasoning import MAJORITY
-from cbr.targets import TASKS
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import TASKS
+from cbr.reasoners.reasoning import MAJORITY
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
 from metacase.cycle import choose_and_edit

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.reasoning import MAJORITY, PLAIN, SAVED, Reasoning
+from cbr.reasoners.reasoning import MAJORITY, PLAIN, SAVED, Reasoning
 from cbr.similarity.learned import Fit, Similarity, under
 from maintenance.composition import EditorLike, build, spec_of
 from maintenance.context import Context

@@ -14,16 +14,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from cbr.arrays import Array, Floats
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import InputError
-from cbr.progress import progress
-from cbr.reasoning import SAVED
-from cbr.targets import CLASSIFICATION, REGRESSION
+from cbr.reasoners.reasoning import SAVED
+from cbr.runtime.progress import progress
 from complexity import describe, list_measures
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, edit, name_of, name_of_class, parts_of
+from metacase.base.store import SHIPPED
 from metacase.candidates import Candidate
-from metacase.retain.store import SHIPPED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

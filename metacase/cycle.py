@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase
-from cbr.ordering import canonical_order
+from cbr.cases.casebase import CaseBase
+from cbr.evaluation.ordering import canonical_order
 from maintenance.guarded_editing import Edit
+from metacase.base.store import add_to_file
 from metacase.candidates import Candidate
 from metacase.options import Options
 from metacase.result import Result
 from metacase.retain.retaining import check_retainable, meta_case_of
-from metacase.retain.store import add_to_file
 from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Choice, Chooser
 from metacase.revise.evidence import clearly_exceeds, evaluate

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from cbr.errors import InputError
-from maintenance.scoring import ErrorCosts, harmonic_mean
+from cbr.evaluation.scoring import ErrorCosts, harmonic_mean
 from maintenance.sizes import Size, count_of
 from metacase.candidates import Candidate
 

@@ -8,19 +8,19 @@ from typing import Any, TypeAlias
 
 from sklearn.base import BaseEstimator
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
-from cbr.estimators import check_estimator, rule_of
+from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
-from cbr.reasoning import MAJORITY, PLAIN, REASONERS, SAVED, VOTES
-from cbr.storage import FilePath
+from cbr.reasoners.estimators import check_estimator, rule_of
+from cbr.reasoners.reasoning import MAJORITY, PLAIN, REASONERS, SAVED, VOTES
+from cbr.runtime.storage import FilePath
 from maintenance.composition import EditorLike
-from maintenance.scoring import ErrorCosts
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import ESTIMATOR, NO_EDITING, Candidate
 from metacase.objectives import Objective
-from metacase.retain.metacases import MetaCaseBase
 
 OUTCOMES, TALK = SELECTORS = ("outcomes", "talk")
 

@@ -10,19 +10,19 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase
-from cbr.classifier import reasoner_for
-from cbr.doubts import Doubt, column_doubts
-from cbr.estimators import EstimatorReasoning
-from cbr.reasoning import SAVED
+from cbr.cases.casebase import CaseBase
+from cbr.checks import Doubt, column_doubts
+from cbr.reasoners.classifier import reasoner_for
+from cbr.reasoners.estimators import EstimatorReasoning
+from cbr.reasoners.reasoning import SAVED
 from cbr.similarity.learned import under
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
 from maintenance.guarded_editing import Edit
 from maintenance.guards import CLASS_FLOOR, PINNED
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate
 from metacase.options import Options
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
 from metacase.revise.cautions import cautions, tuning_hint

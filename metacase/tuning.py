@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from cbr.casebase import CaseBase
-from cbr.reasoning import DISTANCE, MAJORITY
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.reasoners.reasoning import DISTANCE, MAJORITY
 from cbr.similarity.learned import COSINE, Similarity
 from cbr.similarity.registry import EQUAL, FOREST, NCA, PROJECTION, plug_ins
-from cbr.targets import CLASSIFICATION, REGRESSION
 from metacase.candidates import COMPACT, NO_EDITING, Candidate
 
 

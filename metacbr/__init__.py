@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from cbr.casebase import CaseBase as CaseBase
-    from cbr.classifier import KNNClassifier as KNNClassifier
-    from cbr.classifier import load_reasoner as load_reasoner
-    from cbr.competence import Competence as Competence
+    from cbr.cases.casebase import CaseBase as CaseBase
     from cbr.errors import InputError as InputError
     from cbr.files import load as load
     from cbr.files import read as read
+    from cbr.reasoners.classifier import KNNClassifier as KNNClassifier
+    from cbr.reasoners.classifier import load_reasoner as load_reasoner
+    from cbr.runtime.threads import limit_threads as limit_threads
+    from cbr.search.competence import Competence as Competence
     from cbr.similarity.registry import register_similarity as register_similarity
-    from cbr.threads import limit_threads as limit_threads
     from complexity import complexity_profile as complexity_profile
     from complexity import describe as describe
     from complexity import list_measures as list_measures
@@ -50,13 +50,13 @@ if TYPE_CHECKING:
     from metacbr.reporting import report as report
 
 _HOMES = {
-    "cbr.casebase": ["CaseBase"],
-    "cbr.classifier": ["KNNClassifier", "load_reasoner"],
-    "cbr.competence": ["Competence"],
+    "cbr.cases.casebase": ["CaseBase"],
+    "cbr.reasoners.classifier": ["KNNClassifier", "load_reasoner"],
+    "cbr.search.competence": ["Competence"],
     "cbr.errors": ["InputError"],
     "cbr.files": ["load", "read"],
     "cbr.similarity.registry": ["register_similarity"],
-    "cbr.threads": ["limit_threads"],
+    "cbr.runtime.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
     "maintenance.diagnosis.auditing": ["audit", "confusions", "duplicates"],
     "maintenance.checks": ["check_editor"],

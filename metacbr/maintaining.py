@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cbr.casebase import CaseBase
-from cbr.reasoning import MAJORITY
-from cbr.storage import FilePath
+from cbr.cases.casebase import CaseBase
+from cbr.reasoners.reasoning import MAJORITY
+from cbr.runtime.storage import FilePath
 from maintenance.sizes import Size
 from metacase import cycle
 from metacase.options import OUTCOMES, Editors, Meta, Options, Reasoner

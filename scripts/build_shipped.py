@@ -5,9 +5,9 @@ from pathlib import Path
 from studies import output as io
 from studies.shipped import build, embeddings_in
 
-from cbr.targets import CLASSIFICATION, TASKS
+from cbr.cases.targets import CLASSIFICATION, TASKS
+from metacase.base.store import SHIPPED
 from metacase.retain import datasets
-from metacase.retain.store import SHIPPED
 
 
 def main() -> None:

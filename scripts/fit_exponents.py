@@ -5,7 +5,7 @@ import argparse
 from studies import output as io
 from studies.exponents import time_editors, time_models
 
-from cbr.targets import CLASSIFICATION
+from cbr.cases.targets import CLASSIFICATION
 from maintenance.registry import default_editors, editor_classes
 from metacase.candidates import catalogue
 

@@ -17,11 +17,11 @@ from studies.splits import SPLITS, bare_editors
 from studies.talk import run_talk
 from studies.tuning import run_tuning
 
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
-from cbr.targets import CLASSIFICATION
+from metacase.base.store import resolve, resolve_for_tuning
 from metacase.candidates import TALK_EDITORS, catalogue
 from metacase.retain.learning import Protocol, learn_from
-from metacase.retain.store import resolve, resolve_for_tuning
 
 _TALK_SPLITS = 10
 _FOR_ANY_RUN = {"data", "openml", "seed", "scheduler"}

@@ -4,7 +4,7 @@ from studies import output as io
 from studies.microarray import run_microarrays
 from studies.workflows import run_workflows
 
-from cbr.targets import CLASSIFICATION
+from cbr.cases.targets import CLASSIFICATION
 from metacase.retain import datasets
 
 STUDIES = ("workflows", "microarrays")

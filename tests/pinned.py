@@ -52,12 +52,15 @@ RUNS = {
     "plan": (wine, {"plan": True}),
     "held back": (large, {"editors": ["icf", "drop3", "compact(keep=2%)"]}),
     "regression": (numeric, {"editors": ["enn", "drop3"]}),
+    "no options": (skewed, {"meta": None, "reasoner": None}),
+    "no options, numbers": (numeric, {"meta": None, "reasoner": None}),
+    "tuned": (wine, {"meta": None, "tune": True}),
 }
 
 
 def run(name):
     make, options = RUNS[name]
-    result = metacbr.maintain(make(), meta=META, **{"reasoner": "saved"} | options)
+    result = metacbr.maintain(make(), **{"meta": META, "reasoner": "saved"} | options)
     return {
         "editor": result.editor,
         "before": round(result.accuracy_before, 6),

@@ -13,7 +13,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Mask, mask_of
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
 from cbr.files.conversion import in_style, new_columns
 from cbr.files.excerpts import Excerpts
@@ -32,9 +33,8 @@ from cbr.files.parsing import Parsing, repeats
 from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import as_value, check_outputs, writing_to
-from cbr.sentences import model_named
-from cbr.storage import FilePath, write_atomically
-from cbr.targets import CLASSIFICATION, TASKS
+from cbr.runtime.storage import FilePath, write_atomically
+from cbr.similarity.sentences import model_named
 
 _YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
 _NO = {"", "?", "0", "0.0", "n", "no", "f", "false"}

@@ -8,7 +8,7 @@ from cbr.errors import InputError
 from cbr.files.formats.registry import grid_of
 from cbr.files.inference.cells import tidied
 from cbr.files.source import Hints, Source
-from cbr.storage import FilePath
+from cbr.runtime.storage import FilePath
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from cbr.arrays import Array
+from cbr.cases.table import as_frame
+from cbr.cases.vectors import as_columns, component_names, holds_vectors, side_by_side, stacked
 from cbr.errors import InputError
 from cbr.files import matching
 from cbr.files.grid import DATE, NOMINAL, VECTOR, Cells, Column, as_text
@@ -23,8 +25,6 @@ from cbr.files.inference.quantities import QuantityReader, sentinels_in
 from cbr.files.inference.spelling import MISSING_TO_PANDAS, OTHER
 from cbr.files.parsing import GivenParsing, Parsing, Style
 from cbr.files.writing import as_value
-from cbr.table import as_frame
-from cbr.vectors import as_columns, component_names, holds_vectors, side_by_side, stacked
 
 _UNNAMED = re.compile(r"Unnamed: (\d+)")
 _RENAMED_COPY = re.compile(r"(.*)\.\d+", re.DOTALL)

@@ -13,13 +13,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.cases.vectors import VectorColumn
 from cbr.errors import InputError
 from cbr.files.grid import DATE, NOMINAL, NUMERIC, VECTOR
 from cbr.files.inference.dates import CLOCK, ISO
 from cbr.files.inference.spelling import OTHER, TEXTUAL, Category, spellings_of
-from cbr.targets import CLASSIFICATION, REGRESSION
-from cbr.vectors import VectorColumn
 
 VERSION = 1
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array
+from cbr.cases.vectors import as_columns, side_by_side
 from cbr.errors import InputError
 from cbr.files import matching
 from cbr.files.conversion import in_style, new_columns
@@ -21,8 +22,7 @@ from cbr.files.inference.roles import ids_in
 from cbr.files.parsing import GivenParsing, Parsing, Style
 from cbr.files.source import Hints, Source, packed_for
 from cbr.files.writing import as_value, writing_to
-from cbr.storage import FilePath
-from cbr.vectors import as_columns, side_by_side
+from cbr.runtime.storage import FilePath
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,11 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from cbr.files.grid import DATE, GROUP, ID, IGNORED, NOMINAL, NUMERIC, TEXT, TIME, VECTOR, Grid
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.uses import Roles
-from cbr.targets import CLASSIFICATION
 
 Summary: TypeAlias = dict[str, Any]
 

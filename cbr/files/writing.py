@@ -20,7 +20,7 @@ from cbr.errors import InputError
 from cbr.files.formats.registry import WRITERS
 from cbr.files.grid import TEXT, NewColumn, Value
 from cbr.files.source import packed_for, suffix_of
-from cbr.storage import FilePath
+from cbr.runtime.storage import FilePath
 
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Array, Floats, Ints, Mask, Singles
-from cbr.threads import approximate_kernel, inner_kernel, kernel
+from cbr.runtime.threads import approximate_kernel, inner_kernel, kernel
 
 TILE = 256
 UNROLL = 4

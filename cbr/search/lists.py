@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.threads import kernel
+from cbr.runtime.threads import kernel
 
 
 @kernel

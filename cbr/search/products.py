@@ -10,10 +10,10 @@ from collections import deque
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
+from cbr.runtime.threads import in_threads, inner_kernel, over_blocks, serial_blas
 from cbr.search import kernels
 from cbr.search.rough import RoughPoints
 from cbr.search.tiles import TileIndex
-from cbr.threads import in_threads, inner_kernel, over_blocks, serial_blas
 
 _BLOCK = 768  # A block of products stays in the processor's cache.
 _SPARE = 8

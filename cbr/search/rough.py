@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
+from cbr.runtime.threads import approximate_kernel, in_threads, serial_blas
 from cbr.search.kernels import CAP, GAP, ROOT_OF_SQUARES, SPAN, SQUARES, WEIGHT
-from cbr.threads import approximate_kernel, in_threads, serial_blas
 
 _LEAST_WIDTH_FOR_PRODUCTS = 12
 _STRIP = 512  # Fixed, so that rounding does not depend on the threads.

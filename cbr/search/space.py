@@ -8,12 +8,12 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.limits import check_neighbours
+from cbr.runtime.threads import over_blocks
 from cbr.search import kernels, lists
 from cbr.search.kernels import MATRIX
 from cbr.search.products import ProductIndex
 from cbr.search.rough import RoughPoints
 from cbr.search.tiles import TileIndex
-from cbr.threads import over_blocks
 
 # Up to this many points (8 MiB of distances), every distance is worked out once and kept.
 DENSE_CACHE = 1024

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.threads import kernel
+from cbr.runtime.threads import kernel
 
 
 class Tree(NamedTuple):

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles
+from cbr.runtime.threads import in_threads, over_blocks
 from cbr.search import kernels
 from cbr.search.kernels import CAP, GAP, MATRIX, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
-from cbr.threads import in_threads, over_blocks
 
 _ROUNDING = 2.0**-23
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from cbr.limits import check_size
 from cbr.search import kernels
 from cbr.search.kernels import CAP, GAP, SPAN, WEIGHT
 from cbr.similarity.encodings import GAP_CODE, CategoryVectors, Encoding, Fill, Ranks
 from cbr.similarity.fitted import FittedMetric
 from cbr.similarity.metrics import counts_by_category
-from cbr.targets import REGRESSION
 
 SCALINGS = ("range", "robust", "rank")
 NORMS = {"euclidean": kernels.ROOT_OF_SQUARES, "manhattan": kernels.SUM}

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from cbr.cases.table import Table
 from cbr.limits import check_neighbours
-from cbr.progress import progress
+from cbr.runtime.progress import progress
 from cbr.search import kernels, lists
 from cbr.search.kernels import WEIGHT
 from cbr.search.space import Space
 from cbr.similarity.encodings import GAP_CODE, Encoding, Fill
-from cbr.table import Table
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
 _FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.

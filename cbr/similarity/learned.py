@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from cbr.search import kernels
 from cbr.search.kernels import SPAN
 from cbr.similarity import projection, registry
@@ -16,7 +17,6 @@ from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import cosine
 from cbr.similarity.registry import EQUAL, FOREST, NCA, PROJECTION
 from cbr.similarity.weighting import forest_weights, nca_weights
-from cbr.targets import REGRESSION
 
 COSINE = "cosine"
 TUNED = "tuned"  # What a case base calls any of these metrics.

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from cbr.cases.table import Table
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
 from cbr.limits import check_size
 from cbr.search import kernels
 from cbr.search.kernels import GAP
 from cbr.similarity.encodings import GAP_CODE, CategoryVectors, UnitLength
 from cbr.similarity.fitted import FittedMetric
-from cbr.table import Table
-from cbr.targets import REGRESSION
 
 
 def check_measurable(table: Table, metric: str, task: str) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.threads import stop_if_abandoned
+from cbr.runtime.threads import stop_if_abandoned
 
 _SHRINKAGE = 0.5  # Of the scatter within classes, towards a sphere.
 _WITHIN_KEPT = 0.3  # So much of that scatter counts as worth keeping too.

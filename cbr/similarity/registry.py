@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
+from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
 from cbr.search import kernels
 from cbr.similarity.attributes import unweighted
 from cbr.similarity.encodings import Fill, Projection

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
+from cbr.cases.table import is_polars
 from cbr.errors import InputError, unknown
 from cbr.limits import MOST_CASES_FOR_A_FUNCTION
 from cbr.search import lists
 from cbr.similarity.metrics import METRICS
-from cbr.table import is_polars
 
 
 class KeptMatrix(np.ndarray):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
+from cbr.runtime.threads import approximate_kernel, stop_if_abandoned
 from cbr.search.kernels import CAP, GAP, ROOT_OF_SQUARES
 from cbr.similarity.attributes import Unweighted
-from cbr.targets import REGRESSION
-from cbr.threads import approximate_kernel, stop_if_abandoned
 
 _MOST_CASES = 5000
 _TREES, _ATTRIBUTES_OFFERED, _LEAF = 30, 0.3, 3

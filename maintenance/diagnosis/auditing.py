@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import CaseBase, check_case_base
-from cbr.copies import default_within, identical, near_duplicates
+from cbr.cases.casebase import CaseBase, check_case_base
+from cbr.cases.targets import REGRESSION
+from cbr.checks.copies import default_within, identical, near_duplicates
 from cbr.errors import InputError, whole_number
-from cbr.ordering import canonical_order
-from cbr.targets import REGRESSION
+from cbr.evaluation.ordering import canonical_order
 from maintenance.diagnosis.mislabelling import best_cut_off, label_doubts
 from maintenance.diagnosis.reasons import as_objects
 from maintenance.diagnosis.texts import text_columns

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.second_opinions import FOREST, KERNEL, LOGISTIC
 
 NEIGHBOURS = 32

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 
 _SAMPLE = 500  # Cases of each class, to see where two classes differ.
 _LEAST_AGREEMENT = 0.05  # Cohen's kappa between the labels of neighbours.

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.class_evidence import ClassEvidence
 from maintenance.diagnosis.label_errors import USUAL_MIX, Suspicions, proneness, ways_to_err
 from maintenance.diagnosis.second_opinions import second_opinions

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints, Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, whole_number
-from cbr.targets import REGRESSION
 from maintenance.diagnosis.texts import text_columns
 
 NOISE, REDUNDANT, SACRIFICED = "noise", "redundant", "sacrificed"

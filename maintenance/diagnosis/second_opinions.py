@@ -13,8 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.casebase import CaseBase
-from cbr.ordering import stratified_folds
+from cbr.cases.casebase import CaseBase
+from cbr.evaluation.ordering import stratified_folds
 
 KERNEL, LOGISTIC, FOREST = "kernel", "logistic", "forest"
 

@@ -1,7 +1,7 @@
 """The cases' texts, short enough for a table."""
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 
 _LONGEST = 120
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
-from cbr.competence import Competence
+from cbr.cases.casebase import CaseBase
+from cbr.search.competence import Competence
 from maintenance.chains import Classic
 from maintenance.editor import Editor, Voting, edit
 from maintenance.editors import walks

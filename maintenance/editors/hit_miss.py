@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.targets import CLASSIFICATION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from maintenance.editor import BuiltIn, EditorError
 
 MOST_CLASSES = 1000

@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import ClassVar
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from maintenance.editor import BuiltIn, EditorError, name_of
 

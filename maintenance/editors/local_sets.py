@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbr.arrays import Ints, Mask, mask_of
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.search.clusters import BLOCK, cluster_centres, first_come
 from maintenance.chains import Classic
 from maintenance.editor import BuiltIn, Editor, edit

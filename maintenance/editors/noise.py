@@ -3,8 +3,8 @@
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase
-from cbr.competence import Competence
+from cbr.cases.casebase import CaseBase
+from cbr.search.competence import Competence
 from maintenance.editor import BuiltIn, Voting
 from maintenance.editors import walks
 from maintenance.editors.shrinking import ShrinkingSet

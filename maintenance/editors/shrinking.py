@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.targets import REGRESSION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from maintenance.editors import walks
 
 # A list this close to running short is refilled along with one that has, to make refills rare.

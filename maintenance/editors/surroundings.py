@@ -5,8 +5,8 @@ from hashlib import blake2b
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.targets import CLASSIFICATION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from maintenance.editor import parameters
 from maintenance.editors.limits import (
     MOST_CASES_FOR_A_MATRIX,

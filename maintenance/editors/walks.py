@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Case, Floats, Ints, Mask
-from cbr.threads import kernel
+from cbr.runtime.threads import kernel
 
 _NOBODY = np.int64(-1)  # A plain -1 would compile each callee once more, for the literal.
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import pandas as pd
 
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
-from cbr.targets import REGRESSION
 from metacase.comparison import statistics
 from metacase.comparison.running import Runs
 

@@ -7,20 +7,20 @@ from typing import TypedDict
 
 import pandas as pd
 
-from cbr.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
-from cbr.targets import REGRESSION
-from maintenance.scoring import harmonic_mean
+from cbr.evaluation.scoring import harmonic_mean
+from cbr.evaluation.splits import training_and_held_out
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase, Outcome
 from metacase.candidates import Candidate
 from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.learning import Protocol
-from metacase.retain.metacases import MetaCaseBase, Outcome
 from metacase.retain.outcomes import outcome_of
 from metacase.retain.reuse import plug_in_code
 from metacase.retain.runner import Workers, run_each
-from metacase.retain.splits import training_and_held_out
 
 _LEAST_CASES = 6
 _FIGURES = ["deleted", "accuracy", "balanced_accuracy", "seconds"]

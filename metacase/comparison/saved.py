@@ -12,13 +12,13 @@ import numpy as np
 import cbr
 import maintenance
 import metacase
-from cbr.casebase import Split
+from cbr.cases.casebase import Split
 from cbr.errors import InputError
-from cbr.plugins import code_digest
-from cbr.storage import write_atomically
+from cbr.runtime.plugins import code_digest
+from cbr.runtime.storage import write_atomically
+from metacase.base.metacases import Outcome
 from metacase.candidates import Candidate
 from metacase.retain.learning import Protocol
-from metacase.retain.metacases import Outcome
 from metacase.retain.reuse import code_of
 
 FORMAT, VERSION = "metacbr comparison", 1

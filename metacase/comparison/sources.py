@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
-from cbr.storage import FilePath
-from cbr.targets import CLASSIFICATION, TASKS
+from cbr.runtime.storage import FilePath
 from metacase.retain.datasets import DataSet, from_paths
 
 Sources = FilePath | Iterable[FilePath | DataSet] | Mapping[str, CaseBase | FilePath]

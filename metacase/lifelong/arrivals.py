@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cbr import targets
 from cbr.arrays import Array, Floats, Ints, Mask
-from cbr.casebase import CaseBase
+from cbr.cases import targets
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from metacase.lifelong.coding import Coding
 

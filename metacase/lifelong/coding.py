@@ -9,16 +9,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cbr import targets
 from cbr.arrays import Array, Floats
-from cbr.casebase import CaseBase
+from cbr.cases import targets
+from cbr.cases.casebase import CaseBase
+from cbr.cases.table import Table, as_frame, make_table
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.files import parse_frame, parsing_of
 from cbr.files.grid import NUMERIC
 from cbr.files.parsing import Parsing
-from cbr.records import as_classes
-from cbr.table import Table, as_frame, make_table
-from cbr.targets import REGRESSION
+from cbr.reasoners.records import as_classes
 from metacase.lifelong.memory import Memory
 
 _LARGEST = 1e150  # As in a table.

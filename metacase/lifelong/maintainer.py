@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from cbr.arrays import Array, Ints
-from cbr.casebase import CaseBase
-from cbr.classifier import KNN
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
-from cbr.reasoning import MAJORITY
-from cbr.storage import FilePath, locked, write_atomically
-from cbr.targets import CLASSIFICATION
+from cbr.reasoners.classifier import KNN
+from cbr.reasoners.reasoning import MAJORITY
+from cbr.runtime.storage import FilePath, locked, write_atomically
 from metacase.lifelong import steps
 from metacase.lifelong.arrivals import Batch, given_ids
 from metacase.lifelong.changes import COLUMNS, Changes

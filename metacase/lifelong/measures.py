@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from cbr.runtime.threads import kernel
 from cbr.search.space import Space
-from cbr.threads import kernel
 from complexity.neighbours import PROFILE_DEPTH
 from metacase.lifelong.memory import Memory, is_among
 

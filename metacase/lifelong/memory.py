@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cbr.arrays import Array, Floats, Ints, Mask
-from cbr.threads import kernel
+from cbr.runtime.threads import kernel
 
 # Ages are counted in steps. A batch is one step, or its share of one if it is smaller than this.
 LEAST_STEP = 100

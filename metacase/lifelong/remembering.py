@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Mask, mask_of
+from cbr.cases.targets import as_labels
 from cbr.errors import Caution, InputError
-from cbr.targets import as_labels
 from metacase.lifelong.arrivals import Batch
 from metacase.lifelong.memory import LEAST_STEP, Memory
 from metacase.lifelong.search import KeptSet

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
-from cbr.reasoning import SIMILARITY
+from cbr.reasoners.reasoning import SIMILARITY
 from cbr.similarity.encodings import CategoryVectors
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.learned import Similarity
 from cbr.similarity.metrics import METRICS
-from cbr.targets import REGRESSION
 
 # The ranges of fewer cases say too little to be frozen, so they are fitted again with each batch.
 LEAST_TO_FREEZE = 50

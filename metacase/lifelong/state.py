@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.classifier import KNN, reasoner_for
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
-from cbr.reasoning import MAJORITY, VOTES, Reasoning, vote_weights
+from cbr.reasoners.classifier import KNN, reasoner_for
+from cbr.reasoners.reasoning import MAJORITY, VOTES, Reasoning, vote_weights
 from cbr.search import lists
 from cbr.search.space import Space
 from metacase.lifelong.coding import Coding

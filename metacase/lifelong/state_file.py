@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.archive import Record, archive_bytes, opened_archive
 from cbr.arrays import Array
 from cbr.errors import InputError
-from cbr.records import metric_from, metric_record
+from cbr.reasoners.records import metric_from, metric_record
+from cbr.runtime.archive import Record, archive_bytes, opened_archive
+from cbr.runtime.storage import FilePath
 from cbr.search.kernels import MATRIX
 from cbr.similarity.learned import Similarity
-from cbr.storage import FilePath
 from metacase.lifelong.coding import Coding
 from metacase.lifelong.memory import Memory
 from metacase.lifelong.monitor import Baseline, Monitor

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.runtime.threads import serial_blas
 from cbr.search.space import Space
-from cbr.threads import serial_blas
 from metacase.lifelong import remembering
 from metacase.lifelong.arrivals import Batch, as_list
 from metacase.lifelong.changes import Changes

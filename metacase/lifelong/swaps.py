@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbr.arrays import Floats, Ints, Mask, Singles
-from cbr.threads import inlined_kernel, inner_kernel, kernel
+from cbr.runtime.threads import inlined_kernel, inner_kernel, kernel
 
 ENEMIES, FRIENDS = range(2)
 NOBODY = -1

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import InputError
-from cbr.targets import CLASSIFICATION, REGRESSION
 
 MANIFEST = "manifest.csv"
 

@@ -11,23 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import Caution, InputError, whole_number
-from cbr.storage import FilePath
-from cbr.targets import CLASSIFICATION
+from cbr.evaluation.splits import training_and_held_out
+from cbr.runtime.storage import FilePath
 from complexity import describe
 from maintenance.usable import check_usable
+from metacase.base.file_format import Document
+from metacase.base.metacases import MetaCase, MetaCaseBase
+from metacase.base.store import add_to_file, load_if_present
 from metacase.candidates import NO_EDITING, Candidate, candidates_of, catalogue
 from metacase.options import Editors
 from metacase.retain import datasets
 from metacase.retain.datasets import DataSet
-from metacase.retain.file_format import Document
-from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.outcomes import for_both_reasoners, outcomes_of
 from metacase.retain.reuse import Held, Versions, outdated_warnings, plug_in_code
 from metacase.retain.runner import Workers, run_each
-from metacase.retain.splits import training_and_held_out
-from metacase.retain.store import add_to_file, load_if_present
 from metacase.retrieve.features import description_of
 from metacase.tuning import worth_remembering
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.casebase import Split
-from cbr.reasoning import PLAIN, SAVED
+from cbr.cases.casebase import Split
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import PLAIN, SAVED
 from cbr.similarity.registry import SimilarityError
-from maintenance import scoring
 from maintenance.chains import steps_of
 from maintenance.context import Context
 from maintenance.editor import EditorError, edit
 from maintenance.editors.compact.editor import Compact
 from maintenance.guards import Guards, class_floor
+from metacase.base.metacases import Outcome
 from metacase.candidates import Candidate
-from metacase.retain.metacases import Outcome
 
 
 def for_both_reasoners(candidates: Iterable[Candidate]) -> list[Candidate]:

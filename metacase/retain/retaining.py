@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from cbr.errors import InputError
-from cbr.ordering import shuffled
-from cbr.storage import FilePath
-from maintenance import scoring
+from cbr.evaluation import scoring
+from cbr.evaluation.ordering import shuffled
+from cbr.runtime.storage import FilePath
+from metacase.base.metacases import MetaCase, Outcome
+from metacase.base.store import load_if_present
 from metacase.candidates import Candidate
 from metacase.result import Result
 from metacase.retain.learning import meta_case_about
-from metacase.retain.metacases import MetaCase, Outcome
-from metacase.retain.store import load_if_present
 from metacase.retrieve.features import description_of
 
 _FIGURES = {

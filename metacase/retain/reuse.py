@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cbr.plugins import code_digest
+from cbr.runtime.plugins import code_digest
 from complexity import plug_in_measures
 from maintenance.editor import Editor, is_built_in, parts_of
+from metacase.base.metacases import MetaCase
 from metacase.candidates import Candidate
-from metacase.retain.metacases import MetaCase
 
 _EDITOR, _MEASURE = "editor", "measure"
 

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import joblib
 
 from cbr.errors import InputError, whole_number
-from cbr.plugins import registered_code, with_plug_ins
-from cbr.progress import progress
-from cbr.stopping import follow_parent, starting_workers
-from cbr.storage import FilePath, write_atomically
-from cbr.threads import limit_threads
+from cbr.runtime.plugins import registered_code, with_plug_ins
+from cbr.runtime.progress import progress
+from cbr.runtime.stopping import follow_parent, starting_workers
+from cbr.runtime.storage import FilePath, write_atomically
+from cbr.runtime.threads import limit_threads
 from metacase.retain.datasets import DataSet
 
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
-from cbr.casebase import CaseBase
-from cbr.competence import Competence
-from cbr.ordering import canonical_order, stratified_sample
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.evaluation import scoring
+from cbr.evaluation.ordering import canonical_order, stratified_sample
+from cbr.search.competence import Competence
 from cbr.similarity.fitted import Fixed
 from cbr.similarity.metrics import heom
-from cbr.targets import CLASSIFICATION, REGRESSION
 from complexity import DEFAULTS, describe, plug_in_measures
-from maintenance import scoring
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.
 MOST_CASES = 1000

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from metacase.candidates import Candidate
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.features import RETRIEVAL_MEASURES, cheap_measures, is_landmark

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from maintenance.composition import canonical
 from maintenance.editor import check_task
 from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import BUILT_IN
 from maintenance.specs import EditorSpec, parse
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import (
     COMPACT,
     COMPACT_SIZES,
@@ -18,7 +19,6 @@ from metacase.candidates import (
     catalogue,
 )
 from metacase.options import TALK, Options
-from metacase.retain.metacases import MetaCaseBase
 from metacase.tuning import tuned
 
 

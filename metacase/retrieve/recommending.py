@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.registry import plugin_failures
 from metacase.costs import effort, expected_seconds
 from metacase.options import Options

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats
-from cbr.casebase import CaseBase
-from maintenance.scoring import harmonic_mean
+from cbr.cases.casebase import CaseBase
+from cbr.evaluation.scoring import harmonic_mean
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate, as_index
 from metacase.options import Options
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retrieve.advice import SHORTLIST, Advice, Recommendation
 from metacase.retrieve.features import description_of
 from metacase.retrieve.prediction import Neighbours

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from complexity import DEFAULTS
+from metacase.base.store import resolve, resolve_for_tuning
 from metacase.candidates import Candidate, candidates_of
 from metacase.options import TALK, Options
-from metacase.retain.store import resolve, resolve_for_tuning
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.features import RETRIEVAL_MEASURES
 from metacase.retrieve.outcomes import OutcomeSelector

@@ -11,17 +11,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
-from cbr.containers import Rows
+from cbr.cases.casebase import CaseBase
+from cbr.cases.containers import Rows
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
-from cbr.storage import FilePath
-from cbr.targets import REGRESSION
+from cbr.runtime.storage import FilePath
 from complexity import DEFAULTS
 from maintenance.specs import EditorSpec
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
+from metacase.base.store import shipped
 from metacase.candidates import Candidate
-from metacase.retain.metacases import MetaCaseBase
-from metacase.retain.store import shipped
 from metacase.retrieve.features import features_of, sample_of
 from metacase.retrieve.retrieval import Retriever
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.similarity.learned import Similarity
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, as_index
 from metacase.retrieve.advice import Advice

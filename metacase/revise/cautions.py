@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION, extreme_targets
 from cbr.similarity.registry import plug_in_failures
-from cbr.targets import REGRESSION, extreme_targets
 from maintenance.chains import steps_of
 from maintenance.editors.compact.editor import most_searched
 from maintenance.guarded_editing import takes_a_size

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase
-from cbr.targets import extreme_targets
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import extreme_targets
 from metacase.candidates import NO_EDITING, Candidate, Maintained
 from metacase.options import Options
 from metacase.retrieve.advice import Advice

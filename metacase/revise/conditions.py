@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.casebase import CaseBase, Split
-from cbr.reasoning import PLAIN, SAVED, Reasoning, vote_weights
+from cbr.cases.casebase import CaseBase, Split
+from cbr.evaluation.held_out import HeldOut
+from cbr.evaluation.scoring import ErrorCosts
+from cbr.reasoners.reasoning import PLAIN, SAVED, Reasoning, vote_weights
 from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import deviations
-from maintenance.scoring import ErrorCosts
 from metacase.candidates import ESTIMATOR, Candidate
-from metacase.revise.held_out import HeldOut
 from metacase.revise.trials import Run
 
 AS_TUNED, FROM_KEPT, FROM_WHOLE = "tuned", "from the kept cases", "from all the cases"

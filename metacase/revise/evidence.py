@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.casebase import Split
-from cbr.progress import progress
-from cbr.reasoning import Reasoning
-from cbr.targets import REGRESSION
-from cbr.threads import in_threads
-from maintenance.scoring import ErrorCosts
+from cbr.cases.casebase import Split
+from cbr.cases.targets import REGRESSION
+from cbr.evaluation.held_out import HeldOut, Interval
+from cbr.evaluation.scoring import ErrorCosts
+from cbr.reasoners.reasoning import Reasoning
+from cbr.runtime.progress import progress
+from cbr.runtime.threads import in_threads
 from metacase.candidates import Maintained
 from metacase.revise.beliefs import LEAST_EVIDENCE
 from metacase.revise.choice import Chooser
 from metacase.revise.conditions import under_other_conditions
-from metacase.revise.held_out import HeldOut, Interval
 from metacase.revise.trials import Run
 
 _LEAST_FOR_RECALL = 2

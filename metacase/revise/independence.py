@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cbr.casebase import CaseBase
-from cbr.copies import near_copies
+from cbr.cases.casebase import CaseBase
+from cbr.checks.copies import near_copies
 from cbr.errors import InputError
 from cbr.search.spanning import join
 

@@ -5,10 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.queries import with_test_cases
 from cbr.errors import InputError
-from cbr.queries import with_test_cases
-from cbr.splitting import FOLDS, HoldOut, Sampling, Splitter, TestCases, held_back, in_turns
+from cbr.evaluation.splitting import (
+    FOLDS,
+    HoldOut,
+    Sampling,
+    Splitter,
+    TestCases,
+    held_back,
+    in_turns,
+)
 from maintenance.registry import BUILT_IN
 from metacase.candidates import COMPACT, NO_EDITING, Candidate
 from metacase.costs import effort, expected_seconds

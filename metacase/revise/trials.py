@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.casebase import CaseBase, Split
-from cbr.estimators import EstimatorError, EstimatorReasoning
-from cbr.progress import progress
+from cbr.cases.casebase import CaseBase, Split
+from cbr.evaluation import scoring
+from cbr.evaluation.held_out import HeldOut
+from cbr.evaluation.splitting import Splitter
+from cbr.reasoners.estimators import EstimatorError, EstimatorReasoning
+from cbr.runtime.progress import progress
+from cbr.runtime.threads import in_threads
 from cbr.similarity.registry import BUILT_IN, SimilarityError
-from cbr.splitting import Splitter
-from cbr.threads import in_threads
-from maintenance import scoring
 from maintenance.context import Context
 from maintenance.editor import EditorError, is_built_in
 from maintenance.guards import Guards, class_floor, pinned_cases
 from metacase.candidates import Candidate, Maintained, as_index
 from metacase.options import Options
 from metacase.revise.beliefs import Contest
-from metacase.revise.held_out import HeldOut
 
 TRIAL_FIGURES = ["deleted", "accuracy", "loss", "error"]
 _FAILURES = (EditorError, SimilarityError, EstimatorError)

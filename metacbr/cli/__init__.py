@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cbr.errors import Caution, InputError
-from cbr.stopping import exit_on_signals
+from cbr.runtime.stopping import exit_on_signals
 from metacbr.cli.arguments import make_parser
 from metacbr.terminal import printable, text_of
 
@@ -62,7 +62,7 @@ def _collecting_cautions() -> Iterator[list[str]]:
 
 def _run(options: Namespace) -> None:
     from cbr.files import summary_lines
-    from cbr.threads import announce_compiling, limit_threads
+    from cbr.runtime.threads import announce_compiling, limit_threads
 
     command = options.module
     uses_processes = getattr(command, "USES_PROCESSES", False)

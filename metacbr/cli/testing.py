@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 from cbr.errors import InputError
 
 if TYPE_CHECKING:
-    from cbr.casebase import CaseBase
+    from cbr.cases.casebase import CaseBase
 
 
 def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     """Return the labelled cases of the test file. It may have another format and column order."""
-    from cbr.casebase import CaseBase
+    from cbr.cases.casebase import CaseBase
+    from cbr.cases.targets import REGRESSION
     from cbr.files import parsing_of, read_queries
-    from cbr.records import as_classes
-    from cbr.targets import REGRESSION
+    from cbr.reasoners.records import as_classes
 
     test = read_queries(options.test, parsing := parsing_of(cases), model=options.model)
     if test.labels is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cbr.errors import InputError
-from cbr.storage import FilePath
+from cbr.runtime.storage import FilePath
 from maintenance.composition import EditorLike
 from maintenance.editor import Editor
 from metacase.candidates import NO_EDITING, Candidate, candidates_of, catalogue

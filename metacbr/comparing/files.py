@@ -9,7 +9,7 @@ import pandas as pd
 
 from cbr.errors import InputError
 from cbr.files import check_outputs, table_bytes
-from cbr.storage import write_together
+from cbr.runtime.storage import write_together
 from metacase.comparison.findings import Findings
 from metacbr.comparing import latex
 

@@ -1,6 +1,6 @@
 """What a comparison's figures and its text call things."""
 
-from cbr.targets import REGRESSION
+from cbr.cases.targets import REGRESSION
 
 _LONGEST_LABEL = 60
 

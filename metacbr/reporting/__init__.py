@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cbr.errors import InputError
 from cbr.files import check_outputs
-from cbr.storage import FilePath, write_atomically
+from cbr.runtime.storage import FilePath, write_atomically
 from metacase.result import Result
 from metacbr.reporting.figures import figures_of
 from metacbr.reporting.page import page_of

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
-from cbr.targets import REGRESSION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from complexity import complexity_profile
 from metacase.result import Result
 

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.reasons import explain_some
 from metacase.result import Result
 from metacase.retrieve.features import MOST_CASES

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cbr.targets import CLASSIFICATION, REGRESSION
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from complexity import describe
 from metacase.result import Result
 from metacase.retrieve.features import sample_of

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile, load
-from cbr.reasoning import SAVED
+from cbr.reasoners.reasoning import SAVED
 from maintenance.sizes import count_of
 from metacase.lifelong import remembering, steps
 from metacase.lifelong.changes import ADDED, COLUMNS, RETIRED, Changes

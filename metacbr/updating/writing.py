@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cbr.classifier import reasoner_bytes
 from cbr.files import check_outputs, table_bytes
 from cbr.files.excerpts import file_of
-from cbr.storage import write_together
+from cbr.reasoners.classifier import reasoner_bytes
+from cbr.runtime.storage import write_together
 from metacase.lifelong.state import State
 from metacase.lifelong.state_file import state_bytes
 from metacbr.updating.batches import Files, digest_of

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.auditing import audit
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.runner import Workers, run_each

@@ -18,9 +18,9 @@ from sklearn.datasets import make_blobs, make_classification, make_regression
 from sklearn.neighbors import NearestNeighbors
 
 from cbr import files
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.progress import progress
+from cbr.runtime.progress import progress
 from complexity import describe
 from maintenance.composition import get_editor
 from maintenance.editor import edit

@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
-from cbr.casebase import CaseBase, Split
-from cbr.reasoning import PLAIN, SAVED
+from cbr.cases.casebase import CaseBase, Split
+from cbr.reasoners.reasoning import PLAIN, SAVED
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from studies.output import Output
 from studies.splits import Choices, reported_half, without_its_family, yardstick_splits

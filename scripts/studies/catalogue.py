@@ -5,11 +5,11 @@ import statistics
 import sys
 from dataclasses import replace
 
-from cbr.reasoning import MAJORITY
+from cbr.reasoners.reasoning import MAJORITY
+from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.comparison.running import stored_runs
 from metacase.retain.datasets import DataSet
 from metacase.retain.learning import Protocol
-from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.runner import Workers
 from metacbr.comparing import Comparison, compare
 from studies.output import Output

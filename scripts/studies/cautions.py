@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.random import Generator
 
 from cbr.arrays import Array, Floats, Ints
-from cbr.casebase import CaseBase
-from cbr.copies import copies, default_within, identical, near_copies
-from cbr.doubts import GROUP, ID, LEAK, column_doubts
-from cbr.table import Table
-from cbr.targets import REGRESSION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.table import Table
+from cbr.cases.targets import REGRESSION
+from cbr.checks import GROUP, ID, LEAK, column_doubts
+from cbr.checks.copies import copies, default_within, identical, near_copies
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.runner import Workers, run_each
 from studies.output import Output

@@ -7,7 +7,7 @@ statistics of that line of work, and the kernel statistics of the later one.
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from complexity.subject import centred
 
 

@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 
 from cbr.arrays import Ints
-from cbr.casebase import Split
+from cbr.cases.casebase import Split
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from metacbr import maintain
 from studies.output import Output

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from cbr.casebase import CaseBase
-from cbr.classifier import KNNClassifier
-from cbr.targets import CLASSIFICATION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
+from cbr.reasoners.classifier import KNNClassifier
+from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
 from metacase.retain.runner import Workers, run_each
-from metacase.retain.store import shipped
 from metacbr import maintain
 from studies.output import Output
 from studies.shipped import embeddings_in

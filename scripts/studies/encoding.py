@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from complexity.subject import centred
 
 

@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from cbr.arrays import Floats
-from cbr.ordering import stratified_folds
-from cbr.targets import CLASSIFICATION
+from cbr.cases.targets import CLASSIFICATION
+from cbr.evaluation.ordering import stratified_folds
 from maintenance.ontology import Ontology
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import mask_of
-from cbr.reasoning import PLAIN, Reasoning
-from cbr.targets import REGRESSION
-from maintenance import scoring
+from cbr.cases.targets import REGRESSION
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import PLAIN, Reasoning
+from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
 from metacase.retain.runner import Workers, run_each
-from metacase.retain.store import shipped
 from studies.output import Output
 from studies.splits import kept_by_maintain, yardstick_splits
 from studies.statistics import compare

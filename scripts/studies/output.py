@@ -10,7 +10,7 @@ import pandas as pd
 
 from cbr.errors import InputError
 from cbr.files import table_bytes
-from cbr.storage import write_atomically
+from cbr.runtime.storage import write_atomically
 from metacase.retain import datasets
 from metacase.retain.runner import Run, Workers
 

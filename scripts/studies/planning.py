@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import spearmanr, wilcoxon
 
 from cbr.arrays import Array, Floats
-from cbr.progress import progress
+from cbr.runtime.progress import progress
 from metacase.retrieve.planning.experience import Experience
 from metacase.retrieve.planning.miner import Method
 from metacase.retrieve.planning.patterns import Patterns

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import Split
-from cbr.reasoning import SAVED, Reasoning
-from maintenance import scoring
+from cbr.cases.casebase import Split
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import SAVED, Reasoning
 from maintenance.editor import edit
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.advice import SHORTLIST
 from studies.output import Output, bars

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.targets import CLASSIFICATION
 from cbr.similarity.learned import Similarity
-from cbr.targets import CLASSIFICATION
+from metacase.base.file_format import Document
+from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, candidates_of, catalogue
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.file_format import Document
 from metacase.retain.learning import Protocol, meta_case_about
-from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.outcomes import for_both_reasoners, outcomes_of
 from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.features import description_of

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.casebase import CaseBase, Split
-from cbr.targets import CLASSIFICATION
-from maintenance import scoring
+from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.targets import CLASSIFICATION
+from cbr.evaluation import scoring
 from maintenance.editor import Editor
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import NO_EDITING, Candidate, candidates_of
 from metacase.cycle import choose_and_edit, chooser_for
 from metacase.options import Options
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.metacases import MetaCaseBase
 
 MOST_ROWS, SPLITS = 1000, 3
 

@@ -14,12 +14,12 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVR
 
 from cbr.arrays import Floats
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from complexity import describe
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.learning import meta_case_about
-from metacase.retain.metacases import MetaCase, MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.svr import NEIGHBOURS, as_candidate, best_nearby
 from studies.classical import classical_features

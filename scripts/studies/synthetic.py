@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from cbr.casebase import CaseBase
-from cbr.targets import REGRESSION
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from complexity import DEFAULTS, describe
 from metacase.retain.datasets import DataSet
 from metacase.retain.runner import Workers, run_each

@@ -14,11 +14,11 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from cbr.arrays import Ints
-from cbr.casebase import CaseBase, Split
-from cbr.progress import progress
-from cbr.reasoning import Reasoning
+from cbr.cases.casebase import CaseBase, Split
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import Reasoning
+from cbr.runtime.progress import progress
 from complexity import describe
-from maintenance import scoring
 from maintenance.editor import Editor, edit
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows

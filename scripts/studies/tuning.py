@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import Split
-from maintenance import scoring
+from cbr.cases.casebase import Split
+from cbr.evaluation import scoring
 from maintenance.usable import check_usable
+from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate
 from metacase.retain.datasets import DataSet
-from metacase.retain.metacases import MetaCaseBase
 from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.tuning import SIMILARITIES_TRIED, with_best_rules
 from metacase.revise.evidence import evaluate

@@ -13,8 +13,8 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints
 from cbr.errors import InputError
-from cbr.reasoning import SAVED
-from cbr.threads import limit_threads
+from cbr.reasoners.reasoning import SAVED
+from cbr.runtime.threads import limit_threads
 from metacase.lifelong.maintainer import Maintainer
 from metacase.lifelong.policies import POLICIES, STEADY
 from metacase.retain.datasets import DataSet, name_of_file

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.casebase import CaseBase
-from cbr.reasoning import Reasoning
-from cbr.targets import CLASSIFICATION
-from maintenance import scoring
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import Reasoning
 from maintenance.composition import get_editor
 from maintenance.editor import edit
 from maintenance.usable import check_usable

@@ -18,8 +18,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize, scale
 
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
-from cbr.casebase import CaseBase
-from cbr.ordering import stratified_folds
+from cbr.cases.casebase import CaseBase
+from cbr.evaluation.ordering import stratified_folds
 from maintenance.diagnosis.auditing import audit
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows

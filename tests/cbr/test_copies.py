@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import metacbr
-from cbr.casebase import CaseBase
-from cbr.copies import copies, default_within, identical, near_copies, near_duplicates
+from cbr.cases.casebase import CaseBase
+from cbr.checks.copies import copies, default_within, identical, near_copies, near_duplicates
 from cbr.errors import InputError
 
 FOUR_TIMES = np.tile(np.arange(200), 4)

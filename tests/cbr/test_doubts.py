@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn import datasets
 
 import metacbr
-from cbr.casebase import CaseBase
-from cbr.doubts import column_doubts
+from cbr.cases.casebase import CaseBase
+from cbr.checks import column_doubts
 from tests.conftest import INPUTS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

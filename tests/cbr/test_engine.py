@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.runtime.threads import limit_threads
 from cbr.search import space
 from cbr.search.products import ProductIndex
 from cbr.search.tiles import TileIndex
-from cbr.threads import limit_threads
 from tests import plain
 
 
@@ -192,7 +192,7 @@ def test_rough_distances_are_near_the_true_ones(kind, metric):
 def test_a_search_in_blocks_gives_the_same_neighbours(monkeypatch):
     X, y = plain.awkward("duplicates", 500)
     whole = CaseBase(X, y).retrieve(X[:90], 7)
-    monkeypatch.setattr("cbr.casebase._MOST_CELLS_TO_KEEP_ENCODED", 0)
+    monkeypatch.setattr("cbr.cases.casebase._MOST_CELLS_TO_KEEP_ENCODED", 0)
     monkeypatch.setattr("cbr.similarity.fitted._CELLS_AT_ONCE", 200)
     np.testing.assert_equal(CaseBase(X, y).retrieve(X[:90], 7), whole)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 import metacbr
-from cbr import records
+from cbr.reasoners import records
 from cbr.similarity import projection, weighting
 from cbr.similarity.attributes import unweighted
 from cbr.similarity.learned import Similarity, under

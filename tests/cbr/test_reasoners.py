@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import metacbr
-from cbr import classifier
-from cbr.reasoning import PLAIN, Reasoning
+from cbr.reasoners import classifier
+from cbr.reasoners.reasoning import PLAIN, Reasoning
 from tests import plain
 from tests.conftest import ROOT, table
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metacbr
-from cbr.classifier import KNN, KNNRegressor
+from cbr.reasoners.classifier import KNN, KNNRegressor
 from tests.conftest import BRIEF_EDITORS
 
 ESTIMATORS = [metacbr.get_editor(name) for name in (*BRIEF_EDITORS, "enn+crr", "any(enn,tomek)")]

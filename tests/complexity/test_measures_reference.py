@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from complexity import describe, list_measures
 
 FOLDER = Path(__file__).parents[1] / "reference" / "measures"

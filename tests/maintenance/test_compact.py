@@ -4,8 +4,8 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 import metacbr
 from cbr.arrays import mask_of
-from cbr.reasoning import Reasoning
-from maintenance import scoring
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import Reasoning
 from maintenance.context import Context
 from maintenance.editors.compact import margins, search
 from maintenance.editors.compact.distances import Distances

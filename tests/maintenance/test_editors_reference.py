@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cbr.casebase import CaseBase
-from cbr.competence import Competence
+from cbr.cases.casebase import CaseBase
 from cbr.search import space
+from cbr.search.competence import Competence
 from maintenance.composition import get_editor
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "editors"

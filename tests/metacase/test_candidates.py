@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import metacbr
-from metacase.retain.metacases import MetaCaseBase
+from metacase.base.metacases import MetaCaseBase
 from tests.conftest import table
 
 FRAME = table(200, flip_y=0.2)

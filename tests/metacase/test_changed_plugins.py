@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import metacbr
-from cbr.plugins import code_digest
+from cbr.runtime.plugins import code_digest
 from tests.conftest import table
 
 CELL = """

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import metacbr
+from metacase.base.metacases import MetaCaseBase
+from metacase.base.store import shipped
 from metacase.costs import fit_power_law
 from metacase.retain import outcomes
-from metacase.retain.metacases import MetaCaseBase
-from metacase.retain.store import shipped
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.voting import NeighbourVote, best_first_search
 from tests.conftest import ROOT, table

@@ -6,11 +6,11 @@ import pytest
 from sklearn.datasets import make_blobs, make_classification, make_friedman1
 
 import metacbr
-from cbr import splitting
-from cbr.ordering import shuffled
-from maintenance.scoring import ErrorCosts
+from cbr.evaluation import splitting
+from cbr.evaluation.held_out import HeldOut
+from cbr.evaluation.ordering import shuffled
+from cbr.evaluation.scoring import ErrorCosts
 from metacase.revise import choice, scheme
-from metacase.revise.held_out import HeldOut
 
 
 def said(result, words):

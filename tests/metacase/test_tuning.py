@@ -7,7 +7,7 @@ import pytest
 import metacbr
 from cbr.similarity import registry
 from cbr.similarity.learned import Similarity
-from metacase.retain.metacases import MetaCaseBase
+from metacase.base.metacases import MetaCaseBase
 from metacase.retrieve.wrapper import NeighbourMean
 from tests.conftest import table
 

@@ -80,8 +80,8 @@ def test_files_that_are_being_written_are_finished_together(tmp_path):
     slow_disk = """
 import os, threading, time
 from pathlib import Path
-from cbr.stopping import exit_on_signals
-from cbr.storage import write_together
+from cbr.runtime.stopping import exit_on_signals
+from cbr.runtime.storage import write_together
 exit_on_signals("stopped")
 os.fsync = lambda _: (Path("it.started").touch(), time.sleep(0.3))
 write_together({Path("a"): b"1", Path("b"): b"2"})

@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from cbr.arrays import Ints, Mask
+from cbr.cases.vectors import is_vector
 from cbr.errors import InputError
 from cbr.files.formats import typed
 from cbr.files.grid import TARGET_NAMES, VECTOR, Column, Grid, NewColumn, Original, Value
 from cbr.files.source import Source
 from cbr.files.text import Change, Text, deletions
 from cbr.limits import check_file_size, check_sparse_size
-from cbr.vectors import is_vector
 
 SUFFIXES = (".jsonl", ".ndjson")
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cbr import sentences
 from cbr.arrays import Array
+from cbr.cases.vectors import stacked
 from cbr.errors import InputError
 from cbr.files.grid import NOMINAL, TEXT, VECTOR, Cells, Column
 from cbr.files.inference.quantities import Parsed
 from cbr.files.parsing import Style
-from cbr.vectors import stacked
+from cbr.similarity import sentences
 
 # As JSON, Python and numpy print one. With two numbers, it could be the name of an interval.
 _PRINTED = re.compile(r"\s*\[(?=[^.]*\.)\s*(?:[-+.\de]++[,\s]++){2}[-+.\de,\snaNif]+\]\s*")

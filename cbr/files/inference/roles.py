@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats
+from cbr.cases.table import Table
+from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.files.grid import (
     GROUP,
@@ -28,8 +30,6 @@ from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.files.parsing import Style
-from cbr.table import Table
-from cbr.targets import REGRESSION
 
 _CELLS_AT_ONCE = 2**18
 

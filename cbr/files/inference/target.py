@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cbr.cases.targets import REGRESSION, looks_continuous
 from cbr.errors import InputError
 from cbr.files.grid import IGNORED, NOMINAL, NUMERIC, TARGET_NAMES, VECTOR, Column, Grid, shown
 from cbr.files.inference.columns import ColumnReader, without_categories
@@ -16,7 +17,6 @@ from cbr.files.inference.identifiers import is_id
 from cbr.files.inference.numbers import is_number
 from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.spelling import Speller
-from cbr.targets import REGRESSION, looks_continuous
 
 _MORE_TARGET_NAMES = ("labels", "intent", "route", "category", "y")
 _FEW_CASES = 20  # So few may have long labels that hardly repeat.

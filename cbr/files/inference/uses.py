@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from cbr.arrays import Array, Floats
+from cbr.cases.table import Table
 from cbr.files.inference.quantities import Parsed
-from cbr.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)

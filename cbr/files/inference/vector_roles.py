@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cbr.cases.table import Table
+from cbr.cases.vectors import VectorColumn, component_names
 from cbr.files.grid import ID, IGNORED, TEXT, VECTOR, Grid
 from cbr.files.inference import embeddings
 from cbr.files.inference.columns import ColumnReader
@@ -12,8 +14,6 @@ from cbr.files.inference.identifiers import is_id
 from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.limits import check_size, check_vector_size
-from cbr.table import Table
-from cbr.vectors import VectorColumn, component_names
 
 _WORDS_FOR_AN_ATTRIBUTE = 2  # With more than so many for each, a file is mostly free text.
 _TEXT_NAMES = {"text", "sentence", "utterance", "query", "question", "prompt"}

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.runtime.threads import approximate_kernel, kernel
 from cbr.search.kernels import empty_lists
 from cbr.search.neighbourhood import Neighbourhood
 from cbr.similarity.fitted import FittedMetric
-from cbr.threads import approximate_kernel, kernel
 from maintenance.editors.compact.margins import NO_FRIEND
 
 _MOST_IN_A_BLOCK = 2500**2  # Up to so many distances, working all out is quicker than the index.

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Ints, Mask, mask_of
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
 from cbr.errors import whole_number
-from cbr.ordering import class_turns, stratified_sample
-from cbr.targets import REGRESSION
+from cbr.evaluation.ordering import class_turns, stratified_sample
+from cbr.evaluation.scoring import ErrorCosts
 from maintenance.context import Context
 from maintenance.editor import Voting, input_positions, parameters
 from maintenance.editors.compact.growth import Frontier
 from maintenance.guards import Guards
-from maintenance.scoring import ErrorCosts
 from maintenance.sizes import Size, count_of
 
 _LEAST_SEARCHED, _MOST_SEARCHED, _MOST_CELLS_SEARCHED = 20_000, 200_000, 2**25

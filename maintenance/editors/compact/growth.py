@@ -7,9 +7,9 @@ from itertools import count
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.targets import REGRESSION
-from maintenance import scoring
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
+from cbr.evaluation import scoring
 from maintenance.context import Context
 from maintenance.editors.compact.search import KeptSet, Search
 from maintenance.guards import most_typical_first

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbr.arrays import Ints, Singles
-from cbr.threads import approximate_kernel, inner_kernel, kernel
+from cbr.runtime.threads import approximate_kernel, inner_kernel, kernel
 
 # Stand-ins for the distance of a missing neighbour. A vote with no friends is lost.
 NO_ENEMY, NO_FRIEND = np.float32(1e4), np.float32(2e4)

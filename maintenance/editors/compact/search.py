@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
-from cbr.casebase import CaseBase
-from cbr.reasoning import MAJORITY, PLAIN, vote_weights
-from cbr.targets import REGRESSION
-from cbr.threads import in_threads, stop_if_abandoned
-from maintenance import scoring
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import REGRESSION
+from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import MAJORITY, PLAIN, vote_weights
+from cbr.runtime.threads import in_threads, stop_if_abandoned
 from maintenance.context import Context
 from maintenance.editors.compact.distances import Distances
 from maintenance.editors.compact.margins import (

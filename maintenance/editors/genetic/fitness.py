@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbr.arrays import Ints, Mask
-from cbr.casebase import CaseBase
-from cbr.threads import inner_kernel, kernel
+from cbr.cases.casebase import CaseBase
+from cbr.runtime.threads import inner_kernel, kernel
 
 Ranks = NDArray[np.int32]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cbr.arrays import Ints, Mask
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import whole_number
-from cbr.targets import CLASSIFICATION
 from maintenance.editor import Voting, parameters
 from maintenance.editors.genetic.fitness import fitness_of, problem_of, search_locally
 from maintenance.editors.limits import MOST_CASES_FOR_A_MATRIX, Limited

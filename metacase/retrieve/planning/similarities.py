@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array
-from cbr.casebase import CaseBase
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from cbr.similarity.learned import COSINE, Similarity
 from cbr.similarity.registry import BUILT_IN, EQUAL, PROJECTION

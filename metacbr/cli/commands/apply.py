@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs
-    from cbr.storage import write_atomically
+    from cbr.runtime.storage import write_atomically
     from maintenance.diagnosis.reviews import read_review
     from metacbr.documents import plain
 

@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs, table_bytes
-    from cbr.storage import write_together
+    from cbr.runtime.storage import write_together
     from maintenance.diagnosis.reviews import for_review
     from metacbr.documents import plain
 

@@ -21,11 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from cbr.archive import is_archive
+    from cbr.cases.queries import with_test_cases
     from cbr.errors import whole_number
-    from cbr.queries import with_test_cases
-    from cbr.reasoning import PLAIN, Reasoning
-    from maintenance.scoring import ErrorCosts
+    from cbr.evaluation.scoring import ErrorCosts
+    from cbr.reasoners.reasoning import PLAIN, Reasoning
+    from cbr.runtime.archive import is_archive
     from metacase.revise.evidence import assessment
     from metacbr.documents import plain
 

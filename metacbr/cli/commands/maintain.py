@@ -112,11 +112,11 @@ def _pins(file: "CaseFile", options: Namespace) -> "Mask":
 
 
 def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: Namespace) -> None:
-    from cbr.classifier import reasoner_bytes
     from cbr.files import table_bytes
-    from cbr.storage import locked, write_together
+    from cbr.reasoners.classifier import reasoner_bytes
+    from cbr.runtime.storage import locked, write_together
+    from metacase.base.store import with_added
     from metacase.retain.retaining import meta_case_of
-    from metacase.retain.store import with_added
 
     makers = {
         "output": lambda path: file.render(result.kept, path),

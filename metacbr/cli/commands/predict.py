@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs, read_queries
-    from cbr.storage import write_atomically
+    from cbr.runtime.storage import write_atomically
 
     check_outputs([options.output], [options.saved, options.file], options.force)
     reasoner = metacbr.load_reasoner(options.saved)

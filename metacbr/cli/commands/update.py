@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> Document:
     """The lock is held from reading the state to writing it, so two runs take turns."""
     from cbr.files import check_outputs
-    from cbr.storage import locked
+    from cbr.runtime.storage import locked
     from metacase.lifelong.state_file import read_state
     from metacbr.documents import plain
     from metacbr.updating import job, writing

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import metacbr
-from cbr.doubts import column_doubts
+from cbr.checks import column_doubts
 from tests.cbr.files.saving import FILES, saved, uses_in
 
 

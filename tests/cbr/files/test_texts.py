@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import metacbr
-from cbr import sentences
+from cbr.similarity import sentences
 from tests.cbr.files.saving import saved
 
 ASKED = {

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import metacbr
-from cbr import storage
+from cbr.runtime import storage
 from tests.cbr.files.saving import saved
 from tests.conftest import table
 

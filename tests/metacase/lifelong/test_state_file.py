@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cbr.archive import archive_bytes
+from cbr.runtime.archive import archive_bytes
 from metacase.lifelong.state_file import read_state, state_bytes
 from metacbr import InputError, Maintainer
 from tests.metacase.lifelong.streams import halves, mixed

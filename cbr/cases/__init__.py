@@ -1,0 +1,1 @@
+"""Cases: their attributes, their solutions, and the case base that holds both."""

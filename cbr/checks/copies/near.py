@@ -1,0 +1,59 @@
+"""Groups of cases that are nearly the same."""
+
+from numbers import Real
+
+import numpy as np
+
+from cbr.arrays import Ints
+from cbr.cases.casebase import CaseBase
+from cbr.checks.copies.exact import copies
+from cbr.checks.copies.identity import identical, joined_within, one_of_each
+from cbr.checks.copies.radius import MOST_CASES_FOR_THE_GRAPH, lists_among, radius_of
+from cbr.errors import InputError
+from cbr.search.neighbourhood import LIST_LENGTH
+from cbr.search.spanning import join
+
+
+def near_duplicates(cases: CaseBase, within: float) -> Ints:
+    """Number the cases alike if a chain of steps, each of at most ``within``, joins them.
+
+    Identical rows are joined too, even where their gaps put them apart. The search is exact.
+    """
+    if isinstance(within, bool) or not (isinstance(within, Real) and 0 <= within < np.inf):
+        raise InputError(f"within must be a distance of at least 0, not {within!r}.")
+    same = identical(cases)
+    # A user's metric may tell apart cases that have the same attributes, or are at distance 0.
+    members = np.unique(same) if cases.measures_values else np.arange(len(cases))
+    groups = joined_within(cases, members, float(within))
+    join(groups, np.arange(len(cases)), same)
+    return groups
+
+
+def near_copies(cases: CaseBase) -> Ints:
+    """Number the cases alike if they should share a fold: copies, exact or slightly changed.
+
+    Rows within ``default_within`` are joined, not counting the gaps that they share, unless more
+    than 16 different ones chain together: that is a dense region. It uses the neighbour graph, so
+    past 20,000 cases it finds exact copies only.
+    """
+    groups = copies(cases)
+    if len(cases) > MOST_CASES_FOR_THE_GRAPH:
+        return groups
+    same = identical(cases)
+    distinct = one_of_each(cases, same)
+    near, lengths = lists_among(cases, distinct)
+    radius = radius_of(cases, distinct, near, lengths)
+    if radius == 0:
+        return groups
+    rows, places = np.nonzero(lengths <= radius)
+    first, second = distinct[rows], near[rows, places]
+    chains = np.arange(len(cases))
+    join(chains, first, second)
+    is_short = np.bincount(chains[distinct])[chains[first]] <= LIST_LENGTH
+    coincides = np.bincount(same)[same] > np.bincount(groups)[groups]
+    chosen = is_short & ~coincides[first] & ~coincides[second]
+    if cases.measures_values:  # A row with many gaps is close to any that agrees on the rest.
+        gaps = np.packbits(np.isnan(cases.values), axis=1)
+        chosen &= np.all(gaps[first] == gaps[second], axis=1)
+    join(groups, first[chosen], second[chosen])
+    return groups

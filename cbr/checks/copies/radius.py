@@ -1,0 +1,144 @@
+"""The distance within which two cases are one record, stored again with small changes.
+
+Among independent records, twice the distance holds at least twice as many pairs, since they spread
+in at least one dimension. Records that were stored again show as many close pairs and then a gap.
+"""
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Floats, Ints
+from cbr.cases.casebase import CaseBase
+from cbr.checks.copies.identity import identical, one_of_each
+from cbr.search.kernels import ROOT_OF_SQUARES
+from cbr.search.neighbourhood import LIST_LENGTH
+
+MOST_CASES_FOR_THE_GRAPH = 20_000
+_PARAPHRASE = 0.02  # Sentences whose embeddings have a cosine of 0.98 say the same thing.
+_EMBEDDING_WIDTH = 32
+_EMBEDDING_REACH = 0.1  # Where whole lists of neighbours are nearer, 0.02 is no sign of anything.
+_FEWEST_RECORDS = 20
+_SAMPLE = 1000
+_ROUNDING = 1e-12
+_GAPS = (2, 4, 8, 16, 32)  # The widths of gap that are tried, as multiples of the radius.
+_SHARE_OF_REACH = 1 / 3  # The largest radius, against the usual distance to a list's last case.
+_COST_OF_CHANCE = 2.5  # A pair that may be close by chance outweighs so many that are found.
+_IMAGINED_PAIRS = 3  # Each gap is taken to hold so many more, since a few pairs prove little.
+_HIDDEN_PAIRS = 2  # And so many for each list that ends inside it.
+# Changes are slight if at most these shares of all pairs are as close: in one attribute, in all.
+_SLIGHT, _SLIGHT_IN_ALL = 0.25, 0.1
+
+
+def default_within(cases: CaseBase) -> float:
+    """Return a distance that finds records stored again, and next to nothing else.
+
+    It is 0 if no pairs stand out, and at least 0.02 for embeddings under the cosine. It costs the
+    neighbour graph or, past 20,000 cases, the neighbours of 1,000.
+    """
+    distinct = one_of_each(cases, identical(cases))
+    if len(cases) <= MOST_CASES_FOR_THE_GRAPH or not cases.table.names:
+        return radius_of(cases, distinct, *lists_among(cases, distinct))
+    if _are_embeddings(cases, cases.take(distinct[:_SAMPLE]).nearest(LIST_LENGTH)[1]):
+        return _PARAPHRASE
+    lists = cases.neighbourhood.search(distinct[:_SAMPLE], distinct, LIST_LENGTH)
+    return radius_of(cases, distinct, *lists)
+
+
+def lists_among(cases: CaseBase, distinct: Ints) -> tuple[Ints, Floats]:
+    """Return each distinct row's nearest distinct rows, and their distances."""
+    cases.nearest(LIST_LENGTH)  # The subset starts from these lists, and so do later users.
+    ascending = np.sort(distinct)
+    near, lengths = cases.subset(ascending).nearest(LIST_LENGTH)
+    order = np.searchsorted(ascending, distinct)
+    return ascending[near[order]], _past_own_gaps(cases, distinct, lengths[order])
+
+
+def _past_own_gaps(cases: CaseBase, rows: Ints, lengths: Floats) -> Floats:
+    """Take out of each row's distances what its gaps put between it and even a copy."""
+    if not cases.measures_values:
+        return lengths
+    gappy = np.flatnonzero(np.isnan(cases.values.sum(axis=1))[rows])
+    if len(gappy) == 0:
+        return lengths
+    twice = cases.fitted_metric.space(cases.values[np.tile(rows[gappy], 2)])
+    own = np.zeros((len(rows), 1))
+    own[gappy, 0] = twice.pair_distances(*np.arange(len(twice)).reshape(2, -1))
+    power = 2 if cases.fitted_metric.form == ROOT_OF_SQUARES else 1
+    rest = lengths**power - own**power
+    return np.where(rest > _ROUNDING * own**power, rest, 0) ** (1 / power)
+
+
+def radius_of(cases: CaseBase, distinct: Ints, near: Ints, lengths: Floats) -> float:
+    """As ``default_within``, from the lists of the first distinct rows or of them all."""
+    least = _PARAPHRASE if _are_embeddings(cases, lengths) else 0.0
+    if len(distinct) < _FEWEST_RECORDS:
+        return least
+    power = 2 if cases.metric == "cosine" else 1  # One minus the cosine is a squared length.
+    radius = _before_the_gap(lengths ** (1 / power)) ** power
+    radius = float(f"{radius:.2g}")
+    if radius <= least or _close_by_chance(cases, distinct, near, lengths, radius):
+        return least
+    return radius
+
+
+def _are_embeddings(cases: CaseBase, lengths: Floats) -> bool:
+    is_wide = cases.metric == "cosine" and len(cases.table.names) >= _EMBEDDING_WIDTH
+    return is_wide and lengths.size > 0 and bool(np.median(lengths[:, -1]) >= _EMBEDDING_REACH)
+
+
+def _before_the_gap(lengths: Floats) -> float:
+    """Return the radius whose pairs most outnumber chance, as the pairs just past it show it."""
+    reach = np.median(lengths[:, -1])
+    if not 0 < reach < np.inf:
+        return 0.0
+    radii = _SHARE_OF_REACH * reach * 2.0 ** -np.arange(0, 30, 0.25)
+    ends = np.sort(lengths[:, -1])
+    ordered = np.sort(lengths[lengths > 0])
+    found = np.searchsorted(ordered, radii, "right") / 2  # Each pair is in two lists.
+    chance = np.full(len(radii), np.inf)
+    for gap in _GAPS:
+        limits = gap * radii * (1 + 1e-6)  # On a grid, the next step may fall just on the limit.
+        beyond = np.searchsorted(ordered, limits, "right") / 2 - found
+        crowded = np.searchsorted(ends, limits, "right")
+        rate = (beyond + _IMAGINED_PAIRS) / (gap - 1) + _HIDDEN_PAIRS * crowded
+        chance = np.where(limits <= reach, np.minimum(chance, rate), chance)
+    gains = found - _COST_OF_CHANCE * chance
+    return float(radii[gains.argmax()]) if gains.max() > 0 else 0.0
+
+
+def _close_by_chance(
+    cases: CaseBase, distinct: Ints, near: Ints, lengths: Floats, radius: float
+) -> bool:
+    """Say whether the attributes explain the gap, as categories and coarse numbers can.
+
+    They do if the close pairs differ as any pairs do in the attributes that differ at all, or if
+    chance would bring as many together among the rows that agree on the rest.
+    """
+    if not cases.table.names:
+        return False
+    is_listed_whole = (lengths[:, 0] <= radius) & (lengths[:, -1] > radius)
+    some = np.flatnonzero(is_listed_whole)[: _SAMPLE // 4]
+    if len(some) == 0:
+        return True
+    rows, places = np.nonzero(lengths[some] <= radius)
+    changes = _differences(cases, distinct[some[rows]], near[some[rows], places])
+    usual = np.quantile(changes, 0.75, axis=0, method="lower")
+    sample = distinct[:_SAMPLE]
+    at_random = _differences(cases, sample, np.roll(sample, 1))
+    shares = np.mean(at_random <= usual, axis=0)[usual > 0]
+    if len(shares) and (np.quantile(shares, 0.25) > _SLIGHT or shares.prod() > _SLIGHT_IN_ALL):
+        return True
+    agreed = np.zeros(len(distinct), dtype=np.int64)
+    for at in np.flatnonzero(usual == 0):
+        codes, values = pd.factorize(cases.values[distinct, at], use_na_sentinel=False)
+        agreed = pd.factorize(agreed * len(values) + codes)[0]
+    partners = np.bincount(agreed)[agreed[: len(lengths)]] - 1
+    return bool(_COST_OF_CHANCE * shares.prod() * partners.sum() > np.sum(lengths <= radius))
+
+
+def _differences(cases: CaseBase, first: Ints, second: Ints) -> Floats:
+    ones, others = cases.table.take(first).values, cases.table.take(second).values
+    differences = np.where(cases.table.nominal, ones != others, np.abs(ones - others))
+    differences[np.isnan(ones) != np.isnan(others)] = np.inf
+    differences[np.isnan(ones) & np.isnan(others)] = 0
+    return differences

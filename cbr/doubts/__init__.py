@@ -1,5 +1,0 @@
-"""Columns that make held-out evidence untrue: leaks, ids and groups that the user did not name."""
-
-from cbr.doubts.columns import GROUP, ID, LEAK, Doubt, column_doubts
-
-__all__ = ["GROUP", "ID", "LEAK", "Doubt", "column_doubts"]

@@ -1,0 +1,1 @@
+"""Holding cases out, and scoring the answers that they get."""

@@ -1,0 +1,111 @@
+"""The held-out cases of some splits, end to end, and the statistics of their losses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from cbr.arrays import Array, Floats, Ints, Mask
+from cbr.cases.casebase import Split
+from cbr.cases.targets import REGRESSION
+from cbr.evaluation import scoring
+from cbr.evaluation.scoring import ErrorCosts
+
+Interval = tuple[float, float]
+
+_Z = 1.96
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HeldOut:
+    """Cases of one group err together, so variances come from the sums of whole groups."""
+
+    task: str
+    labels: Array
+    weights: Floats  # As ``scoring.weights_of``.
+    groups: Ints | None
+
+    @classmethod
+    def of(cls, splits: Sequence[Split], costs: ErrorCosts) -> "HeldOut":
+        """Pool the held-out cases of some splits."""
+        task, parts = splits[0].base.task, [split.held_out for split in splits]
+        labels = np.concatenate([part.labels for part in parts])
+        grouped = [part.groups for part in parts if part.groups is not None]
+        return cls(
+            task=task,
+            labels=labels,
+            weights=scoring.weights_of(task, labels, costs.importance(labels)),
+            groups=pd.factorize(np.concatenate(grouped))[0] if grouped else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def only(self, which: Mask) -> "HeldOut":
+        """Return some of the cases, all of the same weight."""
+        labels = self.labels[which]
+        groups = None if self.groups is None else pd.factorize(self.groups[which])[0]
+        weights = scoring.weights_of(self.task, labels)
+        return HeldOut(task=self.task, labels=labels, weights=weights, groups=groups)
+
+    @property
+    def independent(self) -> int:
+        """How many groups there are, or else cases."""
+        return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    def accuracy(self, losses: Floats) -> float:
+        """Return the accuracy in percent. R squared is floored at 0."""
+        return scoring.accuracy(self.weights, losses)
+
+    def loss(self, before: Floats, after: Floats) -> float:
+        """Return the points lost, which no floor hides."""
+        return round(float(self.weights @ (after - before)), 9) + 0.0
+
+    def covariance(self, differences: Floats) -> Floats:
+        """Return the covariance of the points lost, from a row of differences for each edit."""
+        # Even where no answer changed, the next case might have.
+        return self._covariance(differences) + (100 / len(self)) ** 2 * np.eye(len(differences))
+
+    def loss_interval(self, before: Floats, after: Floats) -> Interval:
+        """Return the 95% interval of the points lost."""
+        loss = self.loss(before, after)
+        half = self._quantile * np.sqrt(self.covariance((after - before)[None])[0, 0])
+        most = max(100, abs(loss))
+        return float(max(loss - half, -most)), float(min(loss + half, most))
+
+    def interval(self, losses: Floats) -> Interval:
+        """Return the 95% interval of the accuracy."""
+        if self.groups is not None and self.independent < 2:
+            return 0.0, 100.0
+        if self.task != REGRESSION:
+            return self._wilson_interval(losses)
+        centre = 100 - self.weights @ losses
+        half = self._quantile * np.sqrt(self._covariance(losses[None])[0, 0])
+        low, high = np.clip([centre - half, centre + half], 0, 100)
+        return float(low), float(high)
+
+    @property
+    def _quantile(self) -> float:
+        return _Z if self.groups is None else float(stdtrit(max(self.independent - 1, 1), 0.975))
+
+    def _covariance(self, losses: Floats) -> Floats:
+        terms = self.weights * losses
+        terms = terms - terms.mean(axis=1, keepdims=True)
+        if self.groups is None or self.independent < 2:
+            return terms @ terms.T
+        sums = np.array([np.bincount(self.groups, each) for each in terms])
+        return sums @ sums.T * self.independent / (self.independent - 1)
+
+    def _wilson_interval(self, losses: Floats) -> Interval:
+        """Wilson's (1927), for as many cases as the weights and groups are worth (Kish 1965)."""
+        share, z = self.accuracy(losses) / 100, self._quantile
+        spread, size = max(share * (1 - share), 0), 100**2 / float(self.weights @ self.weights)
+        if self.groups is not None:
+            variance = self._covariance(losses[None])[0, 0] / 100**2
+            size = min(size, spread / variance if spread * variance > 0 else self.independent)
+        centre, scale = share + z**2 / (2 * size), 100 / (1 + z**2 / size)
+        half = z * np.sqrt(spread / size + (z / (2 * size)) ** 2)
+        low, high = (centre - half) * scale, (centre + half) * scale
+        return float(np.clip(low, 0, 100 * share)), float(np.clip(high, 100 * share, 100))

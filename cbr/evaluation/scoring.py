@@ -1,0 +1,98 @@
+"""How good an edit is: the share deleted, the accuracy on held-out cases, and their mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array, Floats, Mask
+from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.targets import REGRESSION
+from cbr.errors import InputError, unknown
+from cbr.reasoners.reasoning import Reasoning
+
+_Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
+
+
+def harmonic_mean(deleted: _Figures, accuracy: _Figures) -> _Figures:
+    """Return 2DA / (D + A), or 0 when both are 0. Average these; never average D and A first."""
+    return 2 * deleted * accuracy / (deleted + accuracy + 1e-300)
+
+
+def percent_deleted(kept: Mask) -> float:
+    """Return the share of cases that a mask leaves out."""
+    return 100 * (1 - float(kept.mean()))
+
+
+def losses(split: Split, kept: Mask, k: int) -> Floats:
+    """Return each held-out case's loss when our own k-NN answers it from the kept cases."""
+    return Reasoning(k=k).held_out_losses(split, kept)
+
+
+@dataclass(frozen=True)
+class ErrorCosts:
+    """What an error costs, by the class that was missed."""
+
+    balanced: bool = False  # Each class weighs the same in all, however many cases it has.
+    by_label: Mapping[Any, float] | None = None  # A label may be given as its text.
+
+    @property
+    def are_equal(self) -> bool:
+        """Whether this is plain accuracy."""
+        return not self.balanced and not self.by_label
+
+    def check(self, cases: CaseBase) -> None:
+        """Refuse costs that make no sense for these cases."""
+        if not self.are_equal and cases.task == REGRESSION:
+            what = "Balanced accuracy is" if self.balanced else "Class weights are"
+            raise InputError(f"{what} for classes. Leave that out for regression.")
+        if self.by_label is not None and not isinstance(self.by_label, Mapping):
+            raise InputError("Give class_weight as a mapping, such as {'fault': 5}.")
+        for label, weight in (self.by_label or {}).items():
+            if not any(_names(label, each) for each in cases.classes):
+                raise unknown("class", label, cases.classes)
+            if not (isinstance(weight, Real) and 0 < weight < np.inf):
+                raise InputError(f"The weight of {label!r} must be above 0, not {weight!r}.")
+
+    def importance(self, labels: Array) -> Floats | None:
+        """Return the cost of an error on each case, or None if all cost the same."""
+        if self.are_equal:
+            return None
+        codes, classes = pd.factorize(labels)
+        costs = 1 / np.bincount(codes) if self.balanced else np.ones(len(classes))
+        for label, weight in (self.by_label or {}).items():
+            costs[[_names(label, each) for each in classes]] *= weight
+        return costs[codes]
+
+
+def _names(given: object, label: object) -> bool:
+    return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)
+
+
+def weights_of(task: str, truth: Floats, importance: Floats | None = None) -> Floats:
+    """Return the weights for which ``100 - weights @ losses`` is the accuracy, or R squared."""
+    importance = np.ones(len(truth)) if importance is None else importance
+    if task == REGRESSION:
+        spread = importance @ (truth - np.average(truth, weights=importance)) ** 2
+        return 100 * importance / max(float(spread), 1e-200)
+    return 100 * importance / importance.sum()
+
+
+def accuracy(weights: Floats, case_losses: Floats) -> float:
+    """Return the accuracy in percent. R squared is floored at 0."""
+    # Rounded, so that equal counts of errors tie whichever cases they fall on.
+    return max(0.0, round(100 - float(weights @ case_losses), 9))
+
+
+def score(split: Split, kept: Mask, reasoning: Reasoning) -> dict[str, float]:
+    """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
+    lost, task = reasoning.held_out_losses(split, kept), split.base.task
+    by_class = ErrorCosts(balanced=task != REGRESSION).importance(split.held_out.labels)
+    return {
+        "deleted": percent_deleted(kept),
+        "accuracy": accuracy(weights_of(task, split.truth), lost),
+        "balanced_accuracy": accuracy(weights_of(task, split.truth, by_class), lost),
+    }

@@ -1,0 +1,1 @@
+"""What answers queries from kept cases."""

@@ -1,0 +1,170 @@
+"""The k-NN reasoners that a case base stands for, and their file."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from cbr.arrays import Array, Floats, Ints
+from cbr.cases import targets
+from cbr.cases.casebase import CaseBase
+from cbr.cases.queries import QueryCoder
+from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.errors import InputError, unknown, whole_number
+from cbr.reasoners import records
+from cbr.reasoners.reasoning import MAJORITY, VOTES, Reasoning, vote_weights
+from cbr.runtime.archive import archive_bytes, opened_archive
+from cbr.runtime.storage import FilePath, write_atomically
+from cbr.search import lists
+
+_KIND, _VERSION = "saved reasoner", 1
+_TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
+
+
+class KNN(BaseEstimator):
+    """What the classifier and the regressor share."""
+
+    _task: str
+
+    def __init__(self, k: int = 3, *, vote: str = MAJORITY, metric: Any = "heom") -> None:
+        self.k = k
+        self.vote = vote
+        self.metric = metric
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the cases: attributes and labels, or a ``CaseBase`` with its own metric."""
+        whole_number("k", self.k)
+        if self.vote not in VOTES:
+            raise unknown("vote", self.vote, VOTES)
+        if not isinstance(X, CaseBase):
+            X = CaseBase(X, self._solutions(y), metric=self.metric, task=self._task)
+        if X.task != self._task:
+            raise InputError(f"This reasoner is for {self._task}, and the cases for {X.task}.")
+        self.cases_, self.coder_ = X, QueryCoder(X)
+        self.n_features_in_ = len(X.table.names)
+        return self
+
+    def neighbours(self, X: Any) -> pd.DataFrame:
+        """Return the cases behind each answer, nearest first.
+
+        The columns are the ``query``'s position, and the case's ``id``, ``label``, ``distance``
+        and ``weight`` in the vote; and its ``text``, if the cases have texts.
+        """
+        near, lengths, weights = self._voters(X)
+        return pd.DataFrame(
+            {
+                "query": np.repeat(np.arange(len(near)), near.shape[1]),
+                "id": self.cases_.ids[near.ravel()],
+                "label": self.cases_.labels[near.ravel()],
+                "distance": lengths.ravel(),
+                "weight": (weights / weights.sum(axis=1, keepdims=True)).ravel(),
+            }
+            | ({} if self.cases_.texts is None else {"text": self.cases_.texts[near.ravel()]})
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write one file, from which ``load_reasoner`` gives the same answers."""
+        write_atomically(path, reasoner_bytes(self))
+
+    def _voters(self, X: Any) -> tuple[Ints, Floats, Floats]:
+        check_is_fitted(self)
+        near, lengths = self.cases_.retrieve_values(self.coder_.encode(X), self.k)
+        return near, lengths, vote_weights(self.vote, self.cases_, lengths)
+
+    def _solutions(self, y: Any) -> Any:
+        return y
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
+
+class KNNClassifier(ClassifierMixin, KNN):
+    """Classify by the k nearest cases, with the same metrics and tie rules as the editors.
+
+    ``vote`` is ``"majority"``; or ``"similarity"`` or ``"distance"``, to weigh each neighbour by
+    its similarity or by one over its distance. Equal distances go to the lower row, and a tied vote
+    to the class of the nearest neighbour. Queries are a table, whose named columns go by name, or a
+    ``CaseBase``.
+    """
+
+    _task = CLASSIFICATION
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the cases: attributes and labels, or a ``CaseBase`` with its own metric."""
+        super().fit(X, y)
+        self._places, self.classes_ = pd.factorize(self.cases_.classes, sort=True)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return a label for each query, in the labels' own spelling."""
+        near, _, weights = self._voters(X)
+        return np.array(self.cases_.classes[lists.vote(near, self.cases_.codes, weights)])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's share of each query's vote, in the order of ``classes_``."""
+        near, _, weights = self._voters(X)
+        codes, rows = self.cases_.codes, np.arange(len(near))
+        votes = np.zeros((len(near), len(self.classes_)))
+        np.add.at(votes, (rows[:, None], self._places[codes[near]]), weights)
+        most = votes.max(axis=1)
+        is_tied = np.isclose(votes, most[:, None], rtol=_TIE_BREAK, atol=0).sum(axis=1) > 1
+        votes[rows, self._places[lists.vote(near, codes, weights)]] += _TIE_BREAK * most * is_tied
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the accuracy, as a share. A ``CaseBase`` brings its own labels."""
+        return super().score(X, _truth(X, y), sample_weight)
+
+    def _solutions(self, y: Any) -> Any:
+        """A kept file may have so few cases of each class that their numbers look continuous."""
+        if isinstance(y, np.ndarray | pd.Series | list):
+            labels = targets.as_labels(y)
+            if labels.dtype.kind in "iu":
+                return records.as_classes(labels)
+        return y
+
+
+class KNNRegressor(RegressorMixin, KNN):
+    """Predict the mean target of the k nearest cases. All else is as in ``KNNClassifier``."""
+
+    _task = REGRESSION
+
+    def predict(self, X: Any) -> Floats:
+        """Return a number for each query."""
+        near, _, weights = self._voters(X)
+        return self.cases_.predictions(near, weights)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return R squared, as a share. A ``CaseBase`` brings its own targets."""
+        return super().score(X, _truth(X, y), sample_weight)
+
+
+def reasoner_for(cases: CaseBase, reasoning: Reasoning) -> KNNClassifier | KNNRegressor:
+    """Return the fitted reasoner that holds these cases."""
+    kind = KNNRegressor if cases.task == REGRESSION else KNNClassifier
+    return kind(reasoning.k, vote=reasoning.vote).fit(cases)
+
+
+def reasoner_bytes(reasoner: KNN) -> bytes:
+    """Return the file of a fitted reasoner."""
+    check_is_fitted(reasoner)
+    cases = records.cases_record(reasoner.cases_)
+    rule = {"k": reasoner.k, "vote": reasoner.vote}
+    return archive_bytes(_KIND, _VERSION, rule | {"parsing": reasoner.coder_.parsing, **cases})
+
+
+def load_reasoner(path: FilePath) -> KNNClassifier | KNNRegressor:
+    """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
+    with opened_archive(path, _KIND, _VERSION) as record:
+        cases = records.cases_from(record).from_file({"parsing": record["parsing"]})
+        return reasoner_for(cases, Reasoning(k=record["k"], vote=record["vote"]))
+
+
+def _truth(X: Any, y: Any) -> Any:
+    return X.labels if y is None and isinstance(X, CaseBase) else y

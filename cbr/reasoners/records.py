@@ -1,0 +1,99 @@
+"""Fitted metrics and case bases as records that an archive can hold."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array
+from cbr.cases.casebase import CaseBase
+from cbr.cases.table import Table
+from cbr.cases.targets import REGRESSION
+from cbr.errors import InputError
+from cbr.runtime.archive import Record
+from cbr.search.kernels import MATRIX
+from cbr.similarity.encodings import Encoding
+from cbr.similarity.fitted import FittedMetric, Fixed
+
+_ENCODINGS = {kind.__name__: kind for kind in get_args(Encoding)}
+_SCALARS = (str, int, float, np.integer, np.floating, np.bool_)
+
+
+def metric_record(metric: FittedMetric) -> Record:
+    """Return all that a metric has learned."""
+    encodings = [{"kind": type(each).__name__, **vars(each)} for each in metric.encodings]
+    return {**vars(metric), "encodings": encodings}
+
+
+def metric_from(record: Record) -> FittedMetric:
+    """Undo ``metric_record``."""
+    encodings = [dict(each) for each in record["encodings"]]
+    made = tuple(_ENCODINGS[each.pop("kind")](**each) for each in encodings)
+    fields: Record = record | {"encodings": made}
+    return FittedMetric(**fields)
+
+
+def cases_record(cases: CaseBase) -> Record:
+    """Return the cases with their metric as it is now fitted."""
+    if not cases.measures_values:
+        raise InputError(
+            "A similarity of your own cannot be saved. Store the kept cases, and give it again."
+        )
+    metric = replace(cases.fitted_metric, bound=cases.largest_distance)
+    categories = [
+        None if known is None else _vector(known.to_numpy(object), f"a category of {name!r}")
+        for name, known in zip(cases.table.names, cases.table.categories, strict=True)
+    ]
+    return {
+        "task": cases.task,
+        "names": cases.table.names,
+        "categories": categories,
+        "values": cases.values,
+        "labels": _vector(cases.labels, "a label"),
+        "ids": _vector(cases.ids),
+        "texts": None if cases.texts is None else _vector(cases.texts),
+        "metric_name": cases.metric,
+        "metric": metric_record(metric),
+    }
+
+
+def cases_from(record: Record) -> CaseBase:
+    """Undo ``cases_record``. The metric stays as it was, whatever is done with the cases."""
+    names, values, metric = tuple(record["names"]), record["values"], metric_from(record["metric"])
+    categories = tuple(
+        None if known is None else pd.Index(known, dtype=object) for known in record["categories"]
+    )
+    encoded = values[:1]
+    for encoding in metric.encodings:
+        encoded = encoding(encoded)
+    # The kernels trust these shapes.
+    fits = values.shape[1] == len(names) == len(categories)
+    if not (fits and metric.rule.shape == (4, encoded.shape[1]) and metric.form in range(MATRIX)):
+        raise ValueError("the metric does not fit the cases")
+    labels, ids = _array(record["labels"]), _array(record["ids"])
+    solutions = labels if record["task"] == REGRESSION else as_classes(labels)
+    table, texts = Table(values, names, categories), record.get("texts")
+    cases = CaseBase(table, solutions, task=record["task"], ids=ids, texts=texts)
+    return cases.measured_by(record["metric_name"], Fixed(metric))
+
+
+def as_classes(labels: Array) -> Any:
+    """Return labels so that numbers among them are taken for classes, however many differ."""
+    if pd.api.types.infer_dtype(labels) not in ("integer", "floating"):
+        return labels
+    return pd.Categorical(labels)
+
+
+def _vector(values: Array, what: str | None = None) -> object:
+    """An id of an unusual type becomes its text. Anything else must come back as it is."""
+    if values.dtype != object:
+        return values
+    unusual = [each for each in values if not isinstance(each, _SCALARS)]
+    if unusual and what:
+        raise InputError(f"Cannot save {unusual[0]!r} as {what}. Give it as text or as a number.")
+    return [each if isinstance(each, _SCALARS) else str(each) for each in values]
+
+
+def _array(vector: Any) -> Array:
+    return vector if isinstance(vector, np.ndarray) else np.array(vector, dtype=object)

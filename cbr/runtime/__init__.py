@@ -1,0 +1,1 @@
+"""Threads, processes, plug-ins and safe writing. Nothing here knows what a case is."""

@@ -1,0 +1,107 @@
+"""Taking plug-ins to worker processes, which never ran the cell or script that registered them."""
+
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Generic, TypeVar
+
+import cloudpickle
+
+from cbr.errors import InputError
+from cbr.runtime.plugins.digest import code_digest, loose_modules_of
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    """A plug-in's class or function, and the call that puts it in another process's registry."""
+
+    name: str
+    code: object
+    repeat: Callable[[], object]
+
+
+_registries: list[Callable[[], Iterable[Registration]]] = []
+
+
+def send_to_workers(registrations: Callable[[], Iterable[Registration]]) -> None:
+    """Let ``with_plug_ins`` ask a registry what it holds."""
+    _registries.append(registrations)
+
+
+def _registered() -> list[Registration]:
+    return [each for registrations in _registries for each in registrations()]
+
+
+def registered_code() -> dict[str, str]:
+    """Return a digest of each registered plug-in's code, by name."""
+    return {each.name: code_digest(each.code) for each in _registered()}
+
+
+def with_plug_ins(
+    job: Callable[[_Item], _Result], code: Sequence[object] = ()
+) -> Callable[[_Item], _Result]:
+    """Return the job in a form that brings every registered plug-in to wherever it runs.
+
+    ``code`` is any unregistered class or function that the job holds. Code that is not installed
+    travels whole, since a worker may lack its file, or have imported an older version.
+    """
+    return _Travelling(job, code)
+
+
+@dataclass
+class _Travelling(Generic[_Item, _Result]):
+    job: Callable[[_Item], _Result]
+    code: Sequence[object]
+
+    def __call__(self, item: _Item) -> _Result:
+        return self.job(item)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial, (_run, *self._packed)
+
+    @cached_property
+    def _packed(self) -> tuple[dict[str, list[bytes]], bytes]:
+        plug_ins: dict[str, list[bytes]] = {}
+        for each in _registered():
+            versions = plug_ins.setdefault(each.name, [])
+            with suppress(Exception):  # It matters only if the job uses it, and is named then.
+                versions.append(_pickled(each.repeat, [each.code]))
+        return plug_ins, _pickled(self.job, self.code)
+
+
+def _pickled(thing: object, code: Sequence[object]) -> bytes:
+    modules = {module for each in code for module in loose_modules_of(each)}
+    with suppress(Exception), ExitStack() as stack:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(thing)
+    return cloudpickle.dumps(thing)  # It holds what cannot travel, so the worker must import it.
+
+
+def _run(plug_ins: dict[str, list[bytes]], job: bytes, item: object) -> object:
+    lost = [name for name, packed in plug_ins.items() if not _repeated(packed)]
+    try:
+        return pickle.loads(job)(item)
+    except InputError as error:
+        if not any(repr(name) in str(error) for name in lost):
+            raise
+        raise InputError(
+            f"A plug-in could not be sent to the workers ({', '.join(lost)}). Install it and what "
+            "it imports there, or run with one job."
+        ) from error
+
+
+def _repeated(packed: list[bytes]) -> bool:
+    try:
+        for each in packed:
+            pickle.loads(each)()
+    except Exception:
+        return False
+    return bool(packed)

@@ -1,0 +1,1 @@
+"""The meta-case base: what it holds, its file format, and where it is kept."""

@@ -1,0 +1,68 @@
+"""Where meta-case bases are kept: inside the package, and in users' files."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from cbr.errors import InputError
+from cbr.runtime.storage import FilePath, locked
+from metacase.base.metacases import MetaCase, MetaCaseBase
+from metacase.options import Meta
+
+SHIPPED = Path(__file__).parents[1] / "data"
+
+
+@cache
+def shipped(name: str) -> MetaCaseBase:
+    """Return one of the meta-case bases inside the package."""
+    return MetaCaseBase.load(SHIPPED / f"{name}.json")
+
+
+def resolve(meta: Meta, task: str) -> MetaCaseBase:
+    """Return a task's meta-cases from None or ``"shipped"``, a path, a base, or a list of these."""
+    bases = []
+    for source in meta if isinstance(meta, list | tuple) else [meta]:
+        if source is None or source == "shipped":
+            source = shipped(task)
+        bases.append(source if isinstance(source, MetaCaseBase) else MetaCaseBase.load(source))
+    cases = [case for base in bases for case in base.cases if case.task == task and case.results]
+    if not cases:
+        raise InputError(
+            f"The meta-case base has nothing on {task}. Add to it with `metacbr learn`."
+        )
+    is_whole = len(bases) == 1 and len(cases) == len(bases[0])
+    return bases[0] if is_whole else MetaCaseBase(tuple(cases))  # A whole one has its tables.
+
+
+def resolve_for_tuning(meta: Meta, task: str, *, with_editors: bool) -> MetaCaseBase:
+    """As ``resolve``, with the shipped outcomes of tuning unless the user's base has its own.
+
+    Those are in a file apart, which an ordinary run need not read.
+    """
+    sources = list(meta) if isinstance(meta, list | tuple) else [meta]
+    own = [each for each in sources if each is not None and each != "shipped"]
+    base = resolve(own, task) if own else MetaCaseBase()
+    if len(own) == len(sources) and any(each.similarity for each in base.candidates):
+        return base
+    tuning = shipped(f"{task}_tuning")
+    tuning = tuning.merged(shipped(task).cases) if with_editors else tuning
+    return tuning.merged(base.cases) if own else tuning
+
+
+def load_if_present(path: FilePath) -> MetaCaseBase:
+    """Return the meta-case base in a file, or an empty one if there is no file."""
+    return MetaCaseBase.load(path) if Path(path).exists() else MetaCaseBase()
+
+
+def with_added(path: FilePath, new: Iterable[MetaCase], **settings: int) -> MetaCaseBase:
+    """Return what a file would hold with more meta-cases."""
+    base = load_if_present(path)
+    # Sorted, so that the file does not depend on which job finished first.
+    cases = sorted(base.merged(new).cases, key=lambda case: (case.dataset, case.split))
+    return MetaCaseBase(tuple(cases), {**base.settings, **settings})
+
+
+def add_to_file(path: FilePath, new: Iterable[MetaCase], **settings: int) -> None:
+    """Merge meta-cases into a file, which need not exist, safely beside other writers."""
+    with locked(path):
+        with_added(path, new, **settings).save(path)
