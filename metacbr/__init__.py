@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from metacbr.comparing import compare as compare
     from metacbr.maintaining import maintain as maintain
     from metacbr.maintaining import recommend as recommend
-    from metacbr.reporting import report as report
+    from metacbr.rendering import report as report
 
 _HOMES = {
     "cbr.cases.casebase": ["CaseBase"],
@@ -71,7 +71,7 @@ _HOMES = {
     "metacbr.comparing": ["compare"],
     "metacbr.maintaining": ["maintain", "recommend"],
     "metacase.retrieve.svr": ["recommend_svr"],
-    "metacbr.reporting": ["report"],
+    "metacbr.rendering": ["report"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 if not TYPE_CHECKING:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from metacase.comparison.findings import Findings
 from metacbr.comparing.wording import label_of, name_of_score
-from metacbr.reporting.figures import CHOSEN, KEPT
+from metacbr.rendering.figures import CHOSEN, KEPT
 
 _FONT = 9
 _LINE_INCHES, _LETTER_INCHES, _TITLE_INCHES = 0.19, 0.075, 0.5

@@ -9,7 +9,7 @@ from matplotlib.transforms import Bbox
 from cbr.arrays import Floats
 from metacase.comparison.findings import Findings
 from metacbr.comparing.wording import label_of, name_of_score
-from metacbr.reporting.figures import CHOSEN, KEPT
+from metacbr.rendering.figures import CHOSEN, KEPT
 
 _FONT = 8
 _DOT = 4  # The room that a marker needs around its centre, in points.

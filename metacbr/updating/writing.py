@@ -48,6 +48,6 @@ def write_outcome(outcome: Outcome, state_path: Path, paths: Mapping[str, Path])
 
 
 def _report(outcome: Outcome, name: str) -> str:
-    from metacbr.reporting.history_page import history_page  # matplotlib is slow to import.
+    from metacbr.rendering.history_page import history_page  # matplotlib is slow to import.
 
     return history_page(outcome.state, outcome.document(), name)

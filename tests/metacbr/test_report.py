@@ -11,7 +11,7 @@ import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
 import metacbr
-from metacbr.reporting import page as report_page
+from metacbr.rendering import page as report_page
 from tests.conftest import table
 
 MARKUP = "<img src=x onerror=alert(1)></script></svg>$\\frac$"

@@ -69,7 +69,7 @@ def run(options: Namespace) -> Document:
     if path := paths.get("output"):
         contents[path] = table_bytes(for_review(file, suspects, copies), path)
     if path := paths.get("report"):
-        from metacbr.reporting.audit_page import audit_page
+        from metacbr.rendering.audit_page import audit_page
 
         contents[path] = audit_page(file, document).encode()
     write_together(contents)

@@ -136,7 +136,7 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
 
 
 def _report(result: "Result", options: Namespace) -> str:
-    from metacbr.reporting.page import page_of
+    from metacbr.rendering.page import page_of
 
     reading = common.reading_of(options)
     given = {name: value for name, value in reading.items() if value not in (None, [])}

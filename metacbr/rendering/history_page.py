@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from metacase.lifelong.state import State
-from metacbr.reporting.figures import CHOSEN, DELETED, KEPT, own_style
-from metacbr.reporting.page import inline_svg
+from metacbr.rendering.figures import CHOSEN, DELETED, KEPT, own_style
+from metacbr.rendering.page import inline_svg
 from metacbr.terminal import Document
 
 _Z = 1.96
@@ -26,7 +26,7 @@ _MEASURES = {
 def history_page(state: State, document: Document, name: str) -> str:
     """Return the page, which needs no network. Users' text is escaped by the template."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.reporting"),
+        loader=jinja2.PackageLoader("metacbr.rendering"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -41,7 +41,7 @@ def audit_page(file: CaseFile, document: Document) -> str:
     groups.sort(key=lambda rows: not rows[0]["conflicting"])
     tables = _Tables(file)
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.reporting"),
+        loader=jinja2.PackageLoader("metacbr.rendering"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -21,8 +21,8 @@ from maintenance.diagnosis.reasons import explain_some
 from metacase.result import Result
 from metacase.retrieve.features import MOST_CASES
 from metacbr.documents import of_result
-from metacbr.reporting.figures import own_style
-from metacbr.reporting.plain_words import measures_in_words
+from metacbr.rendering.figures import own_style
+from metacbr.rendering.plain_words import measures_in_words
 from metacbr.result_text import assumptions, headline, idle_attributes, next_steps, span
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
     rows, packed = _packed(_rows(reasons))
     options = {"target": cases.origin.get("target"), **reading, **document["options"]}
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.reporting"),
+        loader=jinja2.PackageLoader("metacbr.rendering"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

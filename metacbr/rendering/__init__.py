@@ -8,8 +8,8 @@ from cbr.errors import InputError
 from cbr.files import check_outputs
 from cbr.runtime.storage import FilePath, write_atomically
 from metacase.result import Result
-from metacbr.reporting.figures import figures_of
-from metacbr.reporting.page import page_of
+from metacbr.rendering.figures import figures_of
+from metacbr.rendering.page import page_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
