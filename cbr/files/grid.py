@@ -33,6 +33,8 @@ class Column:
     read: Callable[[], pa.Array]
     kind: str | None = None  # As the file declares it.
     named: bool = True
+    is_index: bool = False  # The file says that it names the records.
+    is_text: bool = False  # The file stores it as strings, and could have stored numbers.
     plain: bool | Mask = False  # Which cells are numbers that were never put in a local style.
     percent: bool = False  # Its plain numbers are shown as percentages.
     verbatim: bool = False  # Spaces at the ends tell its categories apart.

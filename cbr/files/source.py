@@ -34,6 +34,7 @@ class Hints:
     usual_encoding: str | None = None  # What it was in, if the user had to say.
     vector_width: int | None = None  # How long its vectors are.
     has_labels: bool = True  # False if they are in another file.
+    prefers_test: bool = False  # Of X_train and X_test, the second is wanted.
 
 
 @dataclass(frozen=True, repr=False)
