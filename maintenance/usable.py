@@ -3,17 +3,16 @@
 import numpy as np
 
 from cbr.cases.casebase import CaseBase, check_case_base
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 
 
 def check_usable(cases: CaseBase, least: int = 2) -> None:
     """Refuse what has nothing to tell apart: one class, a constant target, or too few cases."""
     check_case_base(cases)
-    where = f"{cases.origin['file']}: " if cases.origin else ""
-    target = f"The target {cases.origin['target']!r}" if cases.origin else "The target"
+    where = f"{cases.origin.file}: " if cases.origin else ""
+    target = f"The target {cases.origin.target!r}" if cases.origin else "The target"
     if np.ptp(cases.targets) == 0:
-        fault = "is constant" if cases.task == REGRESSION else "has only one class"
+        fault = cases.solutions.if_all_alike
         raise InputError(
             f"{where}{target} {fault} ({cases.labels[0]}), so there is nothing to tell apart. "
             "Choose another target, or add other cases."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,31 @@ from cbr.arrays import Array, Floats, Ints, Mask, as_mask, as_positions, frozen
 from cbr.cases import targets
 from cbr.cases.containers import Rows, take_rows
 from cbr.cases.dependence import as_groups, as_times
+from cbr.cases.origin import Origin
 from cbr.cases.table import Table, as_frame, is_polars, make_table
-from cbr.cases.targets import CLASSIFICATION, REGRESSION, TASKS
-from cbr.errors import InputError, unknown, whole_number
+from cbr.errors import InputError, whole_number
 from cbr.limits import check_block
-from cbr.search import lists
 from cbr.search.neighbourhood import Neighbourhood
 from cbr.search.space import Space
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import METRICS, as_weights, check_measurable
 from cbr.similarity.user_metric import user_metric_of
+from cbr.solutions import CLASSIFICATION, Solutions, kind_of
 
 _MOST_CELLS_TO_KEEP_ENCODED = 2**24
 
 MetricLearner = Callable[["CaseBase"], FittedMetric]
+_T = TypeVar("_T")
+
+
+class _OfSolutions(Generic[_T]):
+    """A read-only attribute that is that of the case base's ``solutions``."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, cases: "CaseBase | None", owner: type) -> _T:
+        return cast(_T, self if cases is None else getattr(cases.solutions, self._name))
 
 
 class CaseBase:
@@ -96,11 +107,11 @@ class CaseBase:
         times: Any = None,
         texts: Any = None,
     ) -> None:
-        _check_task(task, tolerance)
-        self.task = task
+        kind = kind_of(task)
+        _check_tolerance(tolerance)
         self.order_is_final = True  # False if the kept cases will be used in another order.
-        self.origin: Mapping[str, str] = {}  # The file that the cases came from, if any.
-        self._given_tolerance = tolerance
+        self.origin: Origin | None = None
+        self.parsing: str | None = None  # How the file was read, as JSON.
         self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
         labels = targets.as_labels(y, keys)
@@ -110,7 +121,7 @@ class CaseBase:
         self._user = user_metric_of(X, metric, similarity, size)
         self.metric = str(metric) if self._user is None else self._user.name
         self._learner: MetricLearner = _built_in_metric
-        self.table = self._read_attributes(X, nominal, size, similarity)
+        self.table = self._read_attributes(X, nominal, size, similarity, kind)
         if is_default and self._user is None and self.table.is_all_vectors:
             self.metric = "cosine"
         if self._user is not None and weights is not None:
@@ -125,21 +136,30 @@ class CaseBase:
         self.rows = np.arange(size)
         self.unlabelled = frozen(np.flatnonzero(missing))
         self.unlabelled_ids = frozen(self.ids[missing])
-        self.labels = targets.checked(labels, task, getattr(y, "dtype", None))
+        if missing.all():
+            raise InputError("No case has a label. Check which column is the target.")
+        self.solutions: Solutions = kind.read(
+            labels, ~missing, getattr(y, "dtype", None), tolerance
+        )
         self.groups = None if groups is None else as_groups(groups, keys, ~missing)
         self.times = None if times is None else as_times(times, keys, ~missing)
         self.texts = None if texts is None else _as_texts(texts, keys, size)
         self._pick(np.flatnonzero(~missing))
-        self._code_labels()
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __repr__(self) -> str:
-        classes = np.count_nonzero(self.class_sizes)
-        kind = "numeric target" if self.task == REGRESSION else f"{classes} classes"
-        attributes = len(self.table.names)
-        return f"<CaseBase: {len(self)} cases, {attributes} attributes, {kind}, {self.metric}>"
+        about = f"{len(self)} cases, {len(self.table.names)} attributes, {self.solutions}"
+        return f"<CaseBase: {about}, {self.metric}>"
+
+    # Short names for what ``solutions`` holds.
+    task = _OfSolutions[str]()
+    labels = _OfSolutions[Array]()
+    targets = _OfSolutions[Floats]()
+    classes = _OfSolutions[Array]()
+    codes = _OfSolutions[Ints]()
+    tolerance = _OfSolutions[float]()
 
     @property
     def values(self) -> Floats:
@@ -230,13 +250,11 @@ class CaseBase:
 
     def predictions(self, near: Ints, weights: Floats | None = None) -> Floats:
         """Return what lists of neighbours predict, in the units of ``targets``."""
-        if self.task == REGRESSION:
-            return lists.average(near, self.targets, weights)
-        return lists.vote(near, self.codes, weights).astype(np.float64)
+        return self.solutions.combine(near, weights)
 
     def agree(self, first: Floats, second: Floats) -> Mask:
         """Say where two arrays of ``targets`` are the same class, or within the tolerance."""
-        return np.abs(first - second) <= self.tolerance
+        return self.solutions.agree(first, second)
 
     def distances(self, queries: ArrayLike, stored: ArrayLike) -> Floats:
         """Return the distance from each query to each stored case, both given as positions."""
@@ -269,10 +287,7 @@ class CaseBase:
 
     def vote(self, k: int, among: ArrayLike | None = None) -> Array:
         """Return what each case's k nearest others say it is. With no voter that is None or NaN."""
-        predicted = self.predictions(self.nearest(k, among)[0])
-        if self.task == REGRESSION:
-            return predicted
-        return np.append(self.classes.astype(object), [None])[predicted.astype(np.int64)]
+        return self.solutions.decode(self.predictions(self.nearest(k, among)[0]))
 
     def solved(self, k: int, among: ArrayLike | None = None) -> Mask:
         """Return which cases their k nearest others get right."""
@@ -289,7 +304,7 @@ class CaseBase:
         kept = np.flatnonzero(mask)
         part = self._copy()
         part._pick(kept)
-        part.codes, part.targets = frozen(self.codes[kept]), frozen(self.targets[kept])
+        part.solutions = self.solutions.subset(kept)
         part._whole = self if self._whole is None else self._whole
         part._in_whole = kept if self._whole is None else self._in_whole[kept]
         if "neighbourhood" in vars(self):  # Its lists are likely to be longer than the whole's.
@@ -300,7 +315,7 @@ class CaseBase:
         """Return a new case base of these cases, in this order, with the metric fitted afresh."""
         fresh = self._copy()
         fresh._pick(positions)
-        fresh._code_labels()
+        fresh.solutions = self.solutions.take(positions)
         return fresh
 
     def detached(self, positions: Ints, metric: FittedMetric | None = None) -> Self:
@@ -321,13 +336,17 @@ class CaseBase:
             part._learner = Fixed(metric)
         return part
 
+    def replace(self, **fields: Any) -> Self:
+        """Return the same cases with other ``groups``, ``origin`` or ``order_is_final``."""
+        twin = self._copy()
+        vars(twin).update(fields)
+        if "neighbourhood" in vars(self):
+            twin.neighbourhood = self.neighbourhood
+        return twin
+
     def grouped(self, groups: Array) -> Self:
         """Return the same cases in these groups."""
-        regrouped = self._copy()
-        regrouped.groups = frozen(groups)
-        if "neighbourhood" in vars(self):
-            regrouped.neighbourhood = self.neighbourhood
-        return regrouped
+        return self.replace(groups=frozen(groups))
 
     def shuffled(self, order: Ints) -> Self:
         """Return the cases in an order that the user will not get, so no editor leans on it."""
@@ -338,17 +357,11 @@ class CaseBase:
     def measured_by(self, name: str, learner: MetricLearner | None = None) -> Self:
         """Return the same cases under a built-in metric, or one that is learned from them."""
         if learner is None:
-            check_measurable(self.table, name, self.task)
+            check_measurable(self.table, name, type(self.solutions))
         remeasured = self.take(np.arange(len(self)))
         remeasured.metric, remeasured._user = name, None
         remeasured._learner = learner or _built_in_metric
         return remeasured
-
-    def from_file(self, origin: Mapping[str, str]) -> Self:
-        """Return the same cases, knowing which file they were read from."""
-        placed = self._copy()
-        placed.origin = origin
-        return placed
 
     def split(self, training: Ints, held_out: Ints) -> "Split":
         """Return a case base fitted on ``training`` alone, and other cases to put to it."""
@@ -382,7 +395,7 @@ class CaseBase:
         return self.fitted_metric.encode(self.table.values)
 
     def _read_attributes(
-        self, X: Any, nominal: Collection[object], size: int, similarity: Any
+        self, X: Any, nominal: Collection[object], size: int, similarity: Any, kind: type[Solutions]
     ) -> Table:
         no_attributes = Table(np.empty((size, 0)), (), ())
         is_table = isinstance(X, pd.DataFrame) or is_polars(X) or getattr(X, "ndim", 0) == 2
@@ -401,7 +414,7 @@ class CaseBase:
             raise InputError(f"There are {size} labels for {len(table)} cases. Give one each.")
         if size == 0:
             raise InputError("There are no cases. A case base needs at least one.")
-        check_measurable(table, self.metric if self._user is None else "heom", self.task)
+        check_measurable(table, self.metric if self._user is None else "heom", kind)
         return table
 
     def _copy(self) -> Self:
@@ -420,27 +433,13 @@ class CaseBase:
 
     def _pick(self, positions: Ints) -> None:
         self.table = self.table.take(positions)
-        self.labels, self.ids = frozen(self.labels[positions]), frozen(self.ids[positions])
-        self.rows = frozen(self.rows[positions])
+        self.ids, self.rows = frozen(self.ids[positions]), frozen(self.rows[positions])
         self.groups = None if self.groups is None else frozen(self.groups[positions])
         self.times = None if self.times is None else frozen(self.times[positions])
         self.texts = None if self.texts is None else frozen(self.texts[positions])
         self._user = None if self._user is None else self._user.take(positions)
-
-    def _code_labels(self) -> None:
         self._whole: CaseBase | None = None  # What a subset takes its metric from.
         self._in_whole = self.rows[:0]
-        if self.task == REGRESSION:
-            self.codes, self.classes = np.zeros(len(self), dtype=np.int64), np.array([None])
-            self.targets: Floats = self.labels
-            given = self._given_tolerance
-            self.tolerance = targets.default_tolerance(self.targets) if given is None else given
-        else:
-            self.codes, self.classes = pd.factorize(self.labels)
-            self.targets, self.tolerance = self.codes.astype(np.float64), 0
-        self.tolerance = float(self.tolerance)
-        for array in (self.codes, self.classes, self.targets):
-            frozen(array)
 
 
 @dataclass(frozen=True)
@@ -459,10 +458,7 @@ class Split:
     @cached_property
     def truth(self) -> Floats:
         """The held-out solutions in the units of ``base.targets``. An unseen class is -1."""
-        if self.base.task == REGRESSION:
-            return self.held_out.targets
-        known = pd.Index(self.base.classes, dtype=object).get_indexer(self.held_out.classes)
-        return known[self.held_out.codes].astype(np.float64)
+        return self.base.solutions.encode(self.held_out.labels)
 
     def predict(self, kept: Mask, k: int) -> Floats:
         """Return what the kept cases predict for each held-out case."""
@@ -490,10 +486,6 @@ def _built_in_metric(cases: CaseBase) -> FittedMetric:
     return METRICS[cases.metric](cases.table, cases.codes, cases.weights)
 
 
-def _check_task(task: str, tolerance: float | None) -> None:
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    if tolerance is not None and task != REGRESSION:
-        raise InputError("A tolerance is for numeric targets. Use it with task regression.")
+def _check_tolerance(tolerance: float | None) -> None:
     if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance < np.inf):
         raise InputError(f"The tolerance must be a number of at least 0, not {tolerance!r}.")

@@ -11,7 +11,6 @@ import pandas as pd
 from cbr.arrays import Floats
 from cbr.cases.casebase import CaseBase, Split
 from cbr.cases.table import as_frame
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.files import parse_frame, parsing_of
 from cbr.files.parsing import Parsing
@@ -45,7 +44,7 @@ class QueryCoder:
             values = self._as_they_stand(frame)
             if values is not None:
                 return values
-        if by_position and "parsing" not in cases.origin:
+        if by_position and cases.parsing is None:
             return cases.encode(frame)
         frame = frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed else frame
         return cases.encode(parse_frame(frame, self.parsing))
@@ -98,7 +97,7 @@ def with_test_cases(cases: CaseBase, test: CaseBase) -> Split:
     if cases.metric == "precomputed":
         raise InputError("A precomputed matrix has no distances to test cases. Give a function.")
     split = Split(cases, test, QueryCoder(cases).encode(test))
-    if cases.task != REGRESSION and (split.truth < 0).all():
+    if cases.solutions.has_classes and (split.truth < 0).all():
         raise InputError(
             f"No test case has a label of the case base: they look like {test.labels[0]!r}, and "
             f"its own like {cases.labels[0]!r}. Spell them alike."

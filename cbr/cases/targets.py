@@ -44,18 +44,6 @@ def _is_indexed_by(y: pd.Series, keys: Array) -> bool:
     return y.index.is_unique and bool(found.all() or (found.any() and not is_default))
 
 
-def checked(labels: Array, task: str, dtype: object) -> Array:
-    """Return labels that suit the task: numbers for regression, with 0 in place of a gap."""
-    missing = pd.isna(labels)
-    if missing.all():
-        raise InputError("No case has a label. Check which column is the target.")
-    if task == REGRESSION:
-        return as_numbers(np.where(missing, 0, labels.astype(object)))
-    if not isinstance(dtype, pd.CategoricalDtype):
-        check_classes(labels[~missing])
-    return labels
-
-
 def looks_continuous(numbers: Floats) -> bool:
     """Say whether numbers are too varied to be the names of classes."""
     distinct = len(np.unique(numbers))
@@ -104,11 +92,6 @@ def as_numbers(labels: Array) -> Floats:
             "Choose another target, or the task 'classification'."
         )
     return _finite(np.array(numbers, dtype=np.float64))
-
-
-def default_tolerance(numbers: Floats) -> float:
-    """Return how far apart two targets may be and still agree: half a standard deviation."""
-    return float(numbers.std()) / 2
 
 
 def extreme_targets(task: str, numbers: Floats) -> Ints:

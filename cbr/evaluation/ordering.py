@@ -7,7 +7,6 @@ import pandas as pd
 
 from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 
 _CELLS_AT_ONCE = 2**18
 _MOST_CELLS_HASHED, _LEAST_COLUMNS_HASHED = 2**21, 16
@@ -20,12 +19,7 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
     members, never by its name. Identical cases go by id.
     """
     content, tiebreak = _content(cases)
-    if cases.task == REGRESSION:
-        solutions = _mixed(_ranks(cases.targets))
-    else:
-        signatures = np.zeros(len(cases.classes), dtype=np.uint64)
-        np.add.at(signatures, cases.codes, content)
-        solutions = _mixed(signatures)[cases.codes]
+    solutions = _mixed(cases.solutions.fingerprints(content))
     key = _mixed(content + solutions + _mixed(np.array([seed % 2**63])))
     order = np.argsort(key)
     if np.all(np.diff(key[order]) != 0):
@@ -93,11 +87,8 @@ def stratified_folds(cases: CaseBase, count: int) -> Ints:
     """
     if cases.group_codes is not None:
         return _folds_of_groups(cases, cases.group_codes, count)[cases.group_codes]
-    order = np.argsort(cases.targets, kind="stable")
     folds = np.empty(len(cases), dtype=np.int64)
-    if cases.task == REGRESSION:  # Within each hand, the deal follows the shuffle.
-        order = order[np.lexsort((order, np.arange(len(cases)) // count))]
-    folds[order] = np.arange(len(cases)) % count
+    folds[cases.solutions.dealing_order(count)] = np.arange(len(cases)) % count
     return folds
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Mask, mask_of
 from cbr.cases.casebase import CaseBase
+from cbr.cases.origin import Origin
 from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
 from cbr.files.conversion import in_style, new_columns
@@ -253,13 +254,11 @@ def load(
     summary = summary_of(grid, roles, cases, reader)
     identity = {"file": path.name, "sha256": source.sha256()}
     parsing = replace(_parsing(grid, roles), missing=markers, encoding=encoding)
-    origin = {
-        "target": summary["target"],
-        "path": str(path.absolute()),
-        "parsing": json.dumps(parsing.document(), separators=(",", ":")),
-    }
+    origin = Origin(path=path.absolute(), target=summary["target"], sha256=identity["sha256"])
     packed = source.stored if source.is_packed else None
-    cases = cases.from_file(identity | origin)
+    cases = cases.replace(
+        origin=origin, parsing=json.dumps(parsing.document(), separators=(",", ":"))
+    )
     return CaseFile(
         path=path.absolute(),
         cases=cases,

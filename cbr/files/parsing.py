@@ -132,8 +132,8 @@ def parsing_for(
 
 def parsing_of(cases: CaseBase, target: str | None = None) -> Document:
     """Return the parsing of any case base. ``target`` names the labels if it had no file."""
-    if "parsing" in cases.origin:
-        return json.loads(cases.origin["parsing"])
+    if cases.parsing is not None:
+        return json.loads(cases.parsing)
     records, dates = cases.records, []
     if isinstance(records, pd.DataFrame):
         kinds = {str(name): pd.api.types.infer_dtype(each) for name, each in records.items()}

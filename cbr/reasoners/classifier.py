@@ -162,7 +162,7 @@ def reasoner_bytes(reasoner: KNN) -> bytes:
 def load_reasoner(path: FilePath) -> KNNClassifier | KNNRegressor:
     """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
     with opened_archive(path, _KIND, _VERSION) as record:
-        cases = records.cases_from(record).from_file({"parsing": record["parsing"]})
+        cases = records.cases_from(record).replace(parsing=record["parsing"])
         return reasoner_for(cases, Reasoning(k=record["k"], vote=record["vote"]))
 
 

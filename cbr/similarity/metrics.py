@@ -7,16 +7,16 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints
 from cbr.cases.table import Table
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
 from cbr.limits import check_size
 from cbr.search import kernels
 from cbr.search.kernels import GAP
 from cbr.similarity.encodings import GAP_CODE, CategoryVectors, UnitLength
 from cbr.similarity.fitted import FittedMetric
+from cbr.solutions import Solutions
 
 
-def check_measurable(table: Table, metric: str, task: str) -> None:
+def check_measurable(table: Table, metric: str, kind: type[Solutions]) -> None:
     """Refuse attributes that a built-in metric cannot measure."""
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
@@ -32,8 +32,8 @@ def check_measurable(table: Table, metric: str, task: str) -> None:
                 f"The cosine metric needs complete numbers, but {table.names[unfit.argmax()]!r} is "
                 "nominal or has missing values. Leave it out, or use heom."
             )
-    if metric == "hvdm" and task == REGRESSION:
-        raise InputError("HVDM compares categories by their classes. For regression use heom.")
+    if metric == "hvdm" and not kind.has_classes:
+        raise InputError("HVDM compares categories by their classes. Without classes, use heom.")
 
 
 def as_weights(weights: Any, table: Table) -> Floats:

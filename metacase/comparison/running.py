@@ -141,7 +141,7 @@ def _on_dataset(
     splits = list(splits_of(cases, protocol))
     about = {"cases": len(cases), "attributes": len(cases.table.names)}
     report = _Report(
-        about=about | {"target": cases.origin.get("target")},
+        about=about | {"target": cases.origin and cases.origin.target},
         keys={},
         new={},
         failures={},

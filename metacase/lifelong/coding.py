@@ -116,7 +116,7 @@ class Coding:
         table = Table(memory.values, self.names, self.categories)
         solutions = labels if self.numeric else as_classes(labels)
         cases = CaseBase(table, solutions, task=self.task, ids=memory.ids)
-        return cases.from_file({"parsing": self.parsing})
+        return cases.replace(parsing=self.parsing)
 
     def pruned(self, values: Floats, fixed: Mapping[int, int]) -> tuple[Self, Floats]:
         """Return the coding without the categories that no case has, and the values recoded.

@@ -32,7 +32,8 @@ def check_retainable(path: FilePath) -> None:
 def meta_case_of(result: Result) -> MetaCase:
     """Return the maintained case base as a meta-case."""
     k, seed = result.asked.baseline.k, result.asked.random_state
-    cases, file = shuffled(result.cases, seed), result.cases.origin.get("file", "")
+    cases = shuffled(result.cases, seed)
+    file = cases.origin.file if cases.origin else ""
     about = meta_case_about(cases, dataset=file, family=file, split=seed, k=k)
     return replace(
         about,

@@ -46,6 +46,6 @@ def report(result: Result, path: FilePath | None = None, *, force: bool = False)
         raise InputError(f"A report needs the result of maintain, not {type(result).__name__}.")
     made = Report(result)
     if path is not None:
-        check_outputs([path], filter(None, [result.cases.origin.get("path")]), force)
+        check_outputs([path], [result.cases.origin.path] if result.cases.origin else [], force)
         write_atomically(path, made.html.encode())
     return made

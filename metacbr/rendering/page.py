@@ -39,7 +39,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
     cases = result.cases
     document, reasons = of_result(result), _reasons(result)
     rows, packed = _packed(_rows(reasons))
-    options = {"target": cases.origin.get("target"), **reading, **document["options"]}
+    options = {"target": cases.origin and cases.origin.target, **reading, **document["options"]}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("metacbr.rendering"),
         autoescape=True,
@@ -57,8 +57,8 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         assumptions=assumptions(document),
         idle=idle_attributes(document),
         next_steps=next_steps(document),
-        file=cases.origin.get("file"),
-        sha256=cases.origin.get("sha256") or _digest(cases),
+        file=cases.origin and cases.origin.file,
+        sha256=cases.origin.sha256 if cases.origin else _digest(cases),
         settings={name: value for name, value in options.items() if value is not None},
         figures={name: inline_svg(name, figure) for name, figure in figures.items()},
         measures=measures_in_words(result),

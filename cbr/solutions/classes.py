@@ -1,0 +1,54 @@
+"""Solutions that are classes."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Array, Floats, Ints, Mask
+from cbr.cases.targets import check_classes
+from cbr.errors import InputError
+from cbr.search import lists
+from cbr.solutions.base import Solutions
+
+
+class Classes(Solutions):
+    """Labels that are the same or not. A target is a class's code, and an unseen class is -1."""
+
+    task = "classification"
+    noun = "label"
+    score_name = "accuracy"
+    if_all_alike = "has only one class"
+    has_classes = True
+
+    @classmethod
+    def read(cls, labels: Array, present: Mask, dtype: object, tolerance: float | None) -> Self:
+        if tolerance is not None:
+            raise InputError("A tolerance is for numeric targets. Use it with task regression.")
+        if not isinstance(dtype, pd.CategoricalDtype):
+            check_classes(labels[present])
+        return cls(labels[present])
+
+    def _fit(self) -> None:
+        self.codes, self.classes = pd.factorize(self.labels)
+        self.targets = self.codes.astype(np.float64)
+
+    def __str__(self) -> str:
+        return f"{len(np.unique(self.codes))} classes"
+
+    def encode(self, labels: Array) -> Floats:
+        codes, distinct = pd.factorize(labels)
+        known = pd.Index(self.classes, dtype=object).get_indexer(distinct)
+        return known[codes].astype(np.float64)
+
+    def decode(self, targets: Floats) -> Array:
+        return np.append(self.classes.astype(object), [None])[targets.astype(np.int64)]
+
+    def similarity(self, first: Floats, second: Floats) -> Floats:
+        return (first == second).astype(np.float64)
+
+    def combine(self, indices: Ints, weights: Floats | None = None) -> Floats:
+        return lists.vote(indices, self.codes, weights).astype(np.float64)
+
+    def losses(self, predicted: Floats, truth: Floats) -> Floats:
+        return ((predicted != truth) | (predicted < 0)).astype(np.float64)
