@@ -14,6 +14,10 @@ from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Mask, mask_of
 from cbr.cases.casebase import CaseBase
+from cbr.cases.cells.column import Value, as_text, as_value, shown
+from cbr.cases.cells.quantities import Parsed
+from cbr.cases.cells.spelling import TEXTUAL, Speller
+from cbr.cases.cells.text import Distinct, tidy
 from cbr.cases.origin import Origin
 from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
@@ -21,19 +25,16 @@ from cbr.files.conversion import in_style, new_columns
 from cbr.files.excerpts import Excerpts
 from cbr.files.formats.delimited import defused
 from cbr.files.formats.registry import converter, grid_of
-from cbr.files.grid import Grid, NewColumn, Value, as_text, shown
-from cbr.files.inference.cells import Distinct, tidy
+from cbr.files.grid import Grid, NewColumn
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.roles import assign_roles, ids_in
-from cbr.files.inference.spelling import TEXTUAL, Speller
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.files.labels import with_labels
 from cbr.files.matching import typed_alike
 from cbr.files.parsing import Parsing, repeats
 from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
-from cbr.files.writing import as_value, check_outputs, writing_to
+from cbr.files.writing import check_outputs, writing_to
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.similarity.sentences import model_named
 

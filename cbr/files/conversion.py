@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cbr.arrays import Mask
+from cbr.cases.cells.column import DATE, NUMERIC, TEXT, VECTOR, Column, Value, as_text
+from cbr.cases.cells.dates import CLOCK, ISO
+from cbr.cases.cells.quantities import Parsed
 from cbr.errors import InputError
 from cbr.files.formats.typed import is_number
-from cbr.files.grid import DATE, NUMERIC, TEXT, VECTOR, Column, Grid, NewColumn, Value, as_text
-from cbr.files.inference.dates import CLOCK, ISO
+from cbr.files.grid import Grid, NewColumn
 from cbr.files.inference.embeddings import rows_of
-from cbr.files.inference.quantities import Parsed
 from cbr.files.parsing import Style
 
 _SIGNS_IN_FRONT = ("$", "£", "¥", "€", "₹")

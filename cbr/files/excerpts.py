@@ -14,13 +14,14 @@ from typing import Any, Self
 import numpy as np
 
 from cbr.arrays import Ints, mask_of
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR, Value, as_text
+from cbr.cases.cells.quantities import Parsed
 from cbr.errors import InputError
 from cbr.files.conversion import new_columns
 from cbr.files.formats.delimited import defused
 from cbr.files.formats.dialects import Dialect
 from cbr.files.formats.registry import WRITERS
-from cbr.files.grid import DATE, NOMINAL, NUMERIC, VECTOR, Grid, NewColumn, Value, as_text
-from cbr.files.inference.quantities import Parsed
+from cbr.files.grid import Grid, NewColumn
 from cbr.files.source import packed_for, suffix_of
 from cbr.files.writing import writing_to
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from cbr.cases.cells.text import tidied
 from cbr.errors import InputError
 from cbr.files.formats.registry import grid_of
-from cbr.files.inference.cells import tidied
 from cbr.files.source import Hints, Source
 from cbr.runtime.storage import FilePath
 

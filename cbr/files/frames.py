@@ -13,18 +13,17 @@ import pandas as pd
 import pyarrow as pa
 
 from cbr.arrays import Array
+from cbr.cases.cells.column import DATE, NOMINAL, VECTOR, Cells, Column, as_text, as_value
+from cbr.cases.cells.numbers import has_fraction
+from cbr.cases.cells.quantities import QuantityReader, sentinels_in
+from cbr.cases.cells.spelling import MISSING_TO_PANDAS, OTHER
+from cbr.cases.cells.text import tidy
 from cbr.cases.table import as_frame
 from cbr.cases.vectors import as_columns, component_names, holds_vectors, side_by_side, stacked
 from cbr.errors import InputError
 from cbr.files import matching
-from cbr.files.grid import DATE, NOMINAL, VECTOR, Cells, Column, as_text
-from cbr.files.inference.cells import tidy
 from cbr.files.inference.embeddings import check_width, embedded_alike, numbers_in
-from cbr.files.inference.numbers import has_fraction
-from cbr.files.inference.quantities import QuantityReader, sentinels_in
-from cbr.files.inference.spelling import MISSING_TO_PANDAS, OTHER
 from cbr.files.parsing import GivenParsing, Parsing, Style
-from cbr.files.writing import as_value
 
 _UNNAMED = re.compile(r"Unnamed: (\d+)")
 _RENAMED_COPY = re.compile(r"(.*)\.\d+", re.DOTALL)

@@ -1,64 +1,19 @@
 """What every format is read into: columns of cells, and the original that they can go back to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cbr.arrays import Floats, Ints, Mask
+from cbr.cases.cells.column import Cells, Column, Value
 from cbr.errors import InputError, unknown
 
-NUMERIC, NOMINAL, DATE, TEXT, VECTOR = "numeric", "nominal", "date", "text", "vector"
 ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 
 TARGET_NAMES = ("label", "class", "target")
-TOP_CELLS = 200
-
-Value = str | int | float | bool | None  # What can be written into a cell.
-
-
-@dataclass(eq=False)
-class Column:
-    """One column, whose cells are fetched only when they are needed.
-
-    ``read`` returns an Arrow array, in which a null is a missing cell. Strings are inferred,
-    unless ``kind`` is declared. Numbers, times and booleans are taken as they are.
-    """
-
-    name: str
-    position: int  # Among the fields of a record, counting those that are always empty.
-    read: Callable[[], pa.Array]
-    kind: str | None = None  # As the file declares it.
-    named: bool = True
-    is_index: bool = False  # The file says that it names the records.
-    is_text: bool = False  # The file stores it as strings, and could have stored numbers.
-    plain: bool | Mask = False  # Which cells are numbers that were never put in a local style.
-    percent: bool = False  # Its plain numbers are shown as percentages.
-    verbatim: bool = False  # Spaces at the ends tell its categories apart.
-    declared: tuple[str, ...] | None = None  # The only categories that it may hold.
-    missing: frozenset[str] = frozenset()  # What its format writes for a missing value.
-    date_pattern: str | None = None  # As Java's SimpleDateFormat writes it.
-    read_top: Callable[[], pa.Array] | None = None  # If its first cells are quicker to fetch alone.
-    vectors: Callable[[], Iterable[Any]] | None = None  # Its rows, if they are lists of numbers.
-    whole: bool = False  # Its vectors are of integers.
-
-    def top(self) -> pa.Array:
-        """Return the first few cells as strings."""
-        if self.read_top is not None:
-            return self.read_top()
-        return pa.concat_arrays([self.text()[:TOP_CELLS]])  # A copy, which frees the rest.
-
-    def text(self) -> pa.Array:
-        """Return the cells as strings."""
-        cells = self.read()
-        return cells if pa.types.is_string(cells.type) else cells.cast(pa.string())
-
-    def shown(self, record: int) -> str:
-        """Return one cell as a message quotes it."""
-        return shown(self.text()[record].as_py() or "")
 
 
 @dataclass(frozen=True)
@@ -113,29 +68,12 @@ class Original(ABC):
 
 
 @dataclass(kw_only=True)
-class Cells:
-    """Some columns, and where their records are."""
-
-    columns: list[Column]
-    lines: Ints  # Where each record starts, as a user counts.
-    unit: str = "line {}"  # What ``lines`` counts.
-    may_be_local: bool = False  # Files like this one often have decimal commas.
-
-    def place(self, record: int) -> str:
-        """Return where a user will find a record."""
-        return self.unit.format(self.lines[record])
-
-
-@dataclass(kw_only=True)
 class Grid(Cells):
     """A table as a file holds it."""
 
     format: str
     original: Original
-    target: int | None = None
     separator: str | None = None  # Only where numbers are text in the user's own style.
-    width: int = 0  # The fields of a record, where some may be empty throughout.
-    omits_zeros: bool = False  # A column that it never mentions is 0.
     notes: list[str] = field(default_factory=list)
     release: Callable[[], None] = lambda: None  # Frees the cells until they are next needed.
 
@@ -163,16 +101,3 @@ class Grid(Cells):
 def no_cases() -> InputError:
     """Return the error for a file with no records."""
     return InputError("It holds no cases. Check that the export finished.")
-
-
-def shown(cell: object) -> str:
-    """Return a cell as a message quotes it."""
-    text = str(cell)
-    return repr(text if len(text) <= 40 else f"{text[:37]}...")
-
-
-def as_text(value: Value) -> str:
-    """Return a value as a cell of a text file. A whole number has no decimal places."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    return "" if value is None else str(value)

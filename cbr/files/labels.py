@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cbr.arrays import Mask
+from cbr.cases.cells.column import Column, Value
 from cbr.errors import InputError
 from cbr.files.formats.registry import grid_of
-from cbr.files.grid import Column, Grid, Original, Value
+from cbr.files.grid import Grid, Original
 from cbr.files.source import Hints, Source, suffix_of
 
 

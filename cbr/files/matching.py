@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array
+from cbr.cases.cells.column import NOMINAL, Column
+from cbr.cases.cells.quantities import Parsed
+from cbr.cases.cells.spelling import OTHER, Speller
+from cbr.cases.cells.text import Distinct, tidy
 from cbr.errors import InputError
-from cbr.files.grid import NOMINAL, Column
-from cbr.files.inference.cells import Distinct, tidy
-from cbr.files.inference.quantities import Parsed
-from cbr.files.inference.spelling import OTHER, Speller
 from cbr.files.parsing import Parsing, Style, repeats
 
 _MOST_NAMED = 8

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR
+from cbr.cases.cells.dates import CLOCK, ISO
+from cbr.cases.cells.spelling import OTHER, TEXTUAL, Category, spellings_of
 from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.cases.vectors import VectorColumn
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NOMINAL, NUMERIC, VECTOR
-from cbr.files.inference.dates import CLOCK, ISO
-from cbr.files.inference.spelling import OTHER, TEXTUAL, Category, spellings_of
 
 VERSION = 1
 

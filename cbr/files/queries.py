@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array
+from cbr.cases.cells.column import NOMINAL, NUMERIC, VECTOR, Value, as_value
+from cbr.cases.cells.quantities import Parsed, QuantityReader
+from cbr.cases.cells.text import tidy
 from cbr.cases.vectors import as_columns, side_by_side
 from cbr.errors import InputError
 from cbr.files import matching
 from cbr.files.conversion import in_style, new_columns
 from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import converter, grid_of
-from cbr.files.grid import NOMINAL, NUMERIC, VECTOR, Grid, NewColumn, Value
-from cbr.files.inference.cells import tidy
+from cbr.files.grid import Grid, NewColumn
 from cbr.files.inference.embeddings import vectors_as_decided
-from cbr.files.inference.quantities import Parsed, QuantityReader
 from cbr.files.inference.roles import ids_in
 from cbr.files.parsing import GivenParsing, Parsing, Style
 from cbr.files.source import Hints, Source, packed_for
-from cbr.files.writing import as_value, writing_to
+from cbr.files.writing import writing_to
 from cbr.runtime.storage import FilePath
 
 

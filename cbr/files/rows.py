@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Ints, Mask
+from cbr.cases.cells.column import where
 from cbr.limits import MOST_CASES, check_file_size, check_size
 
 Row = list[str]
@@ -146,11 +147,6 @@ def batches_of(rows: Iterable[Sequence[str | None]]) -> Iterator[pa.ListArray]:
 def is_filled(cells: pa.Array) -> Mask:
     """Say which cells hold more than spaces."""
     return where(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
-
-
-def where(condition: pa.Array) -> Mask:
-    """Return Arrow's answers as a mask, in which null is false."""
-    return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def _extents(batch: pa.ListArray) -> Array:

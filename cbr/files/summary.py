@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cbr.cases.casebase import CaseBase
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, VECTOR
 from cbr.cases.targets import CLASSIFICATION
-from cbr.files.grid import DATE, GROUP, ID, IGNORED, NOMINAL, NUMERIC, TEXT, TIME, VECTOR, Grid
+from cbr.files.grid import GROUP, ID, IGNORED, TIME, Grid
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.uses import Roles
 

@@ -1,7 +1,6 @@
 """Where it is safe to write, and tables of our own making."""
 
 import errno
-import math
 import os
 import re
 import stat
@@ -12,13 +11,13 @@ from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cbr.cases.cells.column import TEXT, Value, as_value
 from cbr.errors import InputError
 from cbr.files.formats.registry import WRITERS
-from cbr.files.grid import TEXT, NewColumn, Value
+from cbr.files.grid import NewColumn
 from cbr.files.source import packed_for, suffix_of
 from cbr.runtime.storage import FilePath
 
@@ -73,18 +72,6 @@ def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
     writer = WRITERS[suffix if suffix in (".xlsx", ".tsv", ".parquet", ".jsonl") else ".csv"]
     with writing_to(path):
         return packed_for(Path(path), writer.bytes_of(columns, ""))
-
-
-def as_value(value: object) -> Value:
-    """Return anything as what a cell can hold."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, list | tuple | np.ndarray):
-        return ", ".join(map(str, value))
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
-    if value is None or value is pd.NA or value is pd.NaT:
-        return None
-    return value if isinstance(value, int) else str(value)
 
 
 def _spaced(cell: Value) -> Value:

@@ -13,13 +13,14 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 import pandas as pd
 
+from cbr.cases.cells.column import shown
+from cbr.cases.cells.text import tidy
 from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from cbr.files.forms import read_form
-from cbr.files.grid import ID, shown
-from cbr.files.inference.cells import tidy
+from cbr.files.grid import ID
 from cbr.runtime.storage import FilePath
 
 DECISIONS = KEEP, RELABEL, DELETE = "keep", "relabel", "delete"

@@ -12,11 +12,11 @@ import pandas as pd
 from cbr.arrays import Array, Floats
 from cbr.cases import targets
 from cbr.cases.casebase import CaseBase
+from cbr.cases.cells.column import NUMERIC
 from cbr.cases.table import Table, as_frame, make_table
 from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.files import parse_frame, parsing_of
-from cbr.files.grid import NUMERIC
 from cbr.files.parsing import Parsing
 from cbr.reasoners.records import as_classes
 from metacase.lifelong.memory import Memory

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Ints
+from cbr.cases.cells.column import TEXT
 from cbr.cases.targets import REGRESSION
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
-from cbr.files.grid import TEXT
 from maintenance.diagnosis.comparisons import nearest_of_class, telling_attributes
 from maintenance.diagnosis.reviews import COLUMNS, checksum
 from maintenance.diagnosis.texts import shortened

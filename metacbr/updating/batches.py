@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats
+from cbr.cases.cells.column import DATE, as_value
 from cbr.cases.table import Table
 from cbr.errors import InputError
 from cbr.files import CaseFile, read_queries
 from cbr.files.excerpts import Excerpts, Form, record_of, relabelled
-from cbr.files.grid import DATE
 from cbr.files.inference.columns import essence
-from cbr.files.writing import as_value
 from metacase.lifelong.arrivals import Batch
 from metacase.lifelong.coding import Coding
 from metacase.lifelong.state import State

@@ -17,10 +17,11 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from cbr.arrays import Array, Mask
+from cbr.cases.cells.column import VECTOR, Column, Value, shown
+from cbr.cases.cells.numbers import has_fraction
 from cbr.errors import InputError, unknown
 from cbr.files.formats import typed
-from cbr.files.grid import VECTOR, Column, Grid, NewColumn, Original, Value, no_cases, shown
-from cbr.files.inference.numbers import has_fraction
+from cbr.files.grid import Grid, NewColumn, Original, no_cases
 from cbr.files.source import Source
 from cbr.limits import check_file_size, check_text_column, check_vector_size
 

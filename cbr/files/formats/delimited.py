@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Ints, Mask
+from cbr.cases.cells.column import Column, Value, as_text, shown
 from cbr.errors import InputError
 from cbr.files.formats.dialects import Dialect, dialect_of, long_cells
-from cbr.files.grid import Column, Grid, NewColumn, Original, Value, as_text, shown
+from cbr.files.grid import Grid, NewColumn, Original
 from cbr.files.inference.layout import Layout, find_table
 from cbr.files.rows import Rows
 from cbr.files.source import Source

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cbr.cases.cells.dates import is_date
+from cbr.cases.cells.numbers import is_number
+from cbr.cases.cells.text import tidy
 from cbr.errors import InputError
-from cbr.files.inference.cells import tidy
-from cbr.files.inference.dates import is_date
-from cbr.files.inference.numbers import is_number
 from cbr.files.rows import Row
 from cbr.files.source import Hints
 from cbr.files.text import Text

@@ -13,10 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from cbr.arrays import Ints, Mask
+from cbr.cases.cells.column import VECTOR, Column, Value
 from cbr.cases.vectors import is_vector
 from cbr.errors import InputError
 from cbr.files.formats import typed
-from cbr.files.grid import TARGET_NAMES, VECTOR, Column, Grid, NewColumn, Original, Value
+from cbr.files.grid import TARGET_NAMES, Grid, NewColumn, Original
 from cbr.files.source import Source
 from cbr.files.text import Change, Text, deletions
 from cbr.limits import check_file_size, check_sparse_size

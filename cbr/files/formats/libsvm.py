@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from cbr.arrays import Ints, Mask
+from cbr.cases.cells.column import NUMERIC, Column, Value, as_text, shown
 from cbr.errors import InputError
-from cbr.files.grid import NUMERIC, Column, Grid, Original, Value, as_text, shown
+from cbr.files.grid import Grid, Original
 from cbr.files.rows import batches_of
 from cbr.files.source import Source
 from cbr.files.text import Change, Text, deletions

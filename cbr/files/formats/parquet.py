@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cbr.arrays import Mask
+from cbr.cases.cells.column import Column, Value
 from cbr.errors import InputError
 from cbr.files.formats import typed
-from cbr.files.grid import Column, Grid, NewColumn, Original, Value, no_cases
+from cbr.files.grid import Grid, NewColumn, Original, no_cases
 from cbr.files.source import Source
 from cbr.limits import check_file_size, check_text_column
 

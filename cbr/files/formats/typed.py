@@ -7,19 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cbr.cases.cells.column import DATE, NOMINAL, TEXT, VECTOR, Column, Value, as_text, shown
 from cbr.errors import InputError
-from cbr.files.grid import (
-    DATE,
-    IGNORED,
-    NOMINAL,
-    TEXT,
-    VECTOR,
-    Column,
-    NewColumn,
-    Value,
-    as_text,
-    shown,
-)
+from cbr.files.grid import IGNORED, NewColumn
 
 FROM_ZERO = "row {} (counting from 0)"  # As pandas and numpy count.
 

@@ -10,17 +10,18 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from cbr.arrays import Mask
-from cbr.files.grid import DATE, NOMINAL, NUMERIC, TEXT, Column, Grid, shown
-from cbr.files.inference import dates, numbers
-from cbr.files.inference.cells import NO_CATEGORY, Distinct, matching, tidied, tidy
-from cbr.files.inference.quantities import (
+from cbr.cases.cells import dates, numbers
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown
+from cbr.cases.cells.quantities import (
     FEW_NUMBERS,
     Attempt,
     Parsed,
     QuantityReader,
     are_measured,
 )
-from cbr.files.inference.spelling import spellings_of
+from cbr.cases.cells.spelling import spellings_of
+from cbr.cases.cells.text import NO_CATEGORY, Distinct, matching, tidied, tidy
+from cbr.files.grid import Grid
 from cbr.files.parsing import Style
 
 _FEW_CATEGORIES = 20

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cbr.arrays import Array
+from cbr.cases.cells.column import NOMINAL, TEXT, VECTOR, Cells, Column
+from cbr.cases.cells.quantities import Parsed
 from cbr.cases.vectors import stacked
 from cbr.errors import InputError
-from cbr.files.grid import NOMINAL, TEXT, VECTOR, Cells, Column
-from cbr.files.inference.quantities import Parsed
 from cbr.files.parsing import Style
 from cbr.similarity import sentences
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from cbr.files.inference.cells import NO_NUMBER, tidy
-from cbr.files.inference.dates import is_date
-from cbr.files.inference.numbers import is_number
+from cbr.cases.cells.dates import is_date
+from cbr.cases.cells.numbers import is_number
+from cbr.cases.cells.text import NO_NUMBER, tidy
 from cbr.files.rows import Row
 
 _SAMPLE, _MOST_HEADER_ROWS = 60, 4

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cbr.arrays import Floats
-from cbr.files.grid import Column, Grid
-from cbr.files.inference.numbers import has_fraction, plain_numbers
+from cbr.cases.cells.column import Column
+from cbr.cases.cells.numbers import has_fraction, plain_numbers
+from cbr.files.grid import Grid
 from cbr.files.rows import is_filled
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*)|.*[a-z](ID|Id)")

@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cbr.arrays import Ints
+from cbr.cases.cells.column import TOP_CELLS, VECTOR, Column, shown, where
+from cbr.cases.cells.numbers import has_fraction, is_number, plain_numbers
+from cbr.cases.cells.text import Distinct, matching, tidy
 from cbr.errors import InputError
-from cbr.files.grid import TOP_CELLS, VECTOR, Column, no_cases, shown
+from cbr.files.grid import no_cases
 from cbr.files.inference import orange
-from cbr.files.inference.cells import Distinct, matching, tidy
 from cbr.files.inference.embeddings import is_printed_vector
 from cbr.files.inference.headers import count_header_rows, is_counting, recurring
-from cbr.files.inference.numbers import has_fraction, is_number, plain_numbers
-from cbr.files.rows import Row, Rows, is_filled, where
+from cbr.files.rows import Row, Rows, is_filled
 from cbr.files.source import Hints, Source
 
 Place = Callable[[int], str]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbr.files.grid import DATE, IGNORED, NOMINAL, NUMERIC, TEXT, Column
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column
+from cbr.files.grid import IGNORED
 from cbr.files.rows import Rows
 
 _KINDS = {

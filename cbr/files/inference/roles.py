@@ -7,25 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats
+from cbr.cases.cells.column import TEXT, VECTOR, Column
+from cbr.cases.cells.quantities import Parsed
+from cbr.cases.cells.text import Distinct
 from cbr.cases.table import Table
 from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
-from cbr.files.grid import (
-    GROUP,
-    ID,
-    IGNORED,
-    TARGET,
-    TEXT,
-    TIME,
-    VECTOR,
-    Column,
-    Grid,
-)
+from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
-from cbr.files.inference.cells import Distinct
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.identifiers import could_name_cases, is_id
-from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.files.grid import NUMERIC, Column, Grid, as_text
+from cbr.cases.cells.column import NUMERIC, Column, as_text
+from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.identifiers import counts_up
 

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cbr.cases.cells.column import NOMINAL, NUMERIC, VECTOR, Column, shown
+from cbr.cases.cells.numbers import is_number
+from cbr.cases.cells.quantities import Parsed
+from cbr.cases.cells.spelling import Speller
 from cbr.cases.targets import REGRESSION, looks_continuous
 from cbr.errors import InputError
-from cbr.files.grid import IGNORED, NOMINAL, NUMERIC, TARGET_NAMES, VECTOR, Column, Grid, shown
+from cbr.files.grid import IGNORED, TARGET_NAMES, Grid
 from cbr.files.inference.columns import ColumnReader, without_categories
 from cbr.files.inference.embeddings import words_of_prose
 from cbr.files.inference.identifiers import is_id
-from cbr.files.inference.numbers import is_number
-from cbr.files.inference.quantities import Parsed
-from cbr.files.inference.spelling import Speller
 
 _MORE_TARGET_NAMES = ("labels", "intent", "route", "category", "y")
 _FEW_CASES = 20  # So few may have long labels that hardly repeat.

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from cbr.arrays import Array, Floats
+from cbr.cases.cells.quantities import Parsed
 from cbr.cases.table import Table
-from cbr.files.inference.quantities import Parsed
 
 
 @dataclass(frozen=True, kw_only=True)

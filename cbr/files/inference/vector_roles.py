@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cbr.cases.cells.column import TEXT, VECTOR
+from cbr.cases.cells.quantities import Parsed
 from cbr.cases.table import Table
 from cbr.cases.vectors import VectorColumn, component_names
-from cbr.files.grid import ID, IGNORED, TEXT, VECTOR, Grid
+from cbr.files.grid import ID, IGNORED, Grid
 from cbr.files.inference import embeddings
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.identifiers import is_id
-from cbr.files.inference.quantities import Parsed
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.limits import check_size, check_vector_size
 

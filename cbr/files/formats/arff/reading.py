@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown, where
+from cbr.cases.cells.text import tidy
 from cbr.errors import InputError
 from cbr.files.formats.arff import tokens
 from cbr.files.formats.arff.tokens import Cell
 from cbr.files.formats.arff.writing import ArffFile
-from cbr.files.grid import DATE, IGNORED, NOMINAL, NUMERIC, TEXT, Column, Grid, no_cases, shown
-from cbr.files.inference.cells import tidy
-from cbr.files.rows import Rows, batches_of, where
+from cbr.files.grid import IGNORED, Grid, no_cases
+from cbr.files.rows import Rows, batches_of
 from cbr.files.source import Source
 from cbr.files.text import Text
 from cbr.limits import check_file_size, check_sparse_size

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cbr.cases.cells.column import Value, as_text, shown
 from cbr.errors import InputError
-from cbr.files.grid import Value, as_text, shown
 
 Cell = str | None
 Token = re.Match[str]

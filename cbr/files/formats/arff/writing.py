@@ -4,19 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cbr.arrays import Ints, Mask
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, Column, Value, as_text, shown
 from cbr.errors import InputError
 from cbr.files.formats.arff.tokens import Record, is_braced, written
-from cbr.files.grid import (
-    DATE,
-    NOMINAL,
-    NUMERIC,
-    Column,
-    NewColumn,
-    Original,
-    Value,
-    as_text,
-    shown,
-)
+from cbr.files.grid import NewColumn, Original
 from cbr.files.text import Change, Text, deletions, split_line_end
 
 

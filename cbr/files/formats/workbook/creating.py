@@ -8,6 +8,7 @@ import openpyxl
 import pyarrow.compute as pc
 from openpyxl.cell import Cell, WriteOnlyCell
 
+from cbr.cases.cells.column import Value, where
 from cbr.errors import InputError
 from cbr.files.formats.workbook.sheet import (
     ILLEGAL_CHARACTER,
@@ -16,8 +17,7 @@ from cbr.files.formats.workbook.sheet import (
     MOST_ROWS,
     check_text,
 )
-from cbr.files.grid import Grid, NewColumn, Value
-from cbr.files.rows import where
+from cbr.files.grid import Grid, NewColumn
 
 
 def workbook_bytes(columns: Sequence[NewColumn], title: str) -> bytes:

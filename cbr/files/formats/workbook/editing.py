@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 
 from cbr.arrays import Ints, Mask, mask_of
+from cbr.cases.cells.column import Column, Value, as_text
 from cbr.errors import InputError
 from cbr.files.formats.workbook import drawings, features
 from cbr.files.formats.workbook.formulas import Changes, Formulas, unshared
@@ -29,7 +30,7 @@ from cbr.files.formats.workbook.sheet import (
     address,
     element_pattern,
 )
-from cbr.files.grid import Column, Original, Value, as_text
+from cbr.files.grid import Original
 
 _SHARED_STRING = element_pattern(b"si")
 _STRING_USE = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d+)""")

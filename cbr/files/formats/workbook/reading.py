@@ -14,14 +14,15 @@ import pyarrow.compute as pc
 from openpyxl.cell.read_only import EmptyCell, ReadOnlyCell
 
 from cbr.arrays import Ints
+from cbr.cases.cells.column import Column, where
 from cbr.errors import InputError, unknown
 from cbr.files.formats.workbook.editing import Workbook
 from cbr.files.formats.workbook.package import Package, Tab, elements, refusing_damage
 from cbr.files.formats.workbook.references import Area
 from cbr.files.formats.workbook.sheet import MOST_ROWS, Extent, Sheet, address
-from cbr.files.grid import Column, Grid, no_cases
+from cbr.files.grid import Grid, no_cases
 from cbr.files.inference.layout import find_table
-from cbr.files.rows import Row, Rows, batches_of, is_filled, where
+from cbr.files.rows import Row, Rows, batches_of, is_filled
 from cbr.files.source import Source
 from cbr.limits import check_bytes, check_file_size
 

@@ -9,9 +9,9 @@ from xml.dom.minidom import Document
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
+from cbr.cases.cells.column import Value, shown
 from cbr.errors import InputError
 from cbr.files.formats.workbook.package import parsed, serialised
-from cbr.files.grid import Value, shown
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
 ILLEGAL_CHARACTER = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
-from cbr.files.grid import as_text
-from cbr.files.inference.cells import NO_CATEGORY, tidy
+from cbr.cases.cells.column import as_text
+from cbr.cases.cells.text import NO_CATEGORY, tidy
 
 Category: TypeAlias = str | int | float | bool
 

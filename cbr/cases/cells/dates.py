@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cbr.arrays import Array, Floats, Mask
-from cbr.files.inference.cells import matching
+from cbr.cases.cells.text import matching
 
 ISO, CLOCK = "ISO8601", "clock"
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Floats, Mask
-from cbr.files.inference.cells import matching, stands_for_no_number
+from cbr.cases.cells.text import matching, stands_for_no_number
 
 MARKS = (".", ",")
 _OTHER_MARK = {".": ",", ",": "."}

@@ -11,14 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Array, Floats, Mask
+from cbr.cases.cells import dates, numbers
+from cbr.cases.cells.column import DATE, NUMERIC, TOP_CELLS, Cells, Column, where
+from cbr.cases.cells.java_dates import dates_by_pattern
+from cbr.cases.cells.text import Distinct, matching, stands_for_no_number, tidied, tidy
 from cbr.cases.table import as_numbers
 from cbr.errors import InputError
-from cbr.files.grid import DATE, NUMERIC, TOP_CELLS, Cells, Column
-from cbr.files.inference import dates, numbers
-from cbr.files.inference.cells import Distinct, matching, stands_for_no_number, tidied, tidy
-from cbr.files.inference.java_dates import dates_by_pattern
 from cbr.files.parsing import Style
-from cbr.files.rows import where
 
 FEW_NUMBERS = 10  # Up to this many different whole numbers may be codes.
 

@@ -1,0 +1,1 @@
+"""What cells of text or of Python values mean: numbers, dates, categories and vectors."""
