@@ -1,25 +1,17 @@
-"""Whether similar problems have similar solutions. These serve both tasks.
+"""Whether similar problems have similar solutions. These serve every kind of solution.
 
 The papers' own formulas could not be confirmed, so each is our reading of the idea.
 """
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints
-from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION, TASKS
+from cbr.arrays import Floats
+from cbr.cases.targets import TASKS
 from complexity.neighbours import PROFILE_DEPTH
 from complexity.registry import LOWER, measure
 from complexity.subject import Subject, Undefined, shared
 
 _MOST_CASES = 2000
-
-
-def _solution_similarity(cases: CaseBase, first: Ints, second: Ints) -> Floats:
-    apart = np.abs(cases.targets[first] - cases.targets[second])
-    if cases.task == REGRESSION:
-        return 1 - apart / (np.ptp(cases.targets) or 1)
-    return (apart == 0).astype(np.float64)
 
 
 @measure("alignment", "Local case alignment", "[0, 1]", LOWER, TASKS)
@@ -29,7 +21,7 @@ def local_alignment(subject: Subject) -> float:
     near, lengths = cases.neighbourhood.graph(PROFILE_DEPTH)
     weights = cases.similarity(lengths)
     weights[weights.sum(axis=1) == 0] = 1
-    agreement = _solution_similarity(cases, near, np.arange(len(cases))[:, None])
+    agreement = cases.solutions.similarity(cases.targets[near], cases.targets[:, None])
     return float(np.average(agreement, axis=1, weights=weights).mean())
 
 
@@ -39,7 +31,7 @@ def _all_pairs(subject: Subject) -> tuple[Floats, Floats]:
     cases = subject.cases
     rows = subject.sample(np.arange(len(cases)), _MOST_CASES)
     problems = cases.similarity(cases.neighbourhood.distances(rows, rows))
-    solutions = _solution_similarity(cases, rows[:, None], rows)
+    solutions = cases.solutions.similarity(cases.targets[rows, None], cases.targets[rows])
     others = ~np.eye(len(rows), dtype=bool)
     return problems[others].reshape(len(rows), -1), solutions[others].reshape(len(rows), -1)
 

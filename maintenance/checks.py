@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.cases.targets import TASKS
 from cbr.errors import Caution
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
@@ -57,7 +57,7 @@ def _data(size: int = 90) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _cases(editor: Editor, X: Any, y: Any) -> CaseBase:
-    return CaseBase(X, y, task=CLASSIFICATION if CLASSIFICATION in editor.tasks else REGRESSION)
+    return CaseBase(X, y, task=min(editor.tasks, key=TASKS.index))
 
 
 def _mask(editor: Editor, X: Any, y: Any) -> Mask:
@@ -95,7 +95,9 @@ def _leaves_its_input_alone(editor: Editor) -> None:
 
 def _ignores_label_spelling(editor: Editor) -> None:
     X, y = _data()
-    for names in (["z", "m", "a"], [7, -1, 3]) if CLASSIFICATION in editor.tasks else ():
+    if not _cases(editor, X, y).solutions.has_classes:
+        return
+    for names in (["z", "m", "a"], [7, -1, 3]):
         same = _mask(editor, X, y) == _mask(editor, X, np.array(names)[y])
         _expect(same.all(), f"calling the classes {names} changes the result")
 

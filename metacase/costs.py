@@ -15,10 +15,11 @@ from sklearn.base import BaseEstimator, clone
 
 from cbr.arrays import Array, Floats
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
 from cbr.reasoners.reasoning import SAVED
 from cbr.runtime.progress import progress
+from cbr.solutions import kind_of
 from complexity import describe, list_measures
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, edit, name_of, name_of_class, parts_of
@@ -122,7 +123,7 @@ def _generated(rows: int, attributes: int, task: str, seed: int) -> tuple[Floats
     from sklearn import datasets
 
     shape = {"n_informative": -(-attributes // 2), "random_state": seed}
-    if task == REGRESSION:
+    if not kind_of(task).has_classes:
         return datasets.make_regression(rows, attributes, noise=10, **shape)
     clusters = {"n_redundant": 0, "n_clusters_per_class": 2 if attributes > 2 else 1}
     return datasets.make_classification(rows, attributes, flip_y=0.05, **shape, **clusters)

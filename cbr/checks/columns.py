@@ -8,7 +8,6 @@ import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.checks.groups import Grouping, groupings, owes_it_to_copies
 from cbr.checks.ids import acts_as_id
 from cbr.checks.leaks import leaks
@@ -96,6 +95,5 @@ def _fits_groups(cases: CaseBase, grouping: Grouping) -> bool:
 
 def _doubt(cases: CaseBase, at: int, kind: str, template: str) -> Doubt:
     name = cases.table.names[at]
-    solution = "target" if cases.task == REGRESSION else "label"
-    sentence = template.format(name=name, word=shlex.quote(name), solution=solution)
+    sentence = template.format(name=name, word=shlex.quote(name), solution=cases.solutions.noun)
     return Doubt(column=name, kind=kind, sentence=sentence)

@@ -89,7 +89,7 @@ def _is_far_ahead(
 
 
 def _is_the_solution(sample: Sample, predictor: _Predictor) -> bool:
-    if sample.is_regression:
+    if sample.is_numeric:
         column = sample.values[:, predictor.at]
         known = ~np.isnan(column)
         return _correlation(rankdata(column[known]), rankdata(sample.targets[known])) >= _SAME_RANKS
@@ -116,7 +116,7 @@ def _best_predictor(sample: Sample, at: int) -> _Predictor:
         whole = _Predictor(at=at, errors=sample.errors_by_value(codes), is_flag=True)
     else:
         errors = _errors_by_order(sample, column)
-        is_in_line = sample.is_regression and _correlation(column, sample.targets) >= _IN_LINE
+        is_in_line = sample.is_numeric and _correlation(column, sample.targets) >= _IN_LINE
         whole = _Predictor(at=at, errors=errors, is_flag=False, is_in_line=is_in_line)
     # A date that only those who left have, or a refund that is 0 for all the others.
     marked = np.isnan(column) if np.isnan(column).any() else codes == sizes.argmax()
@@ -142,8 +142,8 @@ def _most_telling(sample: Sample, columns: list[int]) -> list[int]:
     """Of many columns, return those along which the solution changes least often."""
     if len(columns) <= _MOST_EXAMINED:
         return columns
-    solutions = sample.solutions[:, 0] if sample.is_regression else sample.solutions.argmax(1)
+    solutions = sample.solutions[:, 0] if sample.is_numeric else sample.solutions.argmax(1)
     order = np.argsort(np.ascontiguousarray(sample.values[:, columns].T), axis=1, kind="stable")
     steps = np.abs(np.diff(solutions[order], axis=1))
-    changes = np.sum(steps if sample.is_regression else steps > 0, axis=1)
+    changes = np.sum(steps if sample.is_numeric else steps > 0, axis=1)
     return [columns[place] for place in np.argsort(changes, kind="stable")[:_MOST_EXAMINED]]

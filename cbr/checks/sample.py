@@ -10,7 +10,6 @@ from scipy.stats import rankdata
 
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.checks.copies import copies
 from cbr.checks.copies.identity import row_hashes
 
@@ -23,13 +22,7 @@ _SMALL_CLASS = 10  # A smaller class weighs less than the others, since its erro
 def shuffled_records(cases: CaseBase) -> Ints:
     """Return one case of each record, in an order that follows from their values and solutions."""
     hashes = row_hashes(cases)
-    if cases.task == REGRESSION:
-        solutions = hash_array(cases.targets + 0.0)
-    else:  # A class enters by its members, never by its name.
-        members = np.zeros(len(cases.classes), dtype=np.uint64)
-        np.add.at(members, cases.codes, hashes)
-        solutions = members[cases.codes]
-    keys = hash_array(hashes + solutions)
+    keys = hash_array(hashes + cases.solutions.fingerprints(hashes))
     order = np.argsort(keys)
     order = order[~pd.Index(copies(cases)[order]).duplicated()]
     # Rows that coincide get keys of their own, or they would all sit together.
@@ -49,8 +42,8 @@ class Sample:
         self.values = cases.table.take(rows).values
         self.targets = cases.targets[rows]
         self.nominal = cases.table.nominal
-        self.is_regression = cases.task == REGRESSION
-        if self.is_regression:
+        self.is_numeric = cases.solutions.is_averaged
+        if self.is_numeric:
             self.solutions = rankdata(self.targets)[:, None]
             self.weights = np.ones(len(rows))
         else:
@@ -119,7 +112,7 @@ class Sample:
 
     def _losses(self, votes: Floats) -> Floats:
         solutions, weights = self.solutions[: len(votes)], self.weights[: len(votes)]
-        if self.is_regression:
+        if self.is_numeric:
             return np.abs(votes[:, 0] / votes[:, 1] - solutions[:, 0])
         return weights * (1 - solutions[np.arange(len(votes)), votes[:, :-1].argmax(axis=1)])
 

@@ -1,7 +1,7 @@
 """The held-out cases of some splits, end to end, and the statistics of their losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ from scipy.special import stdtrit
 
 from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.cases.casebase import Split
-from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
 from cbr.evaluation.scoring import ErrorCosts
+from cbr.solutions import Solutions
 
 Interval = tuple[float, float]
 
@@ -22,21 +22,24 @@ _Z = 1.96
 class HeldOut:
     """Cases of one group err together, so variances come from the sums of whole groups."""
 
-    task: str
+    solutions: Solutions  # Those of the first split's case base.
     labels: Array
-    weights: Floats  # As ``scoring.weights_of``.
+    truth: Floats
+    weights: Floats  # As ``Solutions.loss_weights``.
     groups: Ints | None
 
     @classmethod
     def of(cls, splits: Sequence[Split], costs: ErrorCosts) -> "HeldOut":
         """Pool the held-out cases of some splits."""
-        task, parts = splits[0].base.task, [split.held_out for split in splits]
+        solutions, parts = splits[0].base.solutions, [split.held_out for split in splits]
         labels = np.concatenate([part.labels for part in parts])
+        truth = solutions.encode(labels)
         grouped = [part.groups for part in parts if part.groups is not None]
         return cls(
-            task=task,
+            solutions=solutions,
             labels=labels,
-            weights=scoring.weights_of(task, labels, costs.importance(labels)),
+            truth=truth,
+            weights=solutions.loss_weights(truth, costs.importance(labels)),
             groups=pd.factorize(np.concatenate(grouped))[0] if grouped else None,
         )
 
@@ -45,10 +48,15 @@ class HeldOut:
 
     def only(self, which: Mask) -> "HeldOut":
         """Return some of the cases, all of the same weight."""
-        labels = self.labels[which]
+        labels, truth = self.labels[which], self.truth[which]
         groups = None if self.groups is None else pd.factorize(self.groups[which])[0]
-        weights = scoring.weights_of(self.task, labels)
-        return HeldOut(task=self.task, labels=labels, weights=weights, groups=groups)
+        weights = self.solutions.loss_weights(truth)
+        return replace(self, labels=labels, truth=truth, weights=weights, groups=groups)
+
+    @property
+    def task(self) -> str:
+        """The task of the solutions."""
+        return self.solutions.task
 
     @property
     def independent(self) -> int:
@@ -79,7 +87,7 @@ class HeldOut:
         """Return the 95% interval of the accuracy."""
         if self.groups is not None and self.independent < 2:
             return 0.0, 100.0
-        if self.task != REGRESSION:
+        if self.solutions.has_classes:
             return self._wilson_interval(losses)
         centre = 100 - self.weights @ losses
         half = self._quantile * np.sqrt(self._covariance(losses[None])[0, 0])

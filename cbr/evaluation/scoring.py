@@ -10,9 +10,9 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
 from cbr.reasoners.reasoning import Reasoning
+from cbr.solutions import kind_of
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
 
@@ -46,9 +46,9 @@ class ErrorCosts:
 
     def check(self, cases: CaseBase) -> None:
         """Refuse costs that make no sense for these cases."""
-        if not self.are_equal and cases.task == REGRESSION:
+        if not self.are_equal and not cases.solutions.has_classes:
             what = "Balanced accuracy is" if self.balanced else "Class weights are"
-            raise InputError(f"{what} for classes. Leave that out for regression.")
+            raise InputError(f"{what} for classes. Leave that out for {cases.task}.")
         if self.by_label is not None and not isinstance(self.by_label, Mapping):
             raise InputError("Give class_weight as a mapping, such as {'fault': 5}.")
         for label, weight in (self.by_label or {}).items():
@@ -74,11 +74,7 @@ def _names(given: object, label: object) -> bool:
 
 def weights_of(task: str, truth: Floats, importance: Floats | None = None) -> Floats:
     """Return the weights for which ``100 - weights @ losses`` is the accuracy, or R squared."""
-    importance = np.ones(len(truth)) if importance is None else importance
-    if task == REGRESSION:
-        spread = importance @ (truth - np.average(truth, weights=importance)) ** 2
-        return 100 * importance / max(float(spread), 1e-200)
-    return 100 * importance / importance.sum()
+    return kind_of(task)(truth).loss_weights(truth, importance)
 
 
 def accuracy(weights: Floats, case_losses: Floats) -> float:
@@ -89,10 +85,10 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
 
 def score(split: Split, kept: Mask, reasoning: Reasoning) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
-    lost, task = reasoning.held_out_losses(split, kept), split.base.task
-    by_class = ErrorCosts(balanced=task != REGRESSION).importance(split.held_out.labels)
+    lost, solutions = reasoning.held_out_losses(split, kept), split.base.solutions
+    by_class = ErrorCosts(balanced=solutions.has_classes).importance(split.held_out.labels)
     return {
         "deleted": percent_deleted(kept),
-        "accuracy": accuracy(weights_of(task, split.truth), lost),
-        "balanced_accuracy": accuracy(weights_of(task, split.truth, by_class), lost),
+        "accuracy": accuracy(solutions.loss_weights(split.truth), lost),
+        "balanced_accuracy": accuracy(solutions.loss_weights(split.truth, by_class), lost),
     }

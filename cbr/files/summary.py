@@ -7,7 +7,6 @@ import numpy as np
 
 from cbr.cases.casebase import CaseBase
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, VECTOR
-from cbr.cases.targets import CLASSIFICATION
 from cbr.files.grid import GROUP, ID, IGNORED, TIME, Grid
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.uses import Roles
@@ -29,7 +28,7 @@ def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) 
         "format": grid.format,
         "cases": len(grid.lines),
         "target": grid.columns[roles.target].name,
-        "classes": len(cases.classes) if cases.task == CLASSIFICATION else None,
+        "classes": len(cases.classes) if cases.solutions.has_classes else None,
         "metric": cases.metric,
         "unlabelled": len(cases.unlabelled),
         "missing_cells": sum(missing.values()),

@@ -6,7 +6,6 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.limits import check_size
 from cbr.search import kernels
 from cbr.search.kernels import CAP, GAP, SPAN, WEIGHT
@@ -107,14 +106,11 @@ def _ranks(columns: Ints, present: list[Floats]) -> Ranks:
 
 def _value_differences(cases: CaseBase) -> CategoryVectors:
     """Place each category by its share of each class, or its mean target, in few dimensions."""
-    if cases.task == REGRESSION:
-        solutions = ((cases.targets - cases.targets.mean()) / (3 * cases.targets.std() or 1))[
-            :, None
-        ]
-    else:
-        check_size(len(cases), len(cases.classes))
-        solutions = np.eye(len(cases.classes))[cases.codes]
-        solutions = (solutions - solutions.mean(axis=0)) / np.sqrt(2)
+    check_size(len(cases), len(cases.classes))
+    solutions = cases.solutions.as_vectors()
+    # Two classes are then 1 apart, and so are numbers that differ by three standard deviations.
+    unit = np.sqrt(2) if cases.solutions.has_classes else 3 * solutions.std() or 1
+    solutions = (solutions - solutions.mean(axis=0)) / unit
     with_counts = np.column_stack([solutions, np.ones(len(cases))])
     columns, tables = np.flatnonzero(cases.table.nominal), []
     for column in columns.tolist():

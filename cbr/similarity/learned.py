@@ -7,7 +7,6 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.search import kernels
 from cbr.search.kernels import SPAN
 from cbr.similarity import projection, registry
@@ -166,10 +165,9 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
 def _examples(
     cases: CaseBase, plain: Unweighted, centre: Floats, factors: Floats
 ) -> projection.Examples:
-    numeric, targets = cases.task == REGRESSION, cases.targets
     return projection.Examples(
         points=((plain.metric.encode(cases.values) - centre) * factors).astype(np.float32),
-        targets=(targets - targets.mean()) / (targets.std() or 1) if numeric else targets,
+        targets=cases.solutions.standardised(),
         kin=np.arange(len(cases)) if cases.group_codes is None else cases.group_codes,
-        numeric=numeric,
+        numeric=cases.solutions.is_averaged,
     )

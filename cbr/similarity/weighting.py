@@ -6,7 +6,6 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.runtime.threads import approximate_kernel, stop_if_abandoned
 from cbr.search.kernels import CAP, GAP, ROOT_OF_SQUARES
 from cbr.similarity.attributes import Unweighted
@@ -29,7 +28,7 @@ def forest_weights(cases: CaseBase, plain: Unweighted, seed: int) -> Floats:
 
     if 2 * len(cases.classes) > min(len(cases), _MOST_CASES):  # Too few of each to learn from.
         return np.ones(len(cases.weights))
-    kind = ExtraTreesRegressor if cases.task == REGRESSION else ExtraTreesClassifier
+    kind = ExtraTreesRegressor if cases.solutions.is_averaged else ExtraTreesClassifier
     points = np.nan_to_num(plain.scaled(cases.first_values(_MOST_CASES)))
     points *= cases.weights[plain.owners] > 0
     forest = kind(
@@ -107,18 +106,15 @@ def _typical_terms(cases: CaseBase, plain: Unweighted) -> Floats:
 
 
 def _problem(cases: CaseBase, plain: Unweighted, rows: Ints) -> _Problem:
-    points, targets = plain.scaled(cases.values[rows]), cases.targets[rows]
-    numeric, squared = cases.task == REGRESSION, plain.metric.form == ROOT_OF_SQUARES
-    if numeric:
-        targets = (targets - targets.mean()) / (targets.std() or 1)
+    points, squared = plain.scaled(cases.values[rows]), plain.metric.form == ROOT_OF_SQUARES
     caps, gaps = (plain.metric.rule[[CAP, GAP]] ** (2 if squared else 1)).astype(np.float32)
     return _Problem(
         points=(points - np.nan_to_num(np.fmin.reduce(points, axis=0))).astype(np.float32),
-        targets=targets.astype(np.float32),
+        targets=cases.solutions.subset(rows).standardised().astype(np.float32),
         kin=rows if cases.group_codes is None else cases.group_codes[rows],
         caps=caps,
         gaps=gaps,
-        numeric=numeric,
+        numeric=cases.solutions.is_averaged,
         squared=squared,
     )
 

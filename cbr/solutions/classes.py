@@ -42,7 +42,9 @@ class Classes(Solutions):
         return known[codes].astype(np.float64)
 
     def decode(self, targets: Floats) -> Array:
-        return np.append(self.classes.astype(object), [None])[targets.astype(np.int64)]
+        return np.append(pd.Index(self.classes, tupleize_cols=False).astype(object), [None])[
+            targets.astype(np.int64)
+        ]
 
     def similarity(self, first: Floats, second: Floats) -> Floats:
         return (first == second).astype(np.float64)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, whole_number
 from maintenance.diagnosis.texts import text_columns
 
@@ -85,8 +84,9 @@ def _table(
     nearest_kept = near[:, 0] if near.size else np.full(len(gone), -1)
     reasons = [_reason(*both) for both in zip(before, after, strict=True)]
     objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
-    sentence = _about_number if cases.task == REGRESSION else _about_class
-    answers = np.float64 if cases.task == REGRESSION else object
+    sentence, answers = (
+        (_about_number, np.float64) if cases.solutions.is_averaged else (_about_class, object)
+    )
     return pd.DataFrame(
         {
             "row": cases.rows[gone],
@@ -118,11 +118,8 @@ def _verdicts(cases: CaseBase, judged: Ints, near: Ints, touching: Mask) -> Iter
     if near.shape[1] == 0:
         return iter([_Verdict([], [], None, False, False, False) for _ in judged])
     predicted = cases.predictions(near)
-    if cases.task == REGRESSION:
-        answers, backing = predicted.tolist(), np.ones(near.shape, dtype=bool)
-        tied = np.zeros(len(judged), dtype=bool)
-    else:
-        answers = as_objects(cases.classes)[predicted.astype(np.int64)].tolist()
+    backing, tied = np.ones(near.shape, dtype=bool), np.zeros(len(judged), dtype=bool)
+    if cases.solutions.has_classes:
         backing = cases.codes[near] == predicted[:, None]
         tied = backing.sum(axis=1) == (cases.codes[near] == cases.codes[judged, None]).sum(axis=1)
     voters = as_objects(cases.ids)[near]
@@ -130,7 +127,7 @@ def _verdicts(cases: CaseBase, judged: Ints, near: Ints, touching: Mask) -> Iter
         _Verdict,
         voters.tolist(),
         (ids[backs].tolist() for ids, backs in zip(voters, backing, strict=True)),
-        answers,
+        as_objects(cases.solutions.decode(predicted)).tolist(),
         cases.agree(predicted, cases.targets[judged]).tolist(),
         tied.tolist(),
         np.all(touching | ~backing, axis=1).tolist(),

@@ -15,7 +15,6 @@ import pandas as pd
 
 from cbr.cases.cells.column import shown
 from cbr.cases.cells.text import tidy
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
@@ -210,12 +209,12 @@ class _Reader:
         )
 
     def _has_label(self, case: int, cell: str) -> bool:
-        if self._cases.task == REGRESSION:
+        if self._cases.solutions.is_averaged:
             return math.isclose(self._number(cell), self._cases.targets[case], rel_tol=_ROUNDING)
         return self._cases.codes[case] in self._classes.find(cell)
 
     def _label(self, cell: str) -> object:
-        if self._cases.task == REGRESSION:
+        if self._cases.solutions.is_averaged:
             if not np.isfinite(number := self._number(cell)):
                 raise InputError(f"The target holds numbers, and {shown(cell)} is none.")
             return number

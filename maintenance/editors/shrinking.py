@@ -7,7 +7,6 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from maintenance.editors import walks
 
 # A list this close to running short is refilled along with one that has, to make refills rare.
@@ -18,7 +17,7 @@ def vote_rule(cases: CaseBase, k: int) -> walks.VoteRule:
     """Return the k-NN rule of a case base in the form that the walks take."""
     voters = np.empty(min(k, len(cases)), dtype=np.int64)
     return walks.VoteRule(
-        np.array(cases.targets), cases.tolerance, cases.task == REGRESSION, voters
+        np.array(cases.targets), cases.tolerance, cases.solutions.is_averaged, voters
     )
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError, unknown
+from cbr.solutions import kind_of
 from metacase.comparison import statistics
 from metacase.comparison.running import Runs
 
@@ -20,7 +20,7 @@ def check_score(score: str, task: str) -> None:
     """Refuse a score that does not exist, or has no meaning for the task."""
     if score not in SCORES:
         raise unknown("score", score, SCORES)
-    if score == "balanced_accuracy" and task == REGRESSION:
+    if score == "balanced_accuracy" and not kind_of(task).has_classes:
         raise InputError("Balanced accuracy is for classes. For regression, use accuracy.")
 
 

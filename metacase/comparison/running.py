@@ -8,7 +8,6 @@ from typing import TypedDict
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase, Split
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.evaluation.scoring import harmonic_mean
 from cbr.evaluation.splits import training_and_held_out
@@ -160,7 +159,7 @@ def _on_dataset(
 def _outcome(candidate: Candidate, split: Split, seed: int) -> Outcome:
     """Return the outcome with its shares of cases made exact, so that rounding breaks no tie."""
     outcome, totals = dict(outcome_of(candidate, split, seed)), {"deleted": len(split.base)}
-    if split.base.task != REGRESSION:
+    if split.base.solutions.has_classes:
         totals["accuracy"] = len(split.held_out)
     for figure, total in totals.items():
         outcome[figure] = 100 * round(outcome[figure] * total / 100) / total

@@ -95,7 +95,7 @@ def bundled(task: str = CLASSIFICATION) -> list[DataSet]:
     """Return the sets that scikit-learn ships, and seeded generated ones. None needs a network."""
     sets = [
         DataSet(name, name, partial(_from_sklearn, f"load_{name}", task, return_X_y=True))
-        for name in (["diabetes"] if task == REGRESSION else _BUNDLED)
+        for name in _BUNDLED[task]
     ]
     for family, (generator, variants) in _GENERATED[task].items():
         for seed, options in enumerate(variants):
@@ -126,7 +126,7 @@ def _from_sklearn(function: str, task: str, **options: Any) -> CaseBase:
     return CaseBase(X, y, task=task)
 
 
-_BUNDLED = ["iris", "wine", "breast_cancer", "digits"]
+_BUNDLED = {CLASSIFICATION: ["iris", "wine", "breast_cancer", "digits"], REGRESSION: ["diabetes"]}
 _GENERATED: dict[str, dict[str, tuple[str, list[dict[str, Any]]]]] = {
     CLASSIFICATION: {
         "moons": ("make_moons", [{"noise": 0.15}, {"noise": 0.4}]),

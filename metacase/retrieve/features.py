@@ -111,9 +111,8 @@ def _accuracy(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> float:
     search = cases.neighbourhood.search
     near, _ = search(queries, np.sort(kept), min(k, len(cases)), cases.group_codes)
     truth = cases.targets[queries]
-    errors = np.nan_to_num(cases.predictions(near), nan=cases.targets.mean()) - truth
-    lost = errors**2 if cases.task == REGRESSION else (errors != 0).astype(np.float64)
-    return scoring.accuracy(scoring.weights_of(cases.task, truth), lost) / 100
+    lost = cases.solutions.losses(cases.predictions(near), truth)
+    return scoring.accuracy(cases.solutions.loss_weights(truth), lost) / 100
 
 
 def _counts(cases: CaseBase) -> dict[str, float]:
@@ -163,8 +162,7 @@ def _relevance(cases: CaseBase) -> Floats:
     """Return the share of the solutions' variance that each attribute explains, beyond chance."""
     ranks = pd.DataFrame(cases.values).rank(pct=True).to_numpy()
     slices = np.where(cases.table.nominal, cases.values, np.ceil(_SLICES * ranks))
-    numeric = cases.task == REGRESSION
-    solutions = cases.targets[:, None] if numeric else np.eye(len(cases.classes))[cases.codes]
+    solutions = cases.solutions.as_vectors()
     solutions = solutions - solutions.mean(axis=0)
     total, explained = np.sum(solutions**2) or 1.0, []
     for column in slices.T:

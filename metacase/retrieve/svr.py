@@ -88,7 +88,7 @@ def recommend_svr(cases: CaseBase, meta: FilePath | None = None) -> SVRAdvice:
     ``meta`` is a file from ``scripts/run_regression.py``, in place of the shipped one.
     """
     check_usable(cases)
-    if cases.task != REGRESSION:
+    if not cases.solutions.is_averaged:
         raise InputError("An SVR needs numeric targets. Make the CaseBase with task='regression'.")
     base = shipped("svr") if meta is None else MetaCaseBase.load(meta)
     errors = base.history(base.candidates, "nmse").dropna(axis=1)

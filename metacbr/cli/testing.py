@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     """Return the labelled cases of the test file. It may have another format and column order."""
     from cbr.cases.casebase import CaseBase
-    from cbr.cases.targets import REGRESSION
     from cbr.files import parsing_of, read_queries
     from cbr.reasoners.records import as_classes
 
@@ -21,7 +20,7 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
         target = parsing.get("target", {}).get("name")
         column = f"no column {target!r}" if target else "no column known to hold the labels"
         raise InputError(f"{options.test} has {column}, so nothing can be scored against it.")
-    labels = test.labels if cases.task == REGRESSION else as_classes(test.labels)
+    labels = as_classes(test.labels) if cases.solutions.has_classes else test.labels
     nominal = [
         name for name, flag in zip(cases.table.names, cases.table.nominal, strict=True) if flag
     ]

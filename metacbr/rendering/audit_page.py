@@ -11,7 +11,6 @@ import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.cells.column import TEXT
-from cbr.cases.targets import REGRESSION
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from maintenance.diagnosis.comparisons import nearest_of_class, telling_attributes
@@ -60,7 +59,7 @@ def audit_page(file: CaseFile, document: Document) -> str:
         all_groups=len(groups),
         conflicting=sum(rows[0]["conflicting"] for rows in groups),
         confusions=document["confusions"][:_MOST_PAIRS],
-        is_numeric=file.cases.task == REGRESSION,
+        is_numeric=file.cases.solutions.is_averaged,
         labels=[(label, defused(label)) for label in sorted(map(str, file.cases.classes))],
         columns=COLUMNS,
         checksum=checksum(file),
@@ -80,7 +79,7 @@ class _Tables:
     def of_suspects(self, suspects: Sequence[Document]) -> Iterator[Document]:
         cases, positions = self._cases, self._positions(suspects)
         own = cases.codes[positions]
-        if cases.task == REGRESSION:  # Every case has the one code.
+        if not cases.solutions.has_classes:  # Every case has the one code.
             suggested = own
             against = nearest_of_class(cases, positions, own, _AGAINST + _FOR)
             backing: list[dict[int, float]] = [{} for _ in suspects]
@@ -108,7 +107,7 @@ class _Tables:
 
     def _telling_apart(self, own: int, suggested: int) -> list[str]:
         cases = self._cases
-        if cases.task == REGRESSION:
+        if not cases.solutions.has_classes:
             halves = np.array_split(np.argsort(cases.targets), 2)
             return self._attributes(*map(np.sort, halves))
         return self._attributes(*(np.flatnonzero(cases.codes == each) for each in (own, suggested)))

@@ -51,7 +51,7 @@ def run(options: Namespace) -> Document:
     copies = metacbr.duplicates(file.cases, options.within)
     suspects = metacbr.audit(file.cases, options.seed)
     pairs = metacbr.confusions(suspects)
-    is_pattern = (pairs["cases"] >= _LEAST_OF_A_PAIR) & (options.task != "regression")
+    is_pattern = (pairs["cases"] >= _LEAST_OF_A_PAIR) & file.cases.solutions.has_classes
     document = plain(
         {
             "input": file.summary,
@@ -85,7 +85,7 @@ def _blind_spots(file: "CaseFile", suspects: "pd.DataFrame") -> Iterator[str]:
             f"The text in {unread!r} was not read, so this audit does not clear the labels. Give "
             f"--text {shlex.quote(unread)}."
         )
-    if file.cases.task != "regression" and neighbours_say_nothing(suspects):
+    if file.cases.solutions.has_classes and neighbours_say_nothing(suspects):
         yield (
             "Neighbours share a label hardly more often than by chance, so these attributes "
             "cannot show which labels are wrong. This audit does not clear them."

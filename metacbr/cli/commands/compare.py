@@ -99,9 +99,12 @@ def _by_dataset(document: Document) -> list[str]:
 
 
 def _by_editor(document: Document) -> list[str]:
-    accuracy = "accuracy:R squared" if document["task"] == "regression" else "accuracy"
+    from cbr.solutions import kind_of
+
+    kind = kind_of(document["task"])
+    accuracy = f"accuracy:{kind.score_name}"
     columns = {"editor": "", "rank": ".2f", "harmonic": ".2f", "deleted": ".2f", accuracy: ".2f"}
-    if document["task"] == "classification":
+    if kind.has_classes:
         columns["balanced_accuracy:balanced"] = ".2f"
     rows = [row | {"pareto": "yes" * row["pareto"]} for row in document["summary"]]
     return table(rows, columns | {"seconds": ".3f", "pareto:Pareto front": ""})

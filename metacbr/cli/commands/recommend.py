@@ -26,11 +26,12 @@ def run(options: Namespace) -> Document:
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
+    from cbr.solutions import kind_of
+
     yield f"Recommended: {document['best']}"
     rows = document["ranking"]
     columns = {"editor": "", "score": ".2f" if options.plan else ".1f", "deleted:deleted %": ".1f"}
-    measure = "balanced accuracy" if options.balanced else "accuracy"
-    measure = "R squared" if options.task == "regression" else measure
+    measure = "balanced accuracy" if options.balanced else kind_of(options.task).score_name
     columns |= {f"accuracy:{measure} %": ".1f", "seconds": "g"}
     if options.plan:
         rows = [
