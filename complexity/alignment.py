@@ -18,10 +18,10 @@ _MOST_CASES = 2000
 def local_alignment(subject: Subject) -> float:
     """The similarity-weighted agreement of three neighbours (Massie et al. 2007)."""
     cases = subject.cases
-    near, lengths = cases.neighbourhood.graph(PROFILE_DEPTH)
-    weights = cases.similarity(lengths)
+    indices, distances = cases.neighbourhood.graph(PROFILE_DEPTH)
+    weights = cases.similarity(distances)
     weights[weights.sum(axis=1) == 0] = 1
-    agreement = cases.solutions.similarity(cases.targets[near], cases.targets[:, None])
+    agreement = cases.solutions.similarity(cases.targets[indices], cases.targets[:, None])
     return float(np.average(agreement, axis=1, weights=weights).mean())
 
 

@@ -32,13 +32,15 @@ def boundary(subject: Subject) -> float:
 @shared
 def shuffled_boundary(subject: Subject) -> float:
     """N1 averaged over ten row orders, or just N1 if no distances tie (Cummins & Bridge 2011)."""
-    near, random = subject.cases.neighbourhood, subject.random()
-    if not near.spanning_tree().tied:
+    neighbourhood, random = subject.cases.neighbourhood, subject.random()
+    if not neighbourhood.spanning_tree().tied:
         return boundary(subject)
-    orders = int(np.clip(_ORDERS * 10_000 // len(near), 1, _ORDERS))
+    orders = int(np.clip(_ORDERS * 10_000 // len(neighbourhood), 1, _ORDERS))
     if orders < _ORDERS:
         subject.notes.append(f"on a sample of {orders} of the usual {_ORDERS} orders")
-    trees = (near.spanning_tree(random.permutation(len(near))) for _ in range(orders))
+    trees = (
+        neighbourhood.spanning_tree(random.permutation(len(neighbourhood))) for _ in range(orders)
+    )
     return float(np.mean([_on_boundary(subject, tree) for tree in trees]))
 
 
@@ -53,19 +55,19 @@ def shuffled_boundary(subject: Subject) -> float:
 def distance_ratio(subject: Subject) -> float:
     """Summed distances to the nearest friend, over those to the nearest enemy."""
     subject.need_two_classes()
-    near, codes = subject.cases.neighbourhood, subject.codes
-    listed, lengths = near.graph(PROFILE_DEPTH)
-    to_friend = np.where(codes[listed] == codes[:, None], lengths, np.inf).min(axis=1)
+    neighbourhood, codes = subject.cases.neighbourhood, subject.codes
+    listed, distances = neighbourhood.graph(PROFILE_DEPTH)
+    to_friend = np.where(codes[listed] == codes[:, None], distances, np.inf).min(axis=1)
     for members in subject.members:
         if len(unlisted := members[np.isinf(to_friend[members])]):
-            to_friend[unlisted] = near.search(unlisted, members, 1)[1][:, 0]
+            to_friend[unlisted] = neighbourhood.search(unlisted, members, 1)[1][:, 0]
     alone = np.isinf(to_friend)
     if alone.all():
         raise Undefined("every class has one case")
     if alone.any():
         ids = ", ".join(map(str, subject.cases.ids[alone][:5])) + ", ..." * int(alone.sum() > 5)
         subject.notes.append(f"leaves out the only case of a class: {ids}")
-    within, between = to_friend[~alone].sum(), near.enemies()[1][~alone].sum()
+    within, between = to_friend[~alone].sum(), neighbourhood.enemies()[1][~alone].sum()
     if between > 0:
         return float(within / between)
     if within == 0:
@@ -94,11 +96,11 @@ def separability_emphasis(subject: Subject) -> float:
 
 
 def _profile(cases: CaseBase, k: int, weighted: bool) -> Floats:
-    near, lengths = cases.neighbourhood.graph(k)
-    support = cases.agree(cases.targets[near], cases.targets[:, None]).astype(np.float64)
+    indices, distances = cases.neighbourhood.graph(k)
+    support = cases.agree(cases.targets[indices], cases.targets[:, None]).astype(np.float64)
     if weighted:
-        support *= cases.similarity(lengths)
-    return 1 - (support.cumsum(axis=1) / np.arange(1, near.shape[1] + 1)).mean(axis=1)
+        support *= cases.similarity(distances)
+    return 1 - (support.cumsum(axis=1) / np.arange(1, indices.shape[1] + 1)).mean(axis=1)
 
 
 def complexity_profile(cases: CaseBase, k: int = PROFILE_DEPTH) -> pd.Series:
@@ -138,15 +140,15 @@ def covering_spheres(subject: Subject) -> float:
 
 
 def _absorbed(subject: Subject, steps: Floats, step: float) -> Mask:
-    near, absorbed = subject.cases.neighbourhood, np.zeros(len(steps), dtype=bool)
+    neighbourhood, absorbed = subject.cases.neighbourhood, np.zeros(len(steps), dtype=bool)
     # Balls of about one size are searched together, since they bound how far to look.
     for band in np.array_split(np.argsort(-steps, kind="stable"), min(len(steps), 8)):
         inner = np.flatnonzero(~absorbed & (steps < steps[band[0]]))
         reach = (steps[band[0]] - steps[inner]) * step
-        for rows, columns, inside in near.within(inner, reach, np.sort(band)):
+        for rows, columns, inside in neighbourhood.within(inner, reach, np.sort(band)):
             i, j = np.nonzero(inside)
             i, j = rows[i], columns[j]
-            holds = near.pair_distances(i, j) < (steps[j] - steps[i]) * step
+            holds = neighbourhood.pair_distances(i, j) < (steps[j] - steps[i]) * step
             absorbed |= mask_of(i[holds & (subject.codes[i] == subject.codes[j])], len(steps))
     return absorbed
 
@@ -175,9 +177,11 @@ def _density(subject: Subject, group: Ints) -> float:
 def local_set_cardinality(subject: Subject) -> float:
     """One minus the mean share of the cases that a local set holds (Leyva et al. 2015)."""
     subject.need_two_classes()
-    near = subject.cases.neighbourhood
-    sizes = near.local_set_counts()[0] + (near.enemies()[1] > 0)  # A case is in its own set.
-    return float(1 - sizes.mean() / len(near))
+    neighbourhood = subject.cases.neighbourhood
+    sizes = neighbourhood.local_set_counts()[0] + (
+        neighbourhood.enemies()[1] > 0
+    )  # A case is in its own set.
+    return float(1 - sizes.mean() / len(neighbourhood))
 
 
 @measure("ls_clusters", "Local set clusters per case", "(0, 1]", HIGHER)

@@ -124,14 +124,14 @@ def column_means(values: Floats) -> Floats:
 
 
 def centred(values: Floats, like: Floats | None = None) -> Floats:
-    """Centre and range-scale as ``like`` would be. Gaps and constant columns become 0."""
+    """Centre and range-scale as ``like`` would be. Missing values and constants become 0."""
     like = values if like is None else like
     ranges = spread(like)
     return np.nan_to_num((values - column_means(like)) / np.where(ranges > 0, ranges, np.inf))
 
 
 def interpolate(subject: Subject, first: Ints, second: Ints, t: Floats) -> Floats:
-    """Return points a share t along the way. A category or a gap is copied from one end."""
+    """Return points a share t along the way. A category or NaN is copied from one end."""
     a, b = subject.values[first], subject.values[second]
     between = a + t[:, None] * (b - a)
     copied = np.isnan(between) | subject.cases.table.nominal

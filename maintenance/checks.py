@@ -26,7 +26,7 @@ def check_editor(editor: Any) -> None:
 
     ``editor`` is an ``Editor``, its class or its name. It must return a valid mask, repeat itself,
     leave its input and parameters alone, ignore how labels are spelled, and survive duplicates,
-    tiny classes, gaps, cloning and pickling. Each fault is named once.
+    tiny classes, missing values, cloning and pickling. Each fault is named once.
     """
     editor = as_editor(editor() if isinstance(editor, type) else editor)
     if "random_state" in editor.get_params() and editor.get_params()["random_state"] is None:
@@ -116,7 +116,7 @@ def _survives_tiny_classes(editor: Editor) -> None:
         _mask(editor, X[:size], np.arange(size) % 2)
 
 
-def _survives_gaps_and_categories(editor: Editor) -> None:
+def _survives_missing_values_and_categories(editor: Editor) -> None:
     X, y = _data()
     _mask(editor, X.mask(X > 2).assign(colour=np.where(X["a"] > 1, "red", "blue")), y)
 
@@ -138,6 +138,6 @@ _CHECKS: dict[_Check, list[_Check]] = {
     _ignores_label_spelling: [_is_repeatable],
     _survives_duplicates: [_returns_a_valid_mask],
     _survives_tiny_classes: [_returns_a_valid_mask],
-    _survives_gaps_and_categories: [_returns_a_valid_mask],
+    _survives_missing_values_and_categories: [_returns_a_valid_mask],
     _survives_pickling: [_is_repeatable],
 }

@@ -248,9 +248,9 @@ class CaseBase:
         least = 1.0 if self._user is not None and self._user.is_similarity else 0.0
         return max(self.neighbourhood.largest_distance(), least) or 1.0
 
-    def predictions(self, near: Ints, weights: Floats | None = None) -> Floats:
+    def predictions(self, indices: Ints, weights: Floats | None = None) -> Floats:
         """Return what lists of neighbours predict, in the units of ``targets``."""
-        return self.solutions.combine(near, weights)
+        return self.solutions.combine(indices, weights)
 
     def agree(self, first: Floats, second: Floats) -> Mask:
         """Say where two arrays of ``targets`` are the same class, or within the tolerance."""

@@ -12,7 +12,7 @@ _NAMED_AS_ID = re.compile(r"(?i:(.*[\W_])?(id|key|code|no|nr|number))|.*[a-z](ID
 _FEWEST_NAMES = 20
 _CASES_TO_A_NAME = 2.5  # At most, on average. Surnames repeat a little.
 _NEARLY_UNIQUE = 0.9
-_MOST_GAPS = 0.1
+_MOST_MISSING = 0.1
 # Measurements that are one step apart so often would be equal about half as often.
 _FEWEST_SINGLE_STEPS, _TIES_TO_A_STEP = 15, 0.1
 _LONG_CODE = 7  # Digits.
@@ -25,7 +25,7 @@ def acts_as_id(cases: CaseBase, records: Ints, sample: Sample, at: int) -> bool:
     in_sample = sample.sizes_of_values[0][at]
     if not sample.could_be_codes[at] or in_sample < max(_FEWEST_NAMES, least_share * len(sample)):
         return False
-    if np.isnan(sample.values[:, at]).mean() > _MOST_GAPS:
+    if np.isnan(sample.values[:, at]).mean() > _MOST_MISSING:
         return False
     column = cases.values[records, at]
     column = column[~np.isnan(column)]

@@ -31,7 +31,7 @@ _LARGEST_FAMILY, _AS_STRONG = 4, 0.1
 class _Predictor:
     at: int
     errors: Floats
-    is_flag: bool  # It has a few values, or tells by one value or by its gaps.
+    is_flag: bool  # It has a few values, or tells by one value or by being missing.
     is_in_line: bool = False  # With a numeric target. Ranks hide that if the target is skewed.
 
     @property
@@ -84,8 +84,8 @@ def _is_far_ahead(
 
     if not others or not trails(others[0].errors):
         return False
-    near = np.argpartition(sample.distances(left_out), _VOTERS, axis=1)[:, :_VOTERS]
-    return trails(sample.errors_by_neighbours(near))
+    indices = np.argpartition(sample.distances(left_out), _VOTERS, axis=1)[:, :_VOTERS]
+    return trails(sample.errors_by_neighbours(indices))
 
 
 def _is_the_solution(sample: Sample, predictor: _Predictor) -> bool:

@@ -80,12 +80,12 @@ class Sample:
         np.add.at(sums, codes, self.votes)
         return self.errors(sums[codes] - self.votes)
 
-    def errors_by_neighbours(self, near: Ints) -> Floats:
+    def errors_by_neighbours(self, indices: Ints) -> Floats:
         """Predict the first cases from their lists of neighbours."""
-        return self.errors(self.votes[near].sum(axis=1))
+        return self.errors(self.votes[indices].sum(axis=1))
 
     def codes(self, at: int) -> Ints:
-        """Number an attribute's values from 0. A gap is a value like any other."""
+        """Number an attribute's values from 0. Missing is a value like any other."""
         return pd.factorize(self.values[:, at], use_na_sentinel=False)[0]
 
     def distances(self, without: Collection[int]) -> Singles:

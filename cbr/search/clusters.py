@@ -19,25 +19,25 @@ def first_come(block: Ints, excludes: Mask) -> Ints:
     return block[free]
 
 
-def cluster_centres(near: Neighbourhood) -> Mask:
+def cluster_centres(neighbourhood: Neighbourhood) -> Mask:
     """Visit the cases by falling local set; one in no earlier centre's set is a centre."""
-    (sizes, _), (_, radius) = near.local_set_counts(), near.enemies()
-    is_centre, covered = np.zeros((2, len(near)), dtype=bool)
+    (sizes, _), (_, radius) = neighbourhood.local_set_counts(), neighbourhood.enemies()
+    is_centre, covered = np.zeros((2, len(neighbourhood)), dtype=bool)
     waiting = np.argsort(-sizes, kind="stable")
     while len(waiting):
         block, waiting = waiting[:BLOCK], waiting[BLOCK:]
-        centres = first_come(block, near.distances(block, block) < radius[block, None])
+        centres = first_come(block, neighbourhood.distances(block, block) < radius[block, None])
         is_centre[centres] = True
-        for _, others, inside in near.local_sets(centres, waiting):
+        for _, others, inside in neighbourhood.local_sets(centres, waiting):
             covered[others] |= inside.any(axis=0)
         waiting = waiting[~covered[waiting]]
     return is_centre
 
 
-def competence_groups(near: Neighbourhood) -> Ints:
+def competence_groups(neighbourhood: Neighbourhood) -> Ints:
     """Join each case to all in its local set, and name each group by its lowest position."""
-    groups = np.arange(len(near))
-    for queries, cases, inside in near.local_sets():
+    groups = np.arange(len(neighbourhood))
+    for queries, cases, inside in neighbourhood.local_sets():
         join_marked(groups, queries, cases, inside)
     join(groups, groups[:0].copy(), groups[:0].copy())
     return groups

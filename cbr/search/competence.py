@@ -45,8 +45,8 @@ class Competence:
     """
 
     def __init__(self, cases: CaseBase, k: int = 3) -> None:
-        self._near = cases.neighbours(whole_number("k", k))
-        agrees = cases.agree(cases.targets[self._near], cases.targets[:, None])
+        self._indices = cases.neighbours(whole_number("k", k))
+        agrees = cases.agree(cases.targets[self._indices], cases.targets[:, None])
         solved = cases.solved(k)[:, None]
         self._solves, self._misleads = agrees & solved, ~agrees & ~solved
 
@@ -58,7 +58,9 @@ class Competence:
     @cached_property
     def reachability(self) -> Sets:
         """For each case, the cases that solve it."""
-        return Sets.of_pairs(np.nonzero(self._solves)[0], self._near[self._solves], len(self._near))
+        return Sets.of_pairs(
+            np.nonzero(self._solves)[0], self._indices[self._solves], len(self._indices)
+        )
 
     @cached_property
     def liability(self) -> Sets:
@@ -66,4 +68,4 @@ class Competence:
         return self._by_neighbour(self._misleads)
 
     def _by_neighbour(self, relation: Mask) -> Sets:
-        return Sets.of_pairs(self._near[relation], np.nonzero(relation)[0], len(self._near))
+        return Sets.of_pairs(self._indices[relation], np.nonzero(relation)[0], len(self._indices))

@@ -19,8 +19,8 @@ UNROLL = 4
 # How the differences of the columns make a distance. For MATRIX, ``points`` is the distances.
 ROOT_OF_SQUARES, SQUARES, SUM, MEAN_OF_PRESENT, MATRIX = range(5)
 
-# The rows of a rule: a column's difference is min(|a - b| / SPAN, CAP), or GAP if one is missing.
-SPAN, CAP, GAP, WEIGHT = range(4)
+# The rows of a rule: a column's difference is min(|a - b| / SPAN, CAP), unless a value is missing.
+SPAN, CAP, IF_MISSING, WEIGHT = range(4)
 
 
 class Screen(NamedTuple):
@@ -50,10 +50,10 @@ def empty_lists(count: int, k: int) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _difference(a: float, b: float, span: float, cap: float, gap: float) -> float:
+def _difference(a: float, b: float, span: float, cap: float, if_missing: float) -> float:
     delta = abs(a - b) / span
     delta = cap if delta > cap else delta
-    return gap if np.isnan(delta) else delta
+    return if_missing if np.isnan(delta) else delta
 
 
 @kernel
@@ -79,7 +79,7 @@ def _between(
     total = present = 0.0
     for column in range(points.shape[1]):
         a, b = queries[query, column], points[stored, column]
-        delta = _difference(a, b, rule[SPAN, column], rule[CAP, column], rule[GAP, column])
+        delta = _difference(a, b, rule[SPAN, column], rule[CAP, column], rule[IF_MISSING, column])
         if form <= SQUARES:
             total += rule[WEIGHT, column] * (delta * delta)
         else:
@@ -115,14 +115,15 @@ def measure_block(
                 total[j] = present[j] = 0.0
             for column in range(points.shape[1]):
                 a, weight = points[queries[i], column], rule[WEIGHT, column]
-                span, cap, gap = rule[SPAN, column], rule[CAP, column], rule[GAP, column]
+                span, cap = rule[SPAN, column], rule[CAP, column]
+                if_missing = rule[IF_MISSING, column]
                 if form <= SQUARES:
                     for j in range(count):
-                        delta = _difference(a, strip[column, j], span, cap, gap)
+                        delta = _difference(a, strip[column, j], span, cap, if_missing)
                         total[j] += weight * (delta * delta)
                 else:
                     for j in range(count):
-                        total[j] += weight * _difference(a, strip[column, j], span, cap, gap)
+                        total[j] += weight * _difference(a, strip[column, j], span, cap, if_missing)
                         present[j] += 0.0 if np.isnan(a - strip[column, j]) else weight
             for j in range(count):
                 same = queries[i] == stored[first + j]
@@ -255,29 +256,31 @@ def _next_tile(waiting: Ints, left: int, gaps: Floats, priority: Floats, reach: 
 
 
 @inner_kernel
-def _insert(found: Ints, lengths: Floats, at: int, row: int, length: float) -> bool:
+def _insert(found: Ints, distances: Floats, at: int, row: int, length: float) -> bool:
     """Put a point in a sorted list if it belongs there. The lower row wins a tie."""
     place = last = found.shape[1] - 1
-    if length > lengths[at, last] or (length == lengths[at, last] and 0 <= found[at, last] < row):
+    if length > distances[at, last] or (
+        length == distances[at, last] and 0 <= found[at, last] < row
+    ):
         return False
     while place > 0 and (
-        length < lengths[at, place - 1]
-        or (length == lengths[at, place - 1] and not 0 <= found[at, place - 1] < row)
+        length < distances[at, place - 1]
+        or (length == distances[at, place - 1] and not 0 <= found[at, place - 1] < row)
     ):
-        found[at, place], lengths[at, place] = found[at, place - 1], lengths[at, place - 1]
+        found[at, place], distances[at, place] = found[at, place - 1], distances[at, place - 1]
         place -= 1
-    found[at, place], lengths[at, place] = row, length
+    found[at, place], distances[at, place] = row, length
     return True
 
 
 @kernel
 def compare_with_all(
-    queries: Floats, points: Floats, rule: Floats, form: int, found: Ints, lengths: Floats
+    queries: Floats, points: Floats, rule: Floats, form: int, found: Ints, distances: Floats
 ) -> None:
     """Fill the lists of a few new queries, for which packing tiles would cost the most."""
     for at in range(len(queries)):
         for row in range(len(points)):
-            _insert(found, lengths, at, row, _between(queries, at, points, row, rule, form))
+            _insert(found, distances, at, row, _between(queries, at, points, row, rule, form))
 
 
 @kernel
@@ -288,13 +291,13 @@ def settle(
     queries: Ints,
     among: Ints,
     found: Ints,
-    lengths: Floats,
+    distances: Floats,
 ) -> None:
     """Fill each query's list from its own row of ``among``, in which -1 is nobody."""
     for at, query in enumerate(queries):
         for row in among[at]:
             if row >= 0:
-                _insert(found, lengths, at, row, _distance(points, rule, form, query, row))
+                _insert(found, distances, at, row, _distance(points, rule, form, query, row))
 
 
 @kernel
@@ -310,7 +313,7 @@ def find_nearest(
     start: int,
     stop: int,
     found: Ints,
-    lengths: Floats,
+    distances: Floats,
 ) -> None:
     """Fill the lists of the query blocks ``start:stop`` with their nearest held points.
 
@@ -342,7 +345,7 @@ def find_nearest(
                 if (
                     floor[i] > reach
                     or max(key - summary[tile, 0], summary[tile, 1] - key) <= tolerance
-                    or (lengths[at, last] == 0 and summary[tile, 2] > found[at, last])
+                    or (distances[at, last] == 0 and summary[tile, 2] > found[at, last])
                 ):
                     continue
                 _screen(points, screen, asked, at, held, tile, rough)
@@ -358,8 +361,8 @@ def find_nearest(
                         if abs(keys[row] - key) <= tolerance:
                             continue
                         length = _distance(points, rule, screen.form, query, row)
-                        if _insert(found, lengths, at, row, length):
-                            reach = _bound(screen, lengths[at, last], 1.0)
+                        if _insert(found, distances, at, row, length):
+                            reach = _bound(screen, distances[at, last], 1.0)
                 limit[i] = reach
             widest = 0.0
             for i in range(count):
@@ -371,10 +374,10 @@ def find_nearest(
 def tiles_in_reach(screen: Screen, asked: Tiles, block: int, held: Tiles, radius: float) -> Mask:
     """Return which tiles can hold a point within ``radius`` of a query of the block."""
     reach = _bound(screen, radius, 1.0)
-    near = np.empty(len(held.values), np.bool_)
-    for tile in range(len(near)):
-        near[tile] = not _between_boxes(screen, asked, block, held, tile) > reach
-    return near
+    indices = np.empty(len(held.values), np.bool_)
+    for tile in range(len(indices)):
+        indices[tile] = not _between_boxes(screen, asked, block, held, tile) > reach
+    return indices
 
 
 @kernel

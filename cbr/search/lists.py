@@ -7,52 +7,52 @@ from cbr.runtime.threads import kernel
 
 
 @kernel
-def narrow(near: Ints, lengths: Floats, kept: Ints, renamed: Ints) -> tuple[Ints, Floats]:
+def narrow(indices: Ints, distances: Floats, kept: Ints, renamed: Ints) -> tuple[Ints, Floats]:
     """Return the lists of the kept cases, renamed, without the cases renamed to -1."""
-    shape = (len(kept), near.shape[1])
-    new_near, new_lengths = np.empty(shape, np.int64), np.empty(shape)
+    shape = (len(kept), indices.shape[1])
+    new_indices, new_distances = np.empty(shape, np.int64), np.empty(shape)
     for new, old in enumerate(kept):
         filled = 0
-        for place in range(near.shape[1]):
-            if near[old, place] >= 0 and renamed[near[old, place]] >= 0:
-                new_near[new, filled] = renamed[near[old, place]]
-                new_lengths[new, filled] = lengths[old, place]
+        for place in range(indices.shape[1]):
+            if indices[old, place] >= 0 and renamed[indices[old, place]] >= 0:
+                new_indices[new, filled] = renamed[indices[old, place]]
+                new_distances[new, filled] = distances[old, place]
                 filled += 1
-        for place in range(filled, near.shape[1]):
-            new_near[new, place], new_lengths[new, place] = -1, np.inf
-    return new_near, new_lengths
+        for place in range(filled, indices.shape[1]):
+            new_indices[new, place], new_distances[new, place] = -1, np.inf
+    return new_indices, new_distances
 
 
 @kernel
 def fill_from_matrix(
-    matrix: Floats, queries: Ints, among: Ints, near: Ints, lengths: Floats
+    matrix: Floats, queries: Ints, among: Ints, indices: Ints, distances: Floats
 ) -> None:
     """Fill each query's list from its row of distances. ``among`` ascends, which settles ties."""
-    last = near.shape[1] - 1
+    last = indices.shape[1] - 1
     for at, query in enumerate(queries):
         for row in among:
             length, place = matrix[query, row], last
-            if length < lengths[at, last] and row != query:
-                while place > 0 and length < lengths[at, place - 1]:
-                    near[at, place], lengths[at, place] = (
-                        near[at, place - 1],
-                        lengths[at, place - 1],
+            if length < distances[at, last] and row != query:
+                while place > 0 and length < distances[at, place - 1]:
+                    indices[at, place], distances[at, place] = (
+                        indices[at, place - 1],
+                        distances[at, place - 1],
                     )
                     place -= 1
-                near[at, place], lengths[at, place] = row, length
+                indices[at, place], distances[at, place] = row, length
 
 
 def merged(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
     """Return the nearest of two sets of lists, as many as the first has."""
-    near, lengths = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
-    order = np.lexsort((near, lengths))[:, : first[0].shape[1]]
-    return np.take_along_axis(near, order, axis=1), np.take_along_axis(lengths, order, axis=1)
+    indices, distances = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
+    order = np.lexsort((indices, distances))[:, : first[0].shape[1]]
+    return np.take_along_axis(indices, order, axis=1), np.take_along_axis(distances, order, axis=1)
 
 
 def nearest_in_rows(distances: Floats, k: int) -> tuple[Ints, Floats]:
     """Return the k least of each row, and their columns. The lower column wins a tie."""
-    near = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    return near, np.take_along_axis(distances, near, axis=1)
+    indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return indices, np.take_along_axis(distances, indices, axis=1)
 
 
 @kernel
@@ -69,17 +69,17 @@ def _winners(classes: Ints, weights: Floats) -> Ints:
     return winners
 
 
-def vote(near: Ints, codes: Ints, weights: Floats | None = None) -> Ints:
+def vote(indices: Ints, codes: Ints, weights: Floats | None = None) -> Ints:
     """Return the class that each list elects, or -1. A tie goes to the class that is nearest."""
-    weights = np.ones(near.shape) if weights is None else np.array(weights, order="C")
-    return _winners(np.ascontiguousarray(np.where(near >= 0, codes[near], -1)), weights)
+    weights = np.ones(indices.shape) if weights is None else np.array(weights, order="C")
+    return _winners(np.ascontiguousarray(np.where(indices >= 0, codes[indices], -1)), weights)
 
 
-def average(near: Ints, targets: Floats, weights: Floats | None = None) -> Floats:
+def average(indices: Ints, targets: Floats, weights: Floats | None = None) -> Floats:
     """Return the mean target of each list, or NaN for an empty one."""
-    shares = (near >= 0) * (1.0 if weights is None else weights)
+    shares = (indices >= 0) * (1.0 if weights is None else weights)
     with np.errstate(invalid="ignore"):
-        return (shares * targets[near]).sum(axis=1) / shares.sum(axis=1)
+        return (shares * targets[indices]).sum(axis=1) / shares.sum(axis=1)
 
 
 @kernel

@@ -29,8 +29,8 @@ class Neighbourhood:
         self.members = members  # Ascending rows of the space.
         self._targets = targets
         self._tolerance = tolerance
-        self._near = np.empty((len(members), 0), dtype=np.int64)
-        self._lengths = np.empty((len(members), 0))
+        self._indices = np.empty((len(members), 0), dtype=np.int64)
+        self._distances = np.empty((len(members), 0))
         self._enemy = np.full(len(members), -1)  # -1 until it is found.
         self._radius = np.full(len(members), np.inf)
 
@@ -42,7 +42,7 @@ class Neighbourhood:
         part = Neighbourhood(self.space, self.members[kept], self._targets[kept], self._tolerance)
         renamed = np.full(len(self) + 1, -1)
         renamed[kept] = np.arange(len(kept))
-        part._near, part._lengths = lists.narrow(self._near, self._lengths, kept, renamed)
+        part._indices, part._distances = lists.narrow(self._indices, self._distances, kept, renamed)
         part._enemy = renamed[self._enemy[kept]]
         part._radius = np.where(part._enemy >= 0, self._radius[kept], np.inf)
         return part
@@ -51,18 +51,18 @@ class Neighbourhood:
         """Return each case's min(k, n - 1) nearest others and their distances, nearest first."""
         k = min(whole_number("k", k, 0), max(len(self) - 1, 0))
         everyone = np.arange(len(self))
-        if k > self._near.shape[1]:
+        if k > self._indices.shape[1]:
             length = min(max(k, LIST_LENGTH), len(self) - 1)
-            self._near, self._lengths = self.search(everyone, everyone, length)
-        elif k and len(short := np.flatnonzero(self._near[:, k - 1] < 0)):
-            near, lengths = self.search(short, everyone, self._near.shape[1])
-            self._lengths[short], self._near[short] = lengths, near
-        return self._near[:, :k].copy(), self._lengths[:, :k].copy()
+            self._indices, self._distances = self.search(everyone, everyone, length)
+        elif k and len(short := np.flatnonzero(self._indices[:, k - 1] < 0)):
+            indices, distances = self.search(short, everyone, self._indices.shape[1])
+            self._distances[short], self._indices[short] = distances, indices
+        return self._indices[:, :k].copy(), self._distances[:, :k].copy()
 
     def known_lists(self, k: int) -> Ints:
         """Return lists at least as long as ``graph(k)`` gives; past that they may end in -1."""
         self.graph(k)
-        return self._near.copy()
+        return self._indices.copy()
 
     def search(
         self, queries: Ints, among: Ints, k: int, groups: Ints | None = None
@@ -72,8 +72,8 @@ class Neighbourhood:
         With a group for each case, those of the query's own group are passed over.
         """
         keys = None if groups is None else self._as_keys(groups)
-        found, lengths = self.space.nearest(self.members[queries], self.members[among], k, keys)
-        return self._positions[found], lengths
+        found, distances = self.space.nearest(self.members[queries], self.members[among], k, keys)
+        return self._positions[found], distances
 
     def distances(self, queries: Ints, stored: Ints) -> Floats:
         """Return the block of distances from each query to each stored case."""
@@ -153,30 +153,33 @@ class Neighbourhood:
         self, queries: Ints, keys: Floats | Ints, tolerance: float, k: int
     ) -> tuple[Ints, Floats]:
         rows = self.members[queries]
-        found, lengths = self.space.nearest(rows, self.members, k, self._as_keys(keys), tolerance)
-        return self._positions[found], lengths
+        found, distances = self.space.nearest(rows, self.members, k, self._as_keys(keys), tolerance)
+        return self._positions[found], distances
 
     @cached_property
     def _enemies(self) -> tuple[Ints, Floats]:
-        enemy, radius, near = self._enemy, self._radius, self._near
-        if near.size:
-            unlike = np.abs(self._targets[near] - self._targets[:, None]) > self._tolerance
-            unlike &= near >= 0
+        enemy, radius, indices = self._enemy, self._radius, self._indices
+        if indices.size:
+            unlike = np.abs(self._targets[indices] - self._targets[:, None]) > self._tolerance
+            unlike &= indices >= 0
             rows = np.flatnonzero(unlike.any(axis=1))
             first = unlike[rows].argmax(axis=1)
-            radius[rows], enemy[rows] = self._lengths[rows, first], near[rows, first]
+            radius[rows], enemy[rows] = self._distances[rows, first], indices[rows, first]
         rest = np.flatnonzero(enemy < 0)
-        found, lengths = self._nearest_unlike(rest, self._targets, self._tolerance, 1)
-        radius[rest], enemy[rest] = lengths[:, 0], found[:, 0]
+        found, distances = self._nearest_unlike(rest, self._targets, self._tolerance, 1)
+        radius[rest], enemy[rest] = distances[:, 0], found[:, 0]
         return frozen(enemy.copy()), frozen(radius.copy())
 
     @cached_property
     def _local_set_counts(self) -> tuple[Ints, Ints]:
         radius = self.enemies()[1]
         # A list that reaches the enemy already holds the whole local set.
-        listed = np.any((self._lengths >= radius[:, None]) & (self._near >= 0), axis=1)
-        members = (self._lengths < radius[:, None]) & listed[:, None]
-        sizes, holders = members.sum(axis=1), np.bincount(self._near[members], minlength=len(self))
+        listed = np.any((self._distances >= radius[:, None]) & (self._indices >= 0), axis=1)
+        members = (self._distances < radius[:, None]) & listed[:, None]
+        sizes, holders = (
+            members.sum(axis=1),
+            np.bincount(self._indices[members], minlength=len(self)),
+        )
         for queries, cases, inside in self.local_sets(np.flatnonzero(~listed)):
             sizes[queries], held = lists.tally(inside)
             holders[cases] += held

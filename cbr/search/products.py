@@ -41,18 +41,18 @@ class ProductIndex:
         error = (tiles.points.shape[1] + 16) * _ROUNDING * reach + 1e-30
         could_be_nearer = squares <= (squares[:, k - 1] + 2 * error)[:, None]
         shortlists[~could_be_nearer] = -1
-        found, lengths = kernels.empty_lists(len(queries), k)
+        found, distances = kernels.empty_lists(len(queries), k)
 
         def settle(start: int, stop: int) -> None:
             part = slice(start, stop)
-            lists = shortlists[part], found[part], lengths[part]
+            lists = shortlists[part], found[part], distances[part]
             kernels.settle(tiles.points, tiles.rule, tiles.form, queries[part], *lists)
 
         over_blocks(settle, len(queries), 10.0 * found.size * tiles.points.shape[1])
         if len(doubtful := np.flatnonzero(shortlists[:, -1] >= 0)):
             again = tiles.nearest(queries[doubtful], among, k, keys, tolerance)
-            found[doubtful], lengths[doubtful] = again
-        return found, lengths
+            found[doubtful], distances[doubtful] = again
+        return found, distances
 
     def _shortlists(
         self, queries: Ints, among: Ints, length: int, keys: Floats, tolerance: float

@@ -6,7 +6,7 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
 from cbr.runtime.threads import approximate_kernel, in_threads, serial_blas
-from cbr.search.kernels import CAP, GAP, ROOT_OF_SQUARES, SPAN, SQUARES, WEIGHT
+from cbr.search.kernels import CAP, IF_MISSING, ROOT_OF_SQUARES, SPAN, SQUARES, WEIGHT
 
 _LEAST_WIDTH_FOR_PRODUCTS = 12
 _STRIP = 512  # Fixed, so that rounding does not depend on the threads.
@@ -30,7 +30,7 @@ class RoughPoints:
             scaled = (points[start : start + step] - centre) / rule[SPAN] * factors
             self.coordinates[start : start + step] = scaled.clip(-_FARTHEST, _FARTHEST)
         self._caps = (rule[CAP] ** power * rule[WEIGHT]).astype(np.float32)
-        self._gaps = (rule[GAP] ** power * rule[WEIGHT]).astype(np.float32)
+        self._if_missing = (rule[IF_MISSING] ** power * rule[WEIGHT]).astype(np.float32)
         self.norms: Singles = np.einsum("ij,ij->i", self.coordinates, self.coordinates)
         is_uncapped = np.all((high - low) / rule[SPAN] <= rule[CAP])
         # A missing value makes its norm NaN, which fails the comparison too.
@@ -48,7 +48,9 @@ class RoughPoints:
                 np.matmul(self.coordinates[rows], asked, out=strip)
                 _from_products(self.norms[rows], self.norms[queries], self.form, strip)
             else:
-                _by_column(self.coordinates[rows], asked, self._caps, self._gaps, self.form, strip)
+                _by_column(
+                    self.coordinates[rows], asked, self._caps, self._if_missing, self.form, strip
+                )
 
         with serial_blas:
             deque(in_threads(fill, range(0, len(stored), _STRIP), out.size * len(asked) / 4), 0)
@@ -66,17 +68,17 @@ def _from_products(stored: Singles, asked: Singles, form: int, out: Singles) -> 
 
 @approximate_kernel
 def _by_column(
-    stored: Singles, asked: Singles, caps: Singles, gaps: Singles, form: int, out: Singles
+    stored: Singles, asked: Singles, caps: Singles, if_missing: Singles, form: int, out: Singles
 ) -> None:
     for i in range(len(stored)):
         for j in range(asked.shape[1]):
             out[i, j] = 0
         for column in range(len(asked)):
-            value, cap, gap = stored[i, column], caps[column], gaps[column]
+            value, cap, instead = stored[i, column], caps[column], if_missing[column]
             for j in range(asked.shape[1]):
                 apart = asked[column, j] - value
                 term = apart * apart if form <= SQUARES else abs(apart)
                 term = cap if term > cap else term
-                out[i, j] += term if term == term else gap
+                out[i, j] += term if term == term else instead
         for j in range(asked.shape[1] if form == ROOT_OF_SQUARES else 0):
             out[i, j] = np.sqrt(out[i, j])

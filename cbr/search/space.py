@@ -40,9 +40,9 @@ class MatrixIndex:
         """As ``Space.nearest``."""
         if keys is not None:
             return self._tiles.nearest(queries, among, k, keys, tolerance)
-        found, lengths = kernels.empty_lists(len(queries), k)
-        lists.fill_from_matrix(self._tiles.points, queries, np.sort(among), found, lengths)
-        return found, lengths
+        found, distances = kernels.empty_lists(len(queries), k)
+        lists.fill_from_matrix(self._tiles.points, queries, np.sort(among), found, distances)
+        return found, distances
 
 
 class Space:

@@ -14,26 +14,26 @@ class Tree(NamedTuple):
 
     first: Ints
     second: Ints
-    lengths: Floats
+    distances: Floats
     tied: bool  # False means that no other tree is as short.
 
 
 def spanning_tree(
-    near: Ints, lengths: Floats, nearest_outside: Callable[[Ints, Ints], tuple[Ints, Floats]]
+    indices: Ints, distances: Floats, nearest_outside: Callable[[Ints, Ints], tuple[Ints, Floats]]
 ) -> Tree:
     """Join each component to its nearest until one is left. Equal edges go to the lower rows.
 
-    ``near`` must be sorted by distance and then by row. It settles most edges; for the rest,
+    ``indices`` must be sorted by distance and then by row. It settles most edges; for the rest,
     ``nearest_outside(queries, components)`` gives the two nearest cases of other components.
     """
-    size = len(near)
+    size = len(indices)
     everyone = np.arange(size)
     component = np.arange(size)
     edges: list[tuple[Ints, Ints, Floats]] = [(everyone[:0], everyone[:0], np.zeros(0))]
     tied = False
-    floor = lengths[:, -1].copy() if size > 1 else np.zeros(size)  # No unlisted case is nearer.
+    floor = distances[:, -1].copy() if size > 1 else np.zeros(size)  # No unlisted case is nearer.
     while component.any():
-        other, length, level = _first_outside(near, lengths, component)
+        other, length, level = _first_outside(indices, distances, component)
         # One component may sit a round out, and the largest would cost the most to search from.
         active = component != np.bincount(component).argmax()
         shortest = np.full(size, np.inf)
@@ -56,17 +56,17 @@ def spanning_tree(
 
 
 @kernel
-def _first_outside(near: Ints, lengths: Floats, component: Ints) -> tuple[Ints, Floats, Ints]:
+def _first_outside(indices: Ints, distances: Floats, component: Ints) -> tuple[Ints, Floats, Ints]:
     """Return each list's first case of another component, and whether one as near may follow."""
-    size, width = near.shape
+    size, width = indices.shape
     other, length = np.empty(size, np.int64), np.empty(size)
     level = np.zeros(size, np.int64)
     for case in range(size):
         other[case], length[case] = -1, np.inf
         for place in range(width):
-            if component[near[case, place]] != component[case]:
-                other[case], length[case] = near[case, place], lengths[case, place]
-                level[case] = place + 1 == width or lengths[case, place + 1] == length[case]
+            if component[indices[case, place]] != component[case]:
+                other[case], length[case] = indices[case, place], distances[case, place]
+                level[case] = place + 1 == width or distances[case, place + 1] == length[case]
                 break
     return other, length, level
 

@@ -8,7 +8,7 @@ import numpy as np
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.runtime.threads import in_threads, over_blocks
 from cbr.search import kernels
-from cbr.search.kernels import CAP, GAP, MATRIX, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
+from cbr.search.kernels import CAP, IF_MISSING, MATRIX, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
 
 _ROUNDING = 2.0**-23
 
@@ -26,7 +26,7 @@ class TileIndex:
         self, queries: Ints, among: Ints, k: int, keys: Floats | None, tolerance: float
     ) -> tuple[Ints, Floats]:
         """As ``Space.nearest``."""
-        found, lengths = kernels.empty_lists(len(queries), k)
+        found, distances = kernels.empty_lists(len(queries), k)
         order = self._by_place(queries)
         among = among[self._by_place(among)]
         if keys is None:
@@ -45,13 +45,13 @@ class TileIndex:
         )
         fixed = (self.points, self.rule, self._screen, asked, held, keys, float(tolerance), summary)
         over_blocks(
-            lambda start, stop: kernels.find_nearest(*fixed, start, stop, found, lengths),
+            lambda start, stop: kernels.find_nearest(*fixed, start, stop, found, distances),
             len(asked.values),
             self._work(queries, among),
         )
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
-        return found[back], lengths[back]
+        return found[back], distances[back]
 
     def within(
         self, queries: Ints, radii: Floats, among: Ints
@@ -152,10 +152,12 @@ def _coarsen(points: Floats, rule: Floats, form: int) -> tuple[Singles, Screen]:
     power = 2 if form <= kernels.SQUARES else 1
     low = np.nan_to_num(np.fmin.reduce(points, axis=0))
     extent = (np.nan_to_num(np.fmax.reduce(points, axis=0)) - low) / rule[SPAN]
-    gappy = np.isnan(points).any(axis=0)
-    caps = np.where(gappy, np.minimum(rule[CAP], rule[GAP]), rule[CAP])
-    free = ~gappy & (extent <= caps)
-    tight = not np.any(gappy & ((np.minimum(extent, rule[CAP]) > rule[GAP]) | (rule[GAP] == 0)))
+    incomplete = np.isnan(points).any(axis=0)
+    caps = np.where(incomplete, np.minimum(rule[CAP], rule[IF_MISSING]), rule[CAP])
+    free = ~incomplete & (extent <= caps)
+    tight = not np.any(
+        incomplete & ((np.minimum(extent, rule[CAP]) > rule[IF_MISSING]) | (rule[IF_MISSING] == 0))
+    )
     columns = np.argsort(~free, kind="stable")
     width = -(-len(columns) // UNROLL) * UNROLL
     factor = rule[WEIGHT] ** (1 / power)

@@ -8,8 +8,8 @@ from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.limits import check_size
 from cbr.search import kernels
-from cbr.search.kernels import CAP, GAP, SPAN, WEIGHT
-from cbr.similarity.encodings import GAP_CODE, CategoryVectors, Encoding, Fill, Ranks
+from cbr.search.kernels import CAP, IF_MISSING, SPAN, WEIGHT
+from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, Encoding, Fill, Ranks
 from cbr.similarity.fitted import FittedMetric
 from cbr.similarity.metrics import counts_by_category
 
@@ -50,25 +50,25 @@ class Unweighted:
     def typical_terms(self, cases: CaseBase) -> Floats:
         """Return what each encoded column adds to the distance of two cases, on average."""
         points, rule = self.scaled(cases.first_values(1000)), self.metric.rule
-        gaps = [points - np.roll(points, shift, axis=0) for shift in (1, 2, 3)]
-        terms = np.minimum(np.abs(np.vstack(gaps)), rule[CAP])
+        differences = [points - np.roll(points, shift, axis=0) for shift in (1, 2, 3)]
+        terms = np.minimum(np.abs(np.vstack(differences)), rule[CAP])
         power = 2 if self.metric.form == kernels.ROOT_OF_SQUARES else 1
-        return (np.where(np.isnan(terms), rule[GAP], terms) ** power).mean(axis=0)
+        return (np.where(np.isnan(terms), rule[IF_MISSING], terms) ** power).mean(axis=0)
 
 
 def unweighted(cases: CaseBase, scaling: str, norm: str, categories: str, gaps: str) -> Unweighted:
     """Fit a metric in which every attribute weighs the same.
 
     Numbers are scaled by their range, by the range of the middle 90%, or by rank. Two categories
-    differ by 1, or by how their solutions differ (Stanfill & Waltz 1986). A gap differs by 1, or is
-    the median or one more category.
+    differ by 1, or by how their solutions differ (Stanfill & Waltz 1986). A missing value differs
+    by 1, or is the median or one more category.
     """
     table, encodings = cases.table, list[Encoding]()
     values, numeric = table.values, np.flatnonzero(~table.nominal)
     present = [np.sort(column[~np.isnan(column)]) for column in values.T[numeric]]
     present = [column if len(column) else np.zeros(1) for column in present]
     if gaps == "typical":
-        fillers = np.full(values.shape[1], float(GAP_CODE))
+        fillers = np.full(values.shape[1], float(MISSING_CODE))
         fillers[numeric] = [column[len(column) // 2] for column in present]
         encodings.append(Fill(fillers))
     spans, caps = np.ones(values.shape[1]), np.where(table.nominal, 1, np.inf)

@@ -10,7 +10,7 @@ import numpy as np
 from cbr.arrays import Floats, Ints
 from cbr.errors import InputError
 
-GAP_CODE, UNSEEN_CODE = -2, -1  # Among the codes of categories.
+MISSING_CODE, UNSEEN_CODE = -2, -1  # Among the codes of categories.
 _UNDERFLOW = 1e-140  # The squares in a shorter vector may have vanished.
 _SMALLEST = 1e-308
 
@@ -24,16 +24,16 @@ class UnitLength:
     def __call__(self, values: Floats) -> Floats:
         vectors = np.empty((len(values), len(self.factors) + 1))
         scaled = np.multiply(values, self.factors, out=vectors[:, :-1])
-        lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
-        if np.isnan(lengths).any():
+        norms = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+        if np.isnan(norms).any():
             raise InputError(
                 "The cosine metric cannot measure missing values. Fill them, or use heom."
             )
-        tiny = np.flatnonzero(lengths < _UNDERFLOW)
+        tiny = np.flatnonzero(norms < _UNDERFLOW)
         scaled[tiny] /= np.maximum(np.abs(scaled[tiny]).max(axis=1, keepdims=True), _SMALLEST)
-        lengths[tiny] = np.linalg.norm(scaled[tiny], axis=1)
-        scaled /= np.where(lengths > 0, lengths, 1)[:, None]
-        vectors[:, -1] = lengths == 0
+        norms[tiny] = np.linalg.norm(scaled[tiny], axis=1)
+        scaled /= np.where(norms > 0, norms, 1)[:, None]
+        vectors[:, -1] = norms == 0
         return vectors
 
 
@@ -41,7 +41,7 @@ class UnitLength:
 class CategoryVectors:
     """Each of some ``columns`` replaced by a vector for its category.
 
-    A column's table has a row for each code, then one for a gap, and last one for an unseen value.
+    A column's table has a row for each code, then one for missing, and last one for unseen.
     """
 
     columns: Ints
@@ -50,7 +50,7 @@ class CategoryVectors:
     def __call__(self, values: Floats) -> Floats:
         parts, done = [], 0
         for column, table in zip(self.columns, self.tables, strict=True):
-            codes = np.nan_to_num(values[:, column], nan=GAP_CODE).astype(np.int64)
+            codes = np.nan_to_num(values[:, column], nan=MISSING_CODE).astype(np.int64)
             codes[codes >= len(table) - 2] = UNSEEN_CODE
             parts += [values[:, done:column], table[codes]]
             done = column + 1
@@ -74,7 +74,7 @@ class Ranks:
 
 @dataclass(frozen=True, eq=False)
 class Fill:
-    """Each gap replaced by its column's value."""
+    """Each missing value replaced by its column's value."""
 
     fillers: Floats
 

@@ -9,9 +9,9 @@ from cbr.cases.table import Table
 from cbr.limits import check_neighbours
 from cbr.runtime.progress import progress
 from cbr.search import kernels, lists
-from cbr.search.kernels import WEIGHT
+from cbr.search.kernels import CAP, WEIGHT
 from cbr.search.space import Space
-from cbr.similarity.encodings import GAP_CODE, Encoding, Fill
+from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
 _FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.
@@ -39,10 +39,10 @@ class FittedMetric:
         return np.require(values if used.all() else values[:, used], np.float64, ["C", "W"])
 
     def filling_gaps(self, stored: Table) -> "FittedMetric":
-        """Return the metric as most programs apply it: a gap is the mean, or one more category."""
+        """Return the metric as most programs apply it: missing is the mean, or one more category."""
         present = ~np.isnan(stored.values)
         means = np.nansum(stored.values, axis=0) / np.maximum(present.sum(axis=0), 1)
-        fill = Fill(np.where(stored.nominal, GAP_CODE, means))
+        fill = Fill(np.where(stored.nominal, MISSING_CODE, means))
         return replace(self, encodings=(fill, *self.encodings))
 
     def space(self, values: Floats) -> Space:
@@ -57,12 +57,14 @@ class FittedMetric:
                 self.nearest(queries[at : at + step], stored, k)
                 for at in range(0, len(queries), step)
             ]
-            return np.vstack([near for near, _ in parts]), np.vstack([far for _, far in parts])
+            return np.vstack([indices for indices, _ in parts]), np.vstack(
+                [far for _, far in parts]
+            )
         asked, best = self.encode(queries), kernels.empty_lists(len(queries), 0)
         for start in progress(range(0, len(stored), step), "comparing"):
             block = stored.take(np.arange(start, min(start + step, len(stored))))
-            near, lengths = self.nearest_points(asked, self.encode(block.values), k)
-            found = np.where(near >= 0, near + start, -1), lengths
+            indices, distances = self.nearest_points(asked, self.encode(block.values), k)
+            found = np.where(indices >= 0, indices + start, -1), distances
             best = lists.merged(best, found) if start else found
         return best
 
@@ -70,9 +72,9 @@ class FittedMetric:
         """As ``nearest``, for cases that are encoded already."""
         check_neighbours(len(queries), k)
         if len(queries) <= _FEW_QUERIES or len(queries) * stored.size <= _FEW_STEPS:
-            found, lengths = kernels.empty_lists(len(queries), k)
-            kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, lengths)
-            return found, lengths
+            found, distances = kernels.empty_lists(len(queries), k)
+            kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, distances)
+            return found, distances
         space = self._space_of(np.vstack([stored, queries]))
         return space.nearest(np.arange(len(stored), len(space)), np.arange(len(stored)), k)
 
@@ -82,6 +84,13 @@ class FittedMetric:
 
     def _space_of(self, points: Floats) -> Space:
         return Space(points, self._used_rule, self.form)
+
+
+def column_rule(width: int, *, weight: float = 1.0) -> Floats:
+    """Return the rule for columns that are already scaled: no cap, and 1 for a missing value."""
+    rule = np.ones((4, width))
+    rule[CAP], rule[WEIGHT] = np.inf, weight
+    return rule
 
 
 @dataclass(frozen=True)

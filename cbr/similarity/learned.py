@@ -12,7 +12,7 @@ from cbr.search.kernels import SPAN
 from cbr.similarity import projection, registry
 from cbr.similarity.attributes import Unweighted, unweighted
 from cbr.similarity.encodings import Projection, UnitLength
-from cbr.similarity.fitted import FittedMetric, Fixed
+from cbr.similarity.fitted import FittedMetric, Fixed, column_rule
 from cbr.similarity.metrics import cosine
 from cbr.similarity.registry import EQUAL, FOREST, NCA, PROJECTION
 from cbr.similarity.weighting import forest_weights, nca_weights
@@ -34,8 +34,8 @@ _WORDS = {
     "rank": "numbers scaled by rank",
     "overlap": "categories the same or not",
     "differences": "categories compared by their solutions",
-    "far": "a gap far from everything",
-    "typical": "a gap taken for the median, or for one more category",
+    "far": "a missing value far from everything",
+    "typical": "a missing value taken for the median, or for one more category",
 }
 
 
@@ -127,7 +127,7 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
         plain = Unweighted(own, np.arange(len(cases.weights) + 1) % len(cases.weights))
         factors = np.ones(len(plain.owners))
     else:
-        # Only vectors can be projected, so categories and gaps must become numbers.
+        # Only vectors can be projected, so categories and missing values must become numbers.
         plain = unweighted(sample, similarity.scaling, "euclidean", "differences", "typical")
         factors = np.sqrt(nca_weights(sample, plain, seed))[plain.owners] / plain.metric.rule[SPAN]
     centre = plain.metric.encode(sample.values).mean(axis=0)
@@ -139,12 +139,12 @@ def _projected(similarity: Similarity, cases: CaseBase, seed: int) -> Fit:
         encodings = (*plain.metric.encodings, Projection(centre, factors[:, None] * matrix))
         width = matrix.shape[1]
         if on_sphere:
-            rule = np.repeat([[1], [np.inf], [1], [0.5]], width + 1, axis=1)
+            rule = column_rule(width + 1, weight=0.5)
             return FittedMetric(
                 kernels.SQUARES, rule, 2.0, (*encodings, UnitLength(np.ones(width)))
             )
         shares = np.bincount(plain.owners, variances * np.sum(matrix**2, axis=1))
-        rule = np.repeat([[1], [np.inf], [1], [1]], width, axis=1)
+        rule = column_rule(width)
         importances = shares / (shares.sum() or 1)
         diameter = 2 * float(np.linalg.norm(examples.points @ matrix, axis=1).max()) or 1.0
         return FittedMetric(kernels.ROOT_OF_SQUARES, rule, diameter, encodings, importances)
@@ -168,6 +168,6 @@ def _examples(
     return projection.Examples(
         points=((plain.metric.encode(cases.values) - centre) * factors).astype(np.float32),
         targets=cases.solutions.standardised(),
-        kin=np.arange(len(cases)) if cases.group_codes is None else cases.group_codes,
+        groups=np.arange(len(cases)) if cases.group_codes is None else cases.group_codes,
         numeric=cases.solutions.is_averaged,
     )

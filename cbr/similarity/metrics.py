@@ -10,9 +10,9 @@ from cbr.cases.table import Table
 from cbr.errors import InputError, unknown
 from cbr.limits import check_size
 from cbr.search import kernels
-from cbr.search.kernels import GAP
-from cbr.similarity.encodings import GAP_CODE, CategoryVectors, UnitLength
-from cbr.similarity.fitted import FittedMetric
+from cbr.search.kernels import IF_MISSING
+from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, UnitLength
+from cbr.similarity.fitted import FittedMetric, column_rule
 from cbr.solutions import Solutions
 
 
@@ -84,14 +84,13 @@ def manhattan(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
 def gower(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """Mean of range-scaled differences over the attributes that both cases have."""
     rule = _range_rule(table, weights)
-    rule[GAP] = 0
+    rule[IF_MISSING] = 0
     return FittedMetric(kernels.MEAN_OF_PRESENT, rule, 1.0)
 
 
 def cosine(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """One minus the cosine, which is half the squared distance between unit vectors."""
-    width = len(weights) + 1
-    rule = np.repeat([[1], [np.inf], [1], [0.5]], width, axis=1)
+    rule = column_rule(len(weights) + 1, weight=0.5)
     return FittedMetric(kernels.SQUARES, rule, 2.0, (UnitLength(np.sqrt(weights)),))
 
 
@@ -104,11 +103,13 @@ def hvdm(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     for column in nominal.tolist():
         counts = counts_by_category(table, column, np.eye(count)[classes])
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        shares[GAP_CODE] = np.nan
+        shares[MISSING_CODE] = np.nan
         profiles.append(shares)
     rule = np.repeat(_rule(4 * deviations(table.values), table, weights), repeats, axis=1)
-    rule[GAP] = 0
-    rule[GAP, np.cumsum(repeats) - repeats] = 1  # A missing category counts once, not per class.
+    rule[IF_MISSING] = 0
+    rule[IF_MISSING, np.cumsum(repeats) - repeats] = (
+        1  # A missing category counts once, not per class.
+    )
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, (CategoryVectors(nominal, profiles),))
 
 
@@ -121,7 +122,7 @@ def deviations(values: Floats) -> Floats:
 
 def counts_by_category(table: Table, column: int, indicators: Floats) -> Floats:
     """Sum the cases' rows of ``indicators`` by category, in the rows of ``CategoryVectors``."""
-    codes = np.nan_to_num(table.values[:, column], nan=GAP_CODE).astype(np.int64)
+    codes = np.nan_to_num(table.values[:, column], nan=MISSING_CODE).astype(np.int64)
     counts = np.zeros((len(table.categories[column]) + 2, indicators.shape[1]))  # type: ignore[arg-type]
     np.add.at(counts, codes, indicators)
     return counts

@@ -7,14 +7,13 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from cbr.arrays import Floats, Ints, Singles
-from cbr.runtime.threads import stop_if_abandoned
+from cbr.similarity.descent import adam
 
 _SHRINKAGE = 0.5  # Of the scatter within classes, towards a sphere.
 _WITHIN_KEPT = 0.3  # So much of that scatter counts as worth keeping too.
 _SPARE_DIMENSIONS = 32  # Beyond the C - 1 that tell C classes apart.
 _MOST_DIMENSIONS, _MOST_COLUMNS = 256, 1024
 _SLICES = 8  # A numeric target is cut into so many classes for the first step.
-_MOMENTUM, _MEMORY = 0.8, 0.95  # Adam's two rates of decay.
 _NOISE = 0.05  # The chance that any case has, so that a wrong label pulls only so hard.
 _LEAST_STORED, _STORED_OF_EACH_CLASS, _MOST_KEPT = 256, 5, 1500  # In one step.
 
@@ -36,11 +35,11 @@ FOR_ATTRIBUTES = Descent(steps=40, queries=96, rate=0.08, sharpness=4, on_sphere
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Examples:
-    """Centred points with their solutions. A case is no neighbour of one with the same ``kin``."""
+    """Centred points with their solutions. A case is no neighbour of one in its own group."""
 
     points: Singles
     targets: Floats
-    kin: Ints
+    groups: Ints
     numeric: bool
 
 
@@ -87,17 +86,13 @@ def nca_matrix(
     drawn = max(_LEAST_STORED, _STORED_OF_EACH_CLASS * classes) if kept is None else _MOST_KEPT
     steps = descent.steps if kept is None else descent.steps * 3 // 5
     rate = descent.rate * np.sqrt(np.mean(start**2)) * (1 if kept is None else 0.5)
-    matrix, momentum, energy = start.copy(), np.zeros_like(start), 0.0
-    for step in range(1, steps + 1):
-        stop_if_abandoned()
+
+    def slope_at(matrix: Singles) -> Singles:
         queries = random.integers(size, size=descent.queries)
         among = random.choice(stored, min(drawn, _MOST_KEPT, len(stored)), replace=False)
-        slope = _slope(examples, matrix, queries, among, descent)
-        momentum += (1 - _MOMENTUM) * (slope - momentum)
-        energy += (1 - _MEMORY) * (float(np.mean(slope**2)) - energy)
-        scale = (1 - _MOMENTUM**step) * np.sqrt(energy / (1 - _MEMORY**step)) + 1e-12
-        matrix -= np.float32(rate * (1.2 - step / steps) / scale) * momentum
-    return matrix
+        return _slope(examples, matrix, queries, among, descent)
+
+    return adam(start, slope_at, steps=steps, rate=rate)
 
 
 def _slope(
@@ -106,12 +101,12 @@ def _slope(
     """Return the slope of the queries' loss by each entry of the matrix, up to a factor."""
     points = examples.points[np.append(queries, among)]
     projected = points @ matrix
-    lengths = np.linalg.norm(projected, axis=1, keepdims=True) + np.float32(1e-12)
-    projected = projected / lengths if descent.on_sphere else projected
+    norms = np.linalg.norm(projected, axis=1, keepdims=True) + np.float32(1e-12)
+    projected = projected / norms if descent.on_sphere else projected
     asked, stored = projected[: len(queries)], projected[len(queries) :]
 
     nearness = np.float32(descent.sharpness) * (2 * asked @ stored.T - np.sum(stored**2, axis=1))
-    nearness[examples.kin[queries, None] == examples.kin[among]] = -1e9
+    nearness[examples.groups[queries, None] == examples.groups[among]] = -1e9
     chances = np.exp(np.maximum(nearness - nearness.max(axis=1, keepdims=True), -30))
     chances /= chances.sum(axis=1, keepdims=True)
     truth, solutions = examples.targets[queries, None], examples.targets[among]
@@ -124,5 +119,5 @@ def _slope(
     by_point = np.vstack([by_nearness @ stored, by_stored])
     if descent.on_sphere:
         along = np.sum(by_point * projected, axis=1, keepdims=True)
-        by_point = (by_point - along * projected) / lengths
+        by_point = (by_point - along * projected) / norms
     return points.T @ by_point

@@ -13,7 +13,7 @@ from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points
 from cbr.search import kernels
 from cbr.similarity.attributes import unweighted
 from cbr.similarity.encodings import Fill, Projection
-from cbr.similarity.fitted import FittedMetric
+from cbr.similarity.fitted import FittedMetric, column_rule
 from cbr.similarity.metrics import as_weights
 
 EQUAL, FOREST, NCA, PROJECTION = BUILT_IN = ("equal", "forest", "nca", "projection")
@@ -77,8 +77,8 @@ def _projecting(matrix: np.ndarray, cases: CaseBase) -> FittedMetric:
     if len(matrix) != len(cases.table.names) or not (matrix.size and np.isfinite(matrix).all()):
         raise InputError("A matrix needs a row of finite numbers for each attribute.")
     centre = cases.values.mean(axis=0, dtype=np.float64)
-    rule = np.repeat([[1], [np.inf], [1], [1]], matrix.shape[1], axis=1)
-    encodings = Fill(centre), Projection(centre, matrix)  # A query may have a gap.
+    rule = column_rule(matrix.shape[1])
+    encodings = Fill(centre), Projection(centre, matrix)  # A query may lack a value.
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, encodings)
 
 

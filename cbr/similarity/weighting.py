@@ -6,9 +6,10 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Singles
 from cbr.cases.casebase import CaseBase
-from cbr.runtime.threads import approximate_kernel, stop_if_abandoned
-from cbr.search.kernels import CAP, GAP, ROOT_OF_SQUARES
+from cbr.runtime.threads import approximate_kernel
+from cbr.search.kernels import CAP, IF_MISSING, ROOT_OF_SQUARES
 from cbr.similarity.attributes import Unweighted
+from cbr.similarity.descent import adam
 
 _MOST_CASES = 5000
 _TREES, _ATTRIBUTES_OFFERED, _LEAF = 30, 0.3, 3
@@ -17,7 +18,6 @@ _QUERIES, _STORED, _MOST_KEPT = 48, 192, 1000  # In one step.
 _SHARPNESS = 2.0  # At the start, in standard deviations of the distances.
 _PENALTY = 0.7  # In cases' worth of evidence.
 _NOISE = np.float32(0.05)  # The chance that any case has, so that a wrong label pulls only so hard.
-_MOMENTUM, _MEMORY = 0.8, 0.95  # Adam's two rates of decay.
 _NEGLIGIBLE = 0.01  # Of the largest attribute's share of the distance.
 _OUT_OF_REACH = 12  # A case this much farther than the nearest has no chance.
 
@@ -43,9 +43,9 @@ def forest_weights(cases: CaseBase, plain: Unweighted, seed: int) -> Floats:
 class _Problem(NamedTuple):
     points: Singles
     targets: Singles
-    kin: Ints  # A case cannot be drawn by one with the same number.
+    groups: Ints  # A case cannot be drawn by one with the same number.
     caps: Singles
-    gaps: Singles
+    if_missing: Singles
     numeric: bool
     squared: bool
 
@@ -78,20 +78,15 @@ def nca_weights(
     if start is not None and start @ typical > 0:
         roots = np.sqrt(start / np.maximum(units, 1e-9) * (units @ typical) / (start @ typical))
     units *= _SHARPNESS / max(float(np.linalg.norm(units * typical)), 1e-9)
-    momentum, energy = np.zeros(len(roots)), 0.0
-    for step in range(1, steps + 1):
-        stop_if_abandoned()
+
+    def slope_at(roots: Floats) -> Floats:
         queries = random.integers(len(rows), size=_QUERIES)
         among = stored[random.permutation(len(stored))[:drawn]]
         by_column = _slopes(problem, queries, among, (units * roots**2)[owners])
         by_weight = np.bincount(owners, by_column) + _PENALTY / len(rows) * typical
-        slope = 2 * roots * units * by_weight
-        momentum = _MOMENTUM * momentum + (1 - _MOMENTUM) * slope
-        # One scale for all the attributes, or the noise of the useless ones would be magnified.
-        energy = _MEMORY * energy + (1 - _MEMORY) * np.mean(slope**2)
-        scale = np.sqrt(energy / (1 - _MEMORY**step)) + 1e-12
-        rate = _RATE * (1.2 - step / steps)
-        roots = np.maximum(roots - rate * momentum / (1 - _MOMENTUM**step) / scale, 0.0)
+        return 2 * roots * units * by_weight
+
+    roots = adam(roots, slope_at, steps=steps, rate=_RATE, floor=0.0)
     return _without_negligible(units * roots**2, typical)
 
 
@@ -107,13 +102,15 @@ def _typical_terms(cases: CaseBase, plain: Unweighted) -> Floats:
 
 def _problem(cases: CaseBase, plain: Unweighted, rows: Ints) -> _Problem:
     points, squared = plain.scaled(cases.values[rows]), plain.metric.form == ROOT_OF_SQUARES
-    caps, gaps = (plain.metric.rule[[CAP, GAP]] ** (2 if squared else 1)).astype(np.float32)
+    caps, if_missing = (plain.metric.rule[[CAP, IF_MISSING]] ** (2 if squared else 1)).astype(
+        np.float32
+    )
     return _Problem(
         points=(points - np.nan_to_num(np.fmin.reduce(points, axis=0))).astype(np.float32),
         targets=cases.solutions.subset(rows).standardised().astype(np.float32),
-        kin=rows if cases.group_codes is None else cases.group_codes[rows],
+        groups=rows if cases.group_codes is None else cases.group_codes[rows],
         caps=caps,
-        gaps=gaps,
+        if_missing=if_missing,
         numeric=cases.solutions.is_averaged,
         squared=squared,
     )
@@ -136,7 +133,7 @@ def _add_slopes(
     among: Ints,
     weights: Singles,
     terms: Singles,
-    lengths: Singles,
+    distances: Singles,
     chances: Singles,
     slopes: Singles,
 ) -> None:
@@ -144,23 +141,23 @@ def _add_slopes(
     targets, numeric, squared = problem.targets, problem.numeric, problem.squared
     for query in queries:
         for j in range(count):
-            lengths[j] = 1e9 if problem.kin[among[j]] == problem.kin[query] else 0
+            distances[j] = 1e9 if problem.groups[among[j]] == problem.groups[query] else 0
         for column in range(width):
             value, weight = problem.points[query, column], weights[column]
-            cap, gap = problem.caps[column], problem.gaps[column]
+            cap, if_missing = problem.caps[column], problem.if_missing[column]
             for j in range(count):
                 apart = columns[column, j] - value
                 term = apart * apart if squared else abs(apart)
                 term = cap if term > cap else term
-                term = term if term == term else gap
+                term = term if term == term else if_missing
                 terms[column, j] = term
-                lengths[j] += weight * term
+                distances[j] += weight * term
         nearest = np.float32(np.inf)
         for j in range(count):
-            nearest = min(nearest, lengths[j])
+            nearest = min(nearest, distances[j])
         total = mean = np.float32(0)
         for j in range(count):
-            excess = lengths[j] - nearest
+            excess = distances[j] - nearest
             chances[j] = np.exp(-excess) if excess < _OUT_OF_REACH else 0
             answer = targets[among[j]]
             total += chances[j]

@@ -42,9 +42,8 @@ class Classes(Solutions):
         return known[codes].astype(np.float64)
 
     def decode(self, targets: Floats) -> Array:
-        return np.append(pd.Index(self.classes, tupleize_cols=False).astype(object), [None])[
-            targets.astype(np.int64)
-        ]
+        classes = pd.Index(self.classes, tupleize_cols=False).astype(object)  # Dates stay dates.
+        return np.append(classes, [None])[targets.astype(np.int64)]
 
     def similarity(self, first: Floats, second: Floats) -> Floats:
         return (first == second).astype(np.float64)

@@ -42,7 +42,7 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     else:
         scores, suspicions = label_doubts(cases, seed)
         suggested, cut_off = cases.classes[suspicions.suggested], best_cut_off(scores)
-    near, groups = cases.neighbours(_SHOWN), identical(cases)
+    indices, groups = cases.neighbours(_SHOWN), identical(cases)
     table = pd.DataFrame(
         {
             "row": cases.rows,
@@ -51,12 +51,12 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
             "suggested": suggested,
             "id": cases.ids,
             "label": cases.labels,
-            "neighbours": as_objects(cases.ids)[near].tolist(),
-            "neighbour_labels": labels[near].tolist(),
+            "neighbours": as_objects(cases.ids)[indices].tolist(),
+            "neighbour_labels": labels[indices].tolist(),
             "duplicate": np.bincount(groups)[groups] > 1,
             "conflicting": _conflicting(cases, groups),
         }
-        | text_columns(cases, text=np.arange(len(cases)), nearest_text=near[:, 0])
+        | text_columns(cases, text=np.arange(len(cases)), nearest_text=indices[:, 0])
     ).sort_values(["score", "row"], ascending=[False, True], ignore_index=True)
     table.attrs["cut_off"] = cut_off
     return table
@@ -129,9 +129,9 @@ def _conflicting(cases: CaseBase, groups: Ints) -> Mask:
 
 def _outlying_targets(cases: CaseBase) -> tuple[Floats, Floats]:
     """Score each target's distance from its neighbours' median, against the spread among them."""
-    near = cases.neighbours(2 * _SHOWN)
-    expected = np.median(cases.targets[near[:, :_SHOWN]], axis=1)
+    indices = cases.neighbours(2 * _SHOWN)
+    expected = np.median(cases.targets[indices[:, :_SHOWN]], axis=1)
     errors = np.abs(cases.targets - expected)
     usual = np.median(errors) or errors.mean()
-    spread = 1.4826 * np.maximum(np.median(errors[near], axis=1), usual)
+    spread = 1.4826 * np.maximum(np.median(errors[indices], axis=1), usual)
     return errors / np.maximum(errors + _OUTLYING * spread, 1e-300), expected

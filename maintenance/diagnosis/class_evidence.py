@@ -31,7 +31,7 @@ class ClassEvidence:
 
     def __init__(self, cases: CaseBase, opinions: dict[str, Floats]) -> None:
         self._codes, self._sizes, self._opinions = cases.codes, cases.class_sizes, opinions
-        self._near, self._lengths = cases.neighbourhood.graph(NEIGHBOURS)
+        self._indices, self._distances = cases.neighbourhood.graph(NEIGHBOURS)
         shares = np.array([*_WEIGHT_OF_VOTES.values(), *map(_WEIGHT_OF_OPINION.get, opinions)])
         shares *= _WEIGHT_OF_ALL_SHARES / shares.sum()
         self.usual_weights = np.array([*shares, _WEIGHT_OF_SIZE, _WEIGHT_OF_NEARNESS])
@@ -49,19 +49,19 @@ class ClassEvidence:
         return self._votes(block, trust, _RESEMBLANCE_REACH) + _LEAST_RESEMBLANCE
 
     def _votes(self, block: Ints, trust: Floats, reach: float) -> Floats:
-        near = self._near[block]
-        votes = np.exp(-np.arange(near.shape[1]) / reach) * trust[near]
-        return self._by_class(np.add, near, votes / votes.sum(axis=1, keepdims=True))
+        indices = self._indices[block]
+        votes = np.exp(-np.arange(indices.shape[1]) / reach) * trust[indices]
+        return self._by_class(np.add, indices, votes / votes.sum(axis=1, keepdims=True))
 
     def _nearness(self, block: Ints, trust: Floats) -> Floats:
         """Return how near each class comes: 1 if it touches, and 0 at the last neighbour."""
-        near, lengths = self._near[block], self._lengths[block]
-        farthest = np.maximum(lengths[:, -1:], 1e-100)
-        return self._by_class(np.maximum, near, (1 - lengths / farthest) * trust[near])
+        indices, distances = self._indices[block], self._distances[block]
+        farthest = np.maximum(distances[:, -1:], 1e-100)
+        return self._by_class(np.maximum, indices, (1 - distances / farthest) * trust[indices])
 
-    def _by_class(self, combine: np.ufunc, near: Ints, values: Floats) -> Floats:
-        count, classes = len(near), len(self._sizes)
-        cells = np.arange(count)[:, None] * classes + self._codes[near]
+    def _by_class(self, combine: np.ufunc, indices: Ints, values: Floats) -> Floats:
+        count, classes = len(indices), len(self._sizes)
+        cells = np.arange(count)[:, None] * classes + self._codes[indices]
         combined = np.zeros(count * classes)
         combine.at(combined, cells.ravel(), values.ravel())
         return combined.reshape(count, classes)

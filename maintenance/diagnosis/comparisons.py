@@ -17,8 +17,8 @@ def nearest_of_class(
     found: list[dict[int, float]] = [{} for _ in queries]
     for code in np.unique(codes):
         asking, members = np.flatnonzero(codes == code), np.flatnonzero(cases.codes == code)
-        near, lengths = cases.neighbourhood.search(queries[asking], members, count)
-        for at, others, distances in zip(asking, near, lengths, strict=True):
+        indices, lengths = cases.neighbourhood.search(queries[asking], members, count)
+        for at, others, distances in zip(asking, indices, lengths, strict=True):
             is_case = others >= 0
             found[at] = dict(zip(others[is_case].tolist(), distances[is_case], strict=True))
     return found

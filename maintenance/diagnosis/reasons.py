@@ -56,19 +56,19 @@ def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> p
         raise InputError(f"Give one step name for each of the {len(cases)} cases.")
     gone = np.flatnonzero(~kept)
     gone = gone[np.argsort(cases.rows[gone])]
-    near, lengths = cases.neighbourhood.graph(k)
+    indices, distances = cases.neighbourhood.graph(k)
     among_kept = cases.neighbourhood.search(gone, np.flatnonzero(kept), min(k, int(kept.sum())))
-    return _table(cases, gone, steps, (near[gone], lengths[gone]), among_kept)
+    return _table(cases, gone, steps, (indices[gone], distances[gone]), among_kept)
 
 
 def explain_some(cases: CaseBase, kept: Mask, gone: Ints, k: int, steps: Array) -> pd.DataFrame:
     """As ``explain``, for a few deleted cases of very many. It builds no neighbour graph."""
     queries, members = cases.take(gone).as_queries(), np.flatnonzero(kept)
-    near, lengths = cases.retrieve_values(queries, k + 1)
-    others = np.argsort(near == gone[:, None], axis=1, kind="stable")[:, :-1]
-    among_all = np.take_along_axis(near, others, 1), np.take_along_axis(lengths, others, 1)
-    near, lengths = cases.subset(kept).retrieve_values(queries, k)
-    return _table(cases, gone, steps, among_all, (members[near], lengths))
+    indices, distances = cases.retrieve_values(queries, k + 1)
+    others = np.argsort(indices == gone[:, None], axis=1, kind="stable")[:, :-1]
+    among_all = np.take_along_axis(indices, others, 1), np.take_along_axis(distances, others, 1)
+    indices, distances = cases.subset(kept).retrieve_values(queries, k)
+    return _table(cases, gone, steps, among_all, (members[indices], distances))
 
 
 def _table(
@@ -79,9 +79,9 @@ def _table(
     among_kept: tuple[Ints, Floats],
 ) -> pd.DataFrame:
     before = list(_verdicts(cases, gone, among_all[0], among_all[1] == 0))
-    near, lengths = among_kept
-    after = list(_verdicts(cases, gone, near, lengths == 0))
-    nearest_kept = near[:, 0] if near.size else np.full(len(gone), -1)
+    indices, distances = among_kept
+    after = list(_verdicts(cases, gone, indices, distances == 0))
+    nearest_kept = indices[:, 0] if indices.size else np.full(len(gone), -1)
     reasons = [_reason(*both) for both in zip(before, after, strict=True)]
     objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
     sentence, answers = (
@@ -114,15 +114,17 @@ def as_objects(values: Array) -> Array:
     )
 
 
-def _verdicts(cases: CaseBase, judged: Ints, near: Ints, touching: Mask) -> Iterator[_Verdict]:
-    if near.shape[1] == 0:
+def _verdicts(cases: CaseBase, judged: Ints, indices: Ints, touching: Mask) -> Iterator[_Verdict]:
+    if indices.shape[1] == 0:
         return iter([_Verdict([], [], None, False, False, False) for _ in judged])
-    predicted = cases.predictions(near)
-    backing, tied = np.ones(near.shape, dtype=bool), np.zeros(len(judged), dtype=bool)
+    predicted = cases.predictions(indices)
+    backing, tied = np.ones(indices.shape, dtype=bool), np.zeros(len(judged), dtype=bool)
     if cases.solutions.has_classes:
-        backing = cases.codes[near] == predicted[:, None]
-        tied = backing.sum(axis=1) == (cases.codes[near] == cases.codes[judged, None]).sum(axis=1)
-    voters = as_objects(cases.ids)[near]
+        backing = cases.codes[indices] == predicted[:, None]
+        tied = backing.sum(axis=1) == (cases.codes[indices] == cases.codes[judged, None]).sum(
+            axis=1
+        )
+    voters = as_objects(cases.ids)[indices]
     return map(
         _Verdict,
         voters.tolist(),

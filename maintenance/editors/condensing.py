@@ -24,10 +24,10 @@ class CNN(Voting):
     concepts = ("redundancy", "vote", "iterated", "incremental", "border")
 
     def select(self, cases: CaseBase) -> Mask:
-        near, rule = cases.neighbourhood, vote_rule(cases, self.k)
+        neighbourhood, rule = cases.neighbourhood, vote_rule(cases, self.k)
         store = mask_of(np.unique(cases.codes, return_index=True)[1], len(cases))
         stored, width = np.flatnonzero(store), len(rule.voters)
-        listed, lengths = np.full((len(cases), width), -1), np.full((len(cases), width), np.inf)
+        listed, distances = np.full((len(cases), width), -1), np.full((len(cases), width), np.inf)
         met = dict.fromkeys(range(0, len(cases), _BLOCK), 0)  # How much of the store, by block.
         while min(met.values()) < len(stored):
             for start in met:
@@ -35,13 +35,15 @@ class CNN(Voting):
                 new, met[start] = stored[met[start] :], len(stored)
                 if len(block) == 0 or len(new) == 0:
                     continue
-                found = near.search(block, new, width)
-                listed[block], lengths[block] = lists.merged((listed[block], lengths[block]), found)
+                found = neighbourhood.search(block, new, width)
+                listed[block], distances[block] = lists.merged(
+                    (listed[block], distances[block]), found
+                )
                 wrong = ~cases.agree(cases.predictions(listed[block]), cases.targets[block])
                 if wrong.any():
                     rest = block[wrong.argmax() :]
-                    among = near.distances(rest, rest)
-                    walks.store_the_wrong(rule, rest, listed[rest], lengths[rest], among, store)
+                    among = neighbourhood.distances(rest, rest)
+                    walks.store_the_wrong(rule, rest, listed[rest], distances[rest], among, store)
                     stored = np.append(stored, rest[store[rest]])
         return store
 

@@ -52,12 +52,14 @@ class IB3(Limited):
             else:
                 judge = rng.integers(len(store))
             stored[case] = codes[store[judge]] != codes[case]
-            near = store[distances <= distances[judge]]
-            tried[near] += 1
-            right[near] += codes[near] == codes[case]
-            least_accuracy[near] = _bound(right[near], tried[near], -accept)
+            indices = store[distances <= distances[judge]]
+            tried[indices] += 1
+            right[indices] += codes[indices] == codes[case]
+            least_accuracy[indices] = _bound(right[indices], tried[indices], -accept)
             least_frequency = _bound(seen, seen.sum(), -drop)
-            stored[near] = _bound(right[near], tried[near], drop) >= least_frequency[codes[near]]
+            stored[indices] = (
+                _bound(right[indices], tried[indices], drop) >= least_frequency[codes[indices]]
+            )
         return stored & is_acceptable(np.arange(len(cases)))
 
 

@@ -64,13 +64,13 @@ class LSBo(BuiltIn):
 
     def select(self, cases: CaseBase) -> Mask:
         smooth = edit(LSSm(), cases)
-        near = cases.subset(smooth).neighbourhood
-        (sizes, _), (_, radius) = near.local_set_counts(), near.enemies()
-        kept = np.zeros(len(near), dtype=bool)
+        neighbourhood = cases.subset(smooth).neighbourhood
+        (sizes, _), (_, radius) = neighbourhood.local_set_counts(), neighbourhood.enemies()
+        kept = np.zeros(len(neighbourhood), dtype=bool)
         for block in _blocks(np.argsort(sizes, kind="stable")):
-            _, to_kept = near.search(block, np.flatnonzero(kept), 1)
+            _, to_kept = neighbourhood.search(block, np.flatnonzero(kept), 1)
             block = block[to_kept[:, 0] >= radius[block]]
-            kept[first_come(block, radius[block] > near.distances(block, block).T)] = True
+            kept[first_come(block, radius[block] > neighbourhood.distances(block, block).T)] = True
         return mask_of(np.flatnonzero(smooth)[kept], len(cases))
 
 

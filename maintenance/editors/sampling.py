@@ -65,24 +65,26 @@ class RMHC(Voting):
     random_state: int | None = 0
 
     def select(self, cases: CaseBase) -> Mask:
-        total, near, rule = len(cases), cases.neighbourhood, vote_rule(cases, self.k)
+        total, neighbourhood, rule = len(cases), cases.neighbourhood, vote_rule(cases, self.k)
         default = max(math.ceil(total / 10), self.k * len(np.unique(cases.codes)))
         size = min(default, total - 1) if self.keep is None else count_of(self.keep, total)
         rng = np.random.default_rng(self.random_state)
         members, others = np.split(rng.permutation(total), [size])
         groups = cases.group_codes  # A case does not count as solved by its own group.
         everyone, width = np.arange(total), len(rule.voters) + 1
-        listed, lengths = near.search(everyone, members, width, groups)
+        listed, distances = neighbourhood.search(everyone, members, width, groups)
         fitness = cases.agree(cases.predictions(listed[:, :-1]), cases.targets).sum()
         for _ in range(whole_number("steps", self.steps, 0) if len(others) else 0):
             out, into = rng.integers(len(members)), rng.integers(len(others))
             leaving, coming = members[out], others[into]
-            to_coming = near.distances_to(coming)
+            to_coming = neighbourhood.distances_to(coming)
             if groups is not None:
                 to_coming[groups == groups[coming]] = np.inf
-            solved = walks.solved_after_swap(rule, listed, lengths, leaving, coming, to_coming)
+            solved = walks.solved_after_swap(rule, listed, distances, leaving, coming, to_coming)
             if solved > fitness:
                 fitness, members[out], others[into] = solved, coming, leaving
-                moved = np.flatnonzero((listed == leaving).any(1) | (to_coming <= lengths[:, -1]))
-                listed[moved], lengths[moved] = near.search(moved, members, width, groups)
+                moved = np.flatnonzero((listed == leaving).any(1) | (to_coming <= distances[:, -1]))
+                listed[moved], distances[moved] = neighbourhood.search(
+                    moved, members, width, groups
+                )
         return mask_of(members, total)

@@ -35,23 +35,23 @@ class ShrinkingSet:
         self.rule = vote_rule(cases, k)
         self._needed = len(self.rule.voters) + 1
         self.alive = np.ones(len(cases), dtype=bool) if alive is None else alive.copy()
-        near = cases.neighbourhood.known_lists(self._needed + _MARGIN + 1)
+        indices = cases.neighbourhood.known_lists(self._needed + _MARGIN + 1)
         self.lists = walks.Lists(
             alive=self.alive,
-            near=near,
-            spare=((near >= 0) & self.alive[near]).sum(axis=1) - self._needed,
+            indices=indices,
+            spare=((indices >= 0) & self.alive[indices]).sum(axis=1) - self._needed,
             starts=np.empty(len(cases) + 1, dtype=np.int64),
-            associates=np.empty(near.size, dtype=np.int64),
+            associates=np.empty(indices.size, dtype=np.int64),
         )
         self.refill()
 
     def refill(self) -> None:
         """Search again for the cases whose lists are short, or nearly so."""
-        near, spare = self.lists.near, self.lists.spare
+        indices, spare = self.lists.indices, self.lists.spare
         tracked = np.ones_like(self.alive) if self._track_deleted else self.alive
         short, living = np.flatnonzero(tracked & (spare < _MARGIN)), np.flatnonzero(self.alive)
-        length, plenty = near.shape[1], 2 * len(near)
-        near[short] = self._neighbourhood.search(short, living, length)[0]
+        length, plenty = indices.shape[1], 2 * len(indices)
+        indices[short] = self._neighbourhood.search(short, living, length)[0]
         holds_everyone = len(living) - self.alive[short] <= length
         spare[short] = np.where(holds_everyone, plenty, length - self._needed)
         spare[~tracked] = plenty

@@ -28,7 +28,7 @@ class Lists(NamedTuple):
     """Neighbour lists over a set that shrinks."""
 
     alive: Mask
-    near: Ints
+    indices: Ints
     spare: Ints  # How many more deletions each list can bear.
     starts: Ints  # The cases whose list holds c are associates[starts[c]:starts[c + 1]].
     associates: Ints
@@ -55,8 +55,8 @@ def _is_right(rule: VoteRule, count: int, case: int) -> bool:
 @kernel
 def _gather(lists: Lists, rule: VoteRule, case: int, without: Case) -> int:
     count = 0
-    for place in range(lists.near.shape[1]):
-        other = lists.near[case, place]
+    for place in range(lists.indices.shape[1]):
+        other = lists.indices[case, place]
         if other >= 0 and other != without and lists.alive[other]:
             rule.voters[count] = other
             count += 1
@@ -88,15 +88,15 @@ def index_associates(lists: Lists, tracked: Ints, length: int) -> None:
         lists.starts[case] = 0
     for case in tracked:
         for place in range(length):
-            if lists.near[case, place] >= 0:
-                lists.starts[lists.near[case, place]] += 1
+            if lists.indices[case, place] >= 0:
+                lists.starts[lists.indices[case, place]] += 1
     for case in range(1, len(lists.starts)):
         lists.starts[case] += lists.starts[case - 1]
     for case in tracked:
         for place in range(length):
-            if lists.near[case, place] >= 0:
-                lists.starts[lists.near[case, place]] -= 1
-                lists.associates[lists.starts[lists.near[case, place]]] = case
+            if lists.indices[case, place] >= 0:
+                lists.starts[lists.indices[case, place]] -= 1
+                lists.associates[lists.starts[lists.indices[case, place]]] = case
 
 
 @kernel
@@ -208,16 +208,22 @@ def keep_the_best_covers(
 
 @kernel
 def _gather_with(
-    rule: VoteRule, near: Ints, lengths: Floats, at: int, without: Case, extra: Case, length: float
+    rule: VoteRule,
+    indices: Ints,
+    distances: Floats,
+    at: int,
+    without: Case,
+    extra: Case,
+    length: float,
 ) -> int:
     """Gather voters from list ``at``, as it would be with one case out and another in."""
     count = place = 0
     while count < len(rule.voters):
-        listed = near[at, place] if place < near.shape[1] else _NOBODY
+        listed = indices[at, place] if place < indices.shape[1] else _NOBODY
         if extra >= 0 and (
             listed < 0
-            or length < lengths[at, place]
-            or (length == lengths[at, place] and extra < listed)
+            or length < distances[at, place]
+            or (length == distances[at, place] and extra < listed)
         ):
             rule.voters[count], extra = extra, _NOBODY
             count += 1
@@ -232,31 +238,31 @@ def _gather_with(
 
 @kernel
 def store_the_wrong(
-    rule: VoteRule, block: Ints, near: Ints, lengths: Floats, among: Floats, store: Mask
+    rule: VoteRule, block: Ints, indices: Ints, distances: Floats, among: Floats, store: Mask
 ) -> None:
     """CNN on a block of cases, given their neighbours in the store and their mutual distances."""
     for at, case in enumerate(block):
-        count = _gather_with(rule, near, lengths, at, _NOBODY, _NOBODY, 0.0)
+        count = _gather_with(rule, indices, distances, at, _NOBODY, _NOBODY, 0.0)
         if _is_right(rule, count, case):
             continue
         store[case] = True
         for later in range(at + 1, len(block)):
             row, length = case, among[later, at]
-            for place in range(near.shape[1]):
-                listed, other = near[later, place], lengths[later, place]
+            for place in range(indices.shape[1]):
+                listed, other = indices[later, place], distances[later, place]
                 if length < other or (length == other and row < listed):
-                    near[later, place], lengths[later, place] = row, length
+                    indices[later, place], distances[later, place] = row, length
                     row, length = listed, other
 
 
 @kernel
 def solved_after_swap(
-    rule: VoteRule, near: Ints, lengths: Floats, leaving: int, coming: int, to_coming: Floats
+    rule: VoteRule, indices: Ints, distances: Floats, leaving: int, coming: int, to_coming: Floats
 ) -> int:
     """RMHC: count the cases that the subset would solve with one member swapped."""
     solved = 0
-    for case in range(len(near)):
+    for case in range(len(indices)):
         extra = _NOBODY if case == coming or to_coming[case] == np.inf else coming
-        count = _gather_with(rule, near, lengths, case, leaving, extra, to_coming[case])
+        count = _gather_with(rule, indices, distances, case, leaving, extra, to_coming[case])
         solved += _is_right(rule, count, case)
     return solved

@@ -56,9 +56,8 @@ class Findings:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """Each editor's mean rank and figures, and whether it is on the Pareto front."""
-        figures = [
-            each for each in SCORES if (each, self.task) != ("balanced_accuracy", REGRESSION)
-        ]
+        has_classes = kind_of(self.task).has_classes
+        figures = [each for each in SCORES if has_classes or each != "balanced_accuracy"]
         table = self.ranks.to_frame()
         for figure in (*figures, "seconds"):
             means = self._by_dataset(figure).loc[self._complete.index, table.index].mean()

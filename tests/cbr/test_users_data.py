@@ -63,7 +63,7 @@ def test_an_asymmetric_similarity_is_called_with_the_stored_case_first():
 
     cases = metacbr.CaseBase([0.0, 1.0, 4.0], list("aab"), similarity=similarity)
     assert cases.neighbours(1).ravel().tolist() == [1, 2, 1]
-    assert sorted(cases.neighbourhood.spanning_tree().lengths) == pytest.approx([0.155, 0.265])
+    assert sorted(cases.neighbourhood.spanning_tree().distances) == pytest.approx([0.155, 0.265])
 
 
 def test_an_unbounded_distance_is_scaled_by_the_largest():

@@ -14,7 +14,7 @@ _FIRST_COLUMNS = 32  # So many tell most rows of a wide table apart.
 
 
 def identical(cases: CaseBase) -> Ints:
-    """Number the cases alike if their values are the same, gaps too.
+    """Number the cases alike if their values are the same, missing ones too.
 
     Cases without attributes are identical if their distance is 0.
     """

@@ -17,7 +17,7 @@ from cbr.search.spanning import join
 def near_duplicates(cases: CaseBase, within: float) -> Ints:
     """Number the cases alike if a chain of steps, each of at most ``within``, joins them.
 
-    Identical rows are joined too, even where their gaps put them apart. The search is exact.
+    Identical rows are joined too, even where missing values put them apart. The search is exact.
     """
     if isinstance(within, bool) or not (isinstance(within, Real) and 0 <= within < np.inf):
         raise InputError(f"within must be a distance of at least 0, not {within!r}.")
@@ -32,28 +32,28 @@ def near_duplicates(cases: CaseBase, within: float) -> Ints:
 def near_copies(cases: CaseBase) -> Ints:
     """Number the cases alike if they should share a fold: copies, exact or slightly changed.
 
-    Rows within ``default_within`` are joined, not counting the gaps that they share, unless more
-    than 16 different ones chain together: that is a dense region. It uses the neighbour graph, so
-    past 20,000 cases it finds exact copies only.
+    Rows within ``default_within`` are joined, not counting the values that both lack, unless
+    more than 16 different ones chain together: that is a dense region. It uses the neighbour graph,
+    so past 20,000 cases it finds exact copies only.
     """
     groups = copies(cases)
     if len(cases) > MOST_CASES_FOR_THE_GRAPH:
         return groups
     same = identical(cases)
     distinct = one_of_each(cases, same)
-    near, lengths = lists_among(cases, distinct)
-    radius = radius_of(cases, distinct, near, lengths)
+    indices, distances = lists_among(cases, distinct)
+    radius = radius_of(cases, distinct, indices, distances)
     if radius == 0:
         return groups
-    rows, places = np.nonzero(lengths <= radius)
-    first, second = distinct[rows], near[rows, places]
+    rows, places = np.nonzero(distances <= radius)
+    first, second = distinct[rows], indices[rows, places]
     chains = np.arange(len(cases))
     join(chains, first, second)
     is_short = np.bincount(chains[distinct])[chains[first]] <= LIST_LENGTH
     coincides = np.bincount(same)[same] > np.bincount(groups)[groups]
     chosen = is_short & ~coincides[first] & ~coincides[second]
-    if cases.measures_values:  # A row with many gaps is close to any that agrees on the rest.
-        gaps = np.packbits(np.isnan(cases.values), axis=1)
-        chosen &= np.all(gaps[first] == gaps[second], axis=1)
+    if cases.measures_values:  # A row that lacks much is close to any that shares the rest.
+        missing = np.packbits(np.isnan(cases.values), axis=1)
+        chosen &= np.all(missing[first] == missing[second], axis=1)
     join(groups, first[chosen], second[chosen])
     return groups

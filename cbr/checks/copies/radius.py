@@ -48,52 +48,52 @@ def lists_among(cases: CaseBase, distinct: Ints) -> tuple[Ints, Floats]:
     """Return each distinct row's nearest distinct rows, and their distances."""
     cases.nearest(LIST_LENGTH)  # The subset starts from these lists, and so do later users.
     ascending = np.sort(distinct)
-    near, lengths = cases.subset(ascending).nearest(LIST_LENGTH)
+    indices, distances = cases.subset(ascending).nearest(LIST_LENGTH)
     order = np.searchsorted(ascending, distinct)
-    return ascending[near[order]], _past_own_gaps(cases, distinct, lengths[order])
+    return ascending[indices[order]], _past_own_missing(cases, distinct, distances[order])
 
 
-def _past_own_gaps(cases: CaseBase, rows: Ints, lengths: Floats) -> Floats:
-    """Take out of each row's distances what its gaps put between it and even a copy."""
+def _past_own_missing(cases: CaseBase, rows: Ints, distances: Floats) -> Floats:
+    """Take out of each row's distances what its missing values put between it and a copy."""
     if not cases.measures_values:
-        return lengths
+        return distances
     gappy = np.flatnonzero(np.isnan(cases.values.sum(axis=1))[rows])
     if len(gappy) == 0:
-        return lengths
+        return distances
     twice = cases.fitted_metric.space(cases.values[np.tile(rows[gappy], 2)])
     own = np.zeros((len(rows), 1))
     own[gappy, 0] = twice.pair_distances(*np.arange(len(twice)).reshape(2, -1))
     power = 2 if cases.fitted_metric.form == ROOT_OF_SQUARES else 1
-    rest = lengths**power - own**power
+    rest = distances**power - own**power
     return np.where(rest > _ROUNDING * own**power, rest, 0) ** (1 / power)
 
 
-def radius_of(cases: CaseBase, distinct: Ints, near: Ints, lengths: Floats) -> float:
+def radius_of(cases: CaseBase, distinct: Ints, indices: Ints, distances: Floats) -> float:
     """As ``default_within``, from the lists of the first distinct rows or of them all."""
-    least = _PARAPHRASE if _are_embeddings(cases, lengths) else 0.0
+    least = _PARAPHRASE if _are_embeddings(cases, distances) else 0.0
     if len(distinct) < _FEWEST_RECORDS:
         return least
     power = 2 if cases.metric == "cosine" else 1  # One minus the cosine is a squared length.
-    radius = _before_the_gap(lengths ** (1 / power)) ** power
+    radius = _before_the_gap(distances ** (1 / power)) ** power
     radius = float(f"{radius:.2g}")
-    if radius <= least or _close_by_chance(cases, distinct, near, lengths, radius):
+    if radius <= least or _close_by_chance(cases, distinct, indices, distances, radius):
         return least
     return radius
 
 
-def _are_embeddings(cases: CaseBase, lengths: Floats) -> bool:
+def _are_embeddings(cases: CaseBase, distances: Floats) -> bool:
     is_wide = cases.metric == "cosine" and len(cases.table.names) >= _EMBEDDING_WIDTH
-    return is_wide and lengths.size > 0 and bool(np.median(lengths[:, -1]) >= _EMBEDDING_REACH)
+    return is_wide and distances.size > 0 and bool(np.median(distances[:, -1]) >= _EMBEDDING_REACH)
 
 
-def _before_the_gap(lengths: Floats) -> float:
+def _before_the_gap(distances: Floats) -> float:
     """Return the radius whose pairs most outnumber chance, as the pairs just past it show it."""
-    reach = np.median(lengths[:, -1])
+    reach = np.median(distances[:, -1])
     if not 0 < reach < np.inf:
         return 0.0
     radii = _SHARE_OF_REACH * reach * 2.0 ** -np.arange(0, 30, 0.25)
-    ends = np.sort(lengths[:, -1])
-    ordered = np.sort(lengths[lengths > 0])
+    ends = np.sort(distances[:, -1])
+    ordered = np.sort(distances[distances > 0])
     found = np.searchsorted(ordered, radii, "right") / 2  # Each pair is in two lists.
     chance = np.full(len(radii), np.inf)
     for gap in _GAPS:
@@ -107,7 +107,7 @@ def _before_the_gap(lengths: Floats) -> float:
 
 
 def _close_by_chance(
-    cases: CaseBase, distinct: Ints, near: Ints, lengths: Floats, radius: float
+    cases: CaseBase, distinct: Ints, indices: Ints, distances: Floats, radius: float
 ) -> bool:
     """Say whether the attributes explain the gap, as categories and coarse numbers can.
 
@@ -116,12 +116,12 @@ def _close_by_chance(
     """
     if not cases.table.names:
         return False
-    is_listed_whole = (lengths[:, 0] <= radius) & (lengths[:, -1] > radius)
+    is_listed_whole = (distances[:, 0] <= radius) & (distances[:, -1] > radius)
     some = np.flatnonzero(is_listed_whole)[: _SAMPLE // 4]
     if len(some) == 0:
         return True
-    rows, places = np.nonzero(lengths[some] <= radius)
-    changes = _differences(cases, distinct[some[rows]], near[some[rows], places])
+    rows, places = np.nonzero(distances[some] <= radius)
+    changes = _differences(cases, distinct[some[rows]], indices[some[rows], places])
     usual = np.quantile(changes, 0.75, axis=0, method="lower")
     sample = distinct[:_SAMPLE]
     at_random = _differences(cases, sample, np.roll(sample, 1))
@@ -132,8 +132,8 @@ def _close_by_chance(
     for at in np.flatnonzero(usual == 0):
         codes, values = pd.factorize(cases.values[distinct, at], use_na_sentinel=False)
         agreed = pd.factorize(agreed * len(values) + codes)[0]
-    partners = np.bincount(agreed)[agreed[: len(lengths)]] - 1
-    return bool(_COST_OF_CHANCE * shares.prod() * partners.sum() > np.sum(lengths <= radius))
+    partners = np.bincount(agreed)[agreed[: len(distances)]] - 1
+    return bool(_COST_OF_CHANCE * shares.prod() * partners.sum() > np.sum(distances <= radius))
 
 
 def _differences(cases: CaseBase, first: Ints, second: Ints) -> Floats:

@@ -50,29 +50,29 @@ def problem_of(cases: CaseBase, k: int) -> Problem:
 def _nearest(ranks: Ranks, mask: Mask, depth: int) -> Ranks:
     """Return the ranks of each case's nearest members, in a column. Its loops are vectorised."""
     size = len(mask)
-    near, carried = np.empty((depth, size), np.int32), np.empty(size, np.int32)
-    near.fill(_NOBODY)
+    indices, carried = np.empty((depth, size), np.int32), np.empty(size, np.int32)
+    indices.fill(_NOBODY)
     for member in range(size):
         if mask[member]:
             for case in range(size):
                 carried[case] = ranks[member, case]
             for place in range(depth):
                 for case in range(size):
-                    held, new = near[place, case], carried[case]
-                    near[place, case], carried[case] = min(held, new), max(held, new)
-    return near
+                    held, new = indices[place, case], carried[case]
+                    indices[place, case], carried[case] = min(held, new), max(held, new)
+    return indices
 
 
 @inner_kernel
-def _is_solved(codes: Ints, near: Ranks, case: int, depth: int, absent: int) -> bool:
+def _is_solved(codes: Ints, indices: Ranks, case: int, depth: int, absent: int) -> bool:
     """Say whether the first ``depth`` of a case's list, less the one at ``absent``, are right."""
     winner, most = -1, 0
     for place in range(depth):
-        if place != absent and near[place, case] != _NOBODY:
-            code, votes = codes[near[place, case] & _MEMBER], 1
+        if place != absent and indices[place, case] != _NOBODY:
+            code, votes = codes[indices[place, case] & _MEMBER], 1
             for later in range(place + 1, depth):
-                if later != absent and near[later, case] != _NOBODY:
-                    votes += codes[near[later, case] & _MEMBER] == code
+                if later != absent and indices[later, case] != _NOBODY:
+                    votes += codes[indices[later, case] & _MEMBER] == code
             if votes > most:
                 winner, most = code, votes
             if 2 * most >= depth:
@@ -83,9 +83,9 @@ def _is_solved(codes: Ints, near: Ranks, case: int, depth: int, absent: int) -> 
 @kernel
 def count_solved(problem: Problem, mask: Mask) -> int:
     """Return how many cases a subset of m solves. O(n m k)."""
-    near, solved = _nearest(problem.ranks, mask, problem.k), 0
+    indices, solved = _nearest(problem.ranks, mask, problem.k), 0
     for case in range(len(mask)):
-        solved += _is_solved(problem.codes, near, case, problem.k, problem.k)
+        solved += _is_solved(problem.codes, indices, case, problem.k, problem.k)
     return solved
 
 
@@ -96,27 +96,29 @@ def fitness_of(problem: Problem, masks: Mask) -> Ints:
 
 
 @inner_kernel
-def _tally(problem: Problem, near: Ranks, case: int, sign: int, gains: Ints, polled: Ints) -> None:
+def _tally(
+    problem: Problem, indices: Ranks, case: int, sign: int, gains: Ints, polled: Ints
+) -> None:
     """Add or take back a case's part in what deleting each of its voters would gain."""
     codes, k = problem.codes, problem.k
-    before = _is_solved(codes, near, case, k + 1, k)
+    before = _is_solved(codes, indices, case, k + 1, k)
     for place in range(k):
-        if near[place, case] != _NOBODY:
-            voter = near[place, case] & _MEMBER
-            gains[voter] += sign * (_is_solved(codes, near, case, k + 1, place) - before)
+        if indices[place, case] != _NOBODY:
+            voter = indices[place, case] & _MEMBER
+            gains[voter] += sign * (_is_solved(codes, indices, case, k + 1, place) - before)
             polled[voter] += sign
 
 
 @inner_kernel
-def _replace(ranks: Ranks, near: Ranks, case: int, place: int, members: Ints) -> None:
+def _replace(ranks: Ranks, indices: Ranks, case: int, place: int, members: Ints) -> None:
     """Take one member off a case's list, and put the next nearest at its end."""
-    last, coming = near[-1, case], _NOBODY
+    last, coming = indices[-1, case], _NOBODY
     for member in members:
         rank = ranks[member, case]
         coming = rank if last < rank < coming else coming
-    for later in range(place + 1, len(near)):
-        near[later - 1, case] = near[later, case]
-    near[-1, case] = coming
+    for later in range(place + 1, len(indices)):
+        indices[later - 1, case] = indices[later, case]
+    indices[-1, case] = coming
 
 
 @kernel
@@ -126,11 +128,11 @@ def search_locally(problem: Problem, mask: Mask, threshold: int, seed: int) -> t
     Returns the gain in fitness, and the evaluations spent: a try costs the share of the cases that
     poll that member. Each member's gain is kept up to date, so a try only looks it up.
     """
-    size, near = len(mask), _nearest(problem.ranks, mask, problem.k + 1)
+    size, indices = len(mask), _nearest(problem.ranks, mask, problem.k + 1)
     gains, polled = np.zeros(size, np.int64), np.zeros(size, np.int64)
     members, count = np.empty(size, np.int64), 0
     for case in range(size):
-        _tally(problem, near, case, 1, gains, polled)
+        _tally(problem, indices, case, 1, gains, polled)
         members[count] = case
         count += mask[case]
     gained = effort = tried = 0
@@ -148,11 +150,11 @@ def search_locally(problem: Problem, mask: Mask, threshold: int, seed: int) -> t
         mask[member], members[tried], tried = False, members[count], 0
         for case in range(size):
             rank = problem.ranks[member, case]
-            if rank <= near[-1, case] and rank != _NOBODY:
+            if rank <= indices[-1, case] and rank != _NOBODY:
                 place = 0
-                while near[place, case] != rank:
+                while indices[place, case] != rank:
                     place += 1
-                _tally(problem, near, case, -1, gains, polled)
-                _replace(problem.ranks, near, case, place, members[:count])
-                _tally(problem, near, case, 1, gains, polled)
+                _tally(problem, indices, case, -1, gains, polled)
+                _replace(problem.ranks, indices, case, place, members[:count])
+                _tally(problem, indices, case, 1, gains, polled)
     return gained, effort / size
