@@ -13,13 +13,19 @@ class Caution(UserWarning):
     """Something that the user should know of. The command line shows it as a note."""
 
 
+def listed(things: Iterable[object], most: int) -> str:
+    """Return the first few things for a message: "a, b and 3 more"."""
+    names = [str(each) for each in things]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """Return the error for a name that is not among the known ones."""
     names = [str(each) for each in known]
     close = get_close_matches(str(name), names, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    shown = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
-    return InputError(f"There is no {what} {name!r}. {hint}Choose from: {shown}.")
+    return InputError(f"There is no {what} {name!r}. {hint}Choose from: {listed(names, 40)}.")
 
 
 def whole_number(name: str, value: object, least: int = 1) -> int:

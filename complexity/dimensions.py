@@ -3,8 +3,11 @@
 import numpy as np
 
 from cbr.cases.targets import TASKS
+from cbr.similarity.scaling import (
+    centred,
+)
 from complexity.registry import HIGHER, LOWER, measure
-from complexity.subject import Subject, centred, shared
+from complexity.subject import Subject, shared
 
 _EXPLAINED = 0.95
 

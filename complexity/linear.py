@@ -5,9 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.arrays import Floats, Ints
+from cbr.similarity.scaling import (
+    centred,
+    column_means,
+)
 from complexity.planes import least_hinge_loss, svm_plane
 from complexity.registry import HIGHER, LOWER, measure
-from complexity.subject import Subject, centred, column_means, points_within, shared
+from complexity.subject import Subject, points_within, shared
 
 MOST_CASES_IN_A_PAIR = 2000
 _MOST_CASES_IN_ALL_PAIRS = 40_000

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.errors import whole_number
+from cbr.errors import listed, whole_number
 from cbr.search.clusters import cluster_centres, competence_groups
 from cbr.search.spanning import Tree
 from complexity.description import check_cases
@@ -56,8 +56,8 @@ def distance_ratio(subject: Subject) -> float:
     """Summed distances to the nearest friend, over those to the nearest enemy."""
     subject.need_two_classes()
     neighbourhood, codes = subject.cases.neighbourhood, subject.codes
-    listed, distances = neighbourhood.graph(PROFILE_DEPTH)
-    to_friend = np.where(codes[listed] == codes[:, None], distances, np.inf).min(axis=1)
+    indices, distances = neighbourhood.graph(PROFILE_DEPTH)
+    to_friend = np.where(codes[indices] == codes[:, None], distances, np.inf).min(axis=1)
     for members in subject.members:
         if len(unlisted := members[np.isinf(to_friend[members])]):
             to_friend[unlisted] = neighbourhood.search(unlisted, members, 1)[1][:, 0]
@@ -65,7 +65,7 @@ def distance_ratio(subject: Subject) -> float:
     if alone.all():
         raise Undefined("every class has one case")
     if alone.any():
-        ids = ", ".join(map(str, subject.cases.ids[alone][:5])) + ", ..." * int(alone.sum() > 5)
+        ids = listed(subject.cases.ids[alone], 5)
         subject.notes.append(f"leaves out the only case of a class: {ids}")
     within, between = to_friend[~alone].sum(), neighbourhood.enemies()[1][~alone].sum()
     if between > 0:

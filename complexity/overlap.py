@@ -6,8 +6,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from cbr.arrays import Floats, Ints, Mask
+from cbr.similarity.scaling import (
+    column_means,
+    highest,
+    lowest,
+    spread,
+)
 from complexity.registry import HIGHER, LOWER, measure
-from complexity.subject import Subject, column_means, highest, lowest, shared, spread
+from complexity.subject import Subject, shared
 
 _Clear = Callable[[Ints, Ints], Mask]  # Which of some cases' values on some columns are clear.
 

@@ -8,15 +8,11 @@ import pandas as pd
 from cbr.arrays import Floats, Ints
 from cbr.cases.targets import REGRESSION
 from cbr.runtime.threads import kernel
-from complexity.registry import HIGHER, LOWER, measure
-from complexity.subject import (
-    Subject,
-    Undefined,
+from cbr.similarity.scaling import (
     centred,
-    interpolate,
-    nearest_to_points,
-    shared,
 )
+from complexity.registry import HIGHER, LOWER, measure
+from complexity.subject import Subject, Undefined, interpolate, nearest_to_points, shared
 
 _STRONG, _EXPLAINED = 0.9, 0.1
 MOST_CASES_FOR_C3 = 10_000

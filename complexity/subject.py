@@ -11,6 +11,7 @@ import numpy as np
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.similarity.scaling import spread
 
 _Value = TypeVar("_Value")
 
@@ -101,33 +102,6 @@ def shared(function: Callable[[Subject], _Value]) -> Callable[[Subject], _Value]
         return value
 
     return remembered
-
-
-def lowest(values: Floats) -> Floats:
-    """Return each column's least value, or NaN if it has none."""
-    return np.fmin.reduce(values, axis=0, initial=np.nan)
-
-
-def highest(values: Floats) -> Floats:
-    """Return each column's greatest value, or NaN if it has none."""
-    return np.fmax.reduce(values, axis=0, initial=np.nan)
-
-
-def spread(values: Floats) -> Floats:
-    """Return each column's range."""
-    return highest(values) - lowest(values)
-
-
-def column_means(values: Floats) -> Floats:
-    """Return each column's mean over the values that are present, or 0."""
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
-
-
-def centred(values: Floats, like: Floats | None = None) -> Floats:
-    """Centre and range-scale as ``like`` would be. Missing values and constants become 0."""
-    like = values if like is None else like
-    ranges = spread(like)
-    return np.nan_to_num((values - column_means(like)) / np.where(ranges > 0, ranges, np.inf))
 
 
 def interpolate(subject: Subject, first: Ints, second: Ints, t: Floats) -> Floats:

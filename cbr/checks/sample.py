@@ -12,6 +12,9 @@ from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.cases.casebase import CaseBase
 from cbr.checks.copies import copies
 from cbr.checks.copies.identity import row_hashes
+from cbr.similarity.scaling import (
+    standardised,
+)
 
 SAMPLE_SIZE = 1000
 _QUERIES = 400
@@ -125,10 +128,7 @@ class Sample:
         """Standardised numbers and an indicator for each category; and the attribute of each."""
         counts = self.sizes_of_values[0]
         numeric = np.flatnonzero(self._used & ~self.nominal & (counts > 1))
-        numbers = self.values[:, numeric].astype(np.float64)
-        numbers = np.nan_to_num(numbers - np.nanmean(numbers, axis=0))
-        spreads = numbers.std(axis=0)
-        parts, owners = [numbers / np.where(spreads > 0, spreads, 1)], [numeric]
+        parts, owners = [standardised(self.values[:, numeric].astype(np.float64))], [numeric]
         for at in np.flatnonzero(self._used & self.nominal & (counts <= _MOST_CATEGORIES)).tolist():
             parts.append(self.codes(at)[:, None] == np.arange(counts[at]))
             owners.append(np.full(counts[at], at))

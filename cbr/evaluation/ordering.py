@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array
 
 from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
 
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _CELLS_AT_ONCE = 2**18
 _MOST_CELLS_HASHED, _LEAST_COLUMNS_HASHED = 2**21, 16
 
@@ -73,11 +75,8 @@ def _ranks(values: Array) -> Ints:
 
 
 def _mixed(numbers: Array) -> Array:
-    """Scramble integers by SplitMix64's finaliser, which is the same on every platform."""
-    x = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    """Scramble integers by a step of SplitMix64, which is the same on every platform."""
+    return hash_array(numbers.astype(np.uint64).ravel() + _INCREMENT).reshape(numbers.shape)
 
 
 def stratified_folds(cases: CaseBase, count: int) -> Ints:

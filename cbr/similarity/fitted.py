@@ -12,6 +12,9 @@ from cbr.search import kernels, lists
 from cbr.search.kernels import CAP, WEIGHT
 from cbr.search.space import Space
 from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill
+from cbr.similarity.scaling import (
+    column_means,
+)
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
 _FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.
@@ -39,10 +42,8 @@ class FittedMetric:
         return np.require(values if used.all() else values[:, used], np.float64, ["C", "W"])
 
     def filling_gaps(self, stored: Table) -> "FittedMetric":
-        """Return the metric as most programs apply it: missing is the mean, or one more category."""
-        present = ~np.isnan(stored.values)
-        means = np.nansum(stored.values, axis=0) / np.maximum(present.sum(axis=0), 1)
-        fill = Fill(np.where(stored.nominal, MISSING_CODE, means))
+        """Return the metric as most programs apply it: missing is the mean, or a new category."""
+        fill = Fill(np.where(stored.nominal, MISSING_CODE, column_means(stored.values)))
         return replace(self, encodings=(fill, *self.encodings))
 
     def space(self, values: Floats) -> Space:

@@ -13,6 +13,11 @@ from cbr.search import kernels
 from cbr.search.kernels import IF_MISSING
 from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, UnitLength
 from cbr.similarity.fitted import FittedMetric, column_rule
+from cbr.similarity.scaling import (
+    as_divisors,
+    deviations,
+    spread,
+)
 from cbr.solutions import Solutions
 
 
@@ -60,30 +65,25 @@ def as_weights(weights: Any, table: Table) -> Floats:
 
 def _rule(spans: Floats, table: Table, weights: Floats) -> Floats:
     nominal = table.nominal
-    spans = np.where(nominal, 1, np.where(spans > 0, spans, np.inf))
+    spans = np.where(nominal, 1, as_divisors(spans))
     return np.array([spans, np.where(nominal, 1, np.inf), np.ones(len(spans)), weights])
-
-
-def _range_rule(table: Table, weights: Floats) -> Floats:
-    ranges = np.fmax.reduce(table.values, axis=0) - np.fmin.reduce(table.values, axis=0)
-    return _rule(ranges, table, weights)
 
 
 def heom(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """Root of summed squares of range-scaled differences; a missing value differs by 1."""
     return FittedMetric(
-        kernels.ROOT_OF_SQUARES, _range_rule(table, weights), np.sqrt(weights.sum())
+        kernels.ROOT_OF_SQUARES, _rule(spread(table.values), table, weights), np.sqrt(weights.sum())
     )
 
 
 def manhattan(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """Sum of range-scaled differences; a missing value differs by 1."""
-    return FittedMetric(kernels.SUM, _range_rule(table, weights), weights.sum())
+    return FittedMetric(kernels.SUM, _rule(spread(table.values), table, weights), weights.sum())
 
 
 def gower(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
     """Mean of range-scaled differences over the attributes that both cases have."""
-    rule = _range_rule(table, weights)
+    rule = _rule(spread(table.values), table, weights)
     rule[IF_MISSING] = 0
     return FittedMetric(kernels.MEAN_OF_PRESENT, rule, 1.0)
 
@@ -111,13 +111,6 @@ def hvdm(table: Table, classes: Ints, weights: Floats) -> FittedMetric:
         1  # A missing category counts once, not per class.
     )
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, (CategoryVectors(nominal, profiles),))
-
-
-def deviations(values: Floats) -> Floats:
-    """Return each column's standard deviation, or 0 if it is empty. Tiny values do not vanish."""
-    largest = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=0))
-    unit = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two, so that dividing is exact.
-    return unit * np.ma.masked_invalid(values / unit).std(axis=0).filled(0)
 
 
 def counts_by_category(table: Table, column: int, indicators: Floats) -> Floats:

@@ -15,6 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from cbr.arrays import Floats, Ints, Singles
 from cbr.cases.casebase import CaseBase
 from cbr.evaluation.ordering import stratified_folds
+from cbr.similarity.scaling import (
+    standardised,
+)
 
 KERNEL, LOGISTIC, FOREST = "kernel", "logistic", "forest"
 
@@ -174,22 +177,11 @@ def _standardised(cases: CaseBase) -> Singles:
     """
     used, nominal = cases.weights > 0, cases.table.nominal
     room = _MOST_INDICATOR_CELLS // (len(cases) * max(int(np.sum(used & nominal)), 1))
-    parts = [_standard_scores(cases.values[:, used & ~nominal])]
+    parts = [standardised(cases.values[:, used & ~nominal])]
     for at in np.flatnonzero(used & nominal):
         # Coded afresh, since the table's codes follow the order of the user's rows.
         codes = pd.factorize(cases.values[:, at], use_na_sentinel=False)[0]
         by_frequency = np.argsort(-np.bincount(codes), kind="stable")
         commonest = by_frequency[: np.clip(room, 1, _MOST_CATEGORIES)]
-        parts.append(_standard_scores((codes[:, None] == commonest).astype(np.float64)))
-    return np.hstack(parts)
-
-
-def _standard_scores(values: Floats) -> Singles:
-    present = ~np.isnan(values)
-    means = np.nansum(values, axis=0) / np.maximum(present.sum(axis=0), 1)
-    centred = np.where(present, values - means, 0)
-    deviations = centred.std(axis=0)
-    varies = deviations > 0
-    return np.divide(centred, deviations, out=np.zeros_like(centred), where=varies).astype(
-        np.float32
-    )
+        parts.append(standardised((codes[:, None] == commonest).astype(np.float64)))
+    return np.hstack(parts, dtype=np.float32)

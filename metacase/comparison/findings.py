@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from cbr.errors import InputError, unknown
+from cbr.errors import InputError, listed, unknown
 from cbr.solutions import kind_of
 from metacase.comparison import statistics
 from metacase.comparison.running import Runs
@@ -126,7 +126,11 @@ class Findings:
                 yield f"Left out {failure.dataset}: {failure.message}"
         for editor, failed in self.failures.groupby("editor", sort=False):
             is_left_out = editor not in self._complete.columns
-            where = "every data set, and is left out" if is_left_out else _some(failed["dataset"])
+            where = (
+                "every data set, and is left out"
+                if is_left_out
+                else listed(failed["dataset"], _MOST_NAMED)
+            )
             yield f"{editor} failed on {where}. {failed['message'].iloc[0]}"
 
     def _sample_notes(self) -> Iterator[str]:
@@ -145,8 +149,3 @@ class Findings:
 
 def _p_text(p: float) -> str:
     return "p < 1e-300" if p < 1e-300 else f"p = {p:.2g}"
-
-
-def _some(names: pd.Series) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names.head(_MOST_NAMED)) + more

@@ -7,6 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
+from cbr.similarity.scaling import (
+    as_divisors,
+    deviations,
+    highest,
+    lowest,
+)
 from metacase.retrieve.retrieval import Retriever
 
 _REACH = 0.35  # The share of the meta-cases that count as near.
@@ -42,11 +48,8 @@ class Neighbours:
         nearness = np.exp(-((self.distances / width) ** 2)) + _FAR_WEIGHT
         self._weights = nearness / np.bincount(groups)[groups]  # Splits are not new evidence.
         finite = np.where(np.isfinite(features), features, np.nan)
-        deviations = pd.DataFrame(finite).std(ddof=0).to_numpy()
-        within = np.clip(query, np.fmin.reduce(finite, axis=0), np.fmax.reduce(finite, axis=0))
-        self._offsets = np.nan_to_num(
-            (finite - within) / np.where(deviations > 0, deviations, np.inf)
-        )
+        within = np.clip(query, lowest(finite), highest(finite))
+        self._offsets = np.nan_to_num((finite - within) / as_divisors(deviations(finite)))
 
     @property
     def weights(self) -> Floats:

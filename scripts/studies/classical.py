@@ -8,7 +8,9 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from cbr.cases.casebase import CaseBase
-from complexity.subject import centred
+from cbr.similarity.scaling import (
+    centred,
+)
 
 
 def classical_features(cases: CaseBase) -> dict[str, float]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
-from complexity.subject import centred
+from cbr.similarity.scaling import (
+    centred,
+)
 
 
 def encoded(cases: CaseBase, training: Ints, held_out: Ints) -> tuple[Floats, Floats]:

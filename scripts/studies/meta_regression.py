@@ -18,7 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from cbr.arrays import Array, Floats
-from complexity.subject import centred
+from cbr.similarity.scaling import (
+    centred,
+)
 from metacase.retain.datasets import DataSet
 from metacase.retain.runner import Workers, run_each
 from studies.encoding import encoded, folds

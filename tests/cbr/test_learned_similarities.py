@@ -102,7 +102,7 @@ def test_the_slope_of_a_projection_is_that_of_the_loss(descent, numeric):
         return soft_loss(-descent.sharpness * squares, targets[queries], targets[among], numeric)
 
     examples = projection.Examples(
-        points=points, targets=targets, kin=np.arange(40), numeric=numeric
+        points=points, targets=targets, groups=np.arange(40), numeric=numeric
     )
     found = projection._slope(examples, matrix, queries, among, descent)
     expected = slope_by_differences(loss, matrix, 1e-5)
