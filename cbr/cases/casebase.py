@@ -3,9 +3,10 @@
 import copy
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from numbers import Real
 from typing import Any, Generic, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -107,14 +108,15 @@ class CaseBase:
         times: Any = None,
         texts: Any = None,
     ) -> None:
-        kind = kind_of(task)
+        ready = y if isinstance(y, Solutions) else None
+        kind = kind_of(task) if ready is None else type(ready)
         _check_tolerance(tolerance)
         self.order_is_final = True  # False if the kept cases will be used in another order.
         self.origin: Origin | None = None
         self.parsing: str | None = None  # How the file was read, as JSON.
         self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
-        labels = targets.as_labels(y, keys)
+        labels = targets.as_labels(y, keys) if ready is None else ready.labels
         size, missing = len(labels), pd.isna(labels)
 
         is_default, metric = metric is None, "heom" if metric is None else metric
@@ -138,9 +140,9 @@ class CaseBase:
         self.unlabelled_ids = frozen(self.ids[missing])
         if missing.all():
             raise InputError("No case has a label. Check which column is the target.")
-        self.solutions: Solutions = kind.read(
-            labels, ~missing, getattr(y, "dtype", None), tolerance
-        )
+        if ready is None:
+            ready = kind.read(labels, ~missing, getattr(y, "dtype", None), tolerance)
+        self.solutions: Solutions = ready
         self.groups = None if groups is None else as_groups(groups, keys, ~missing)
         self.times = None if times is None else as_times(times, keys, ~missing)
         self.texts = None if texts is None else _as_texts(texts, keys, size)
@@ -460,10 +462,18 @@ class Split:
         """The held-out solutions in the units of ``base.targets``. An unseen class is -1."""
         return self.base.solutions.encode(self.held_out.labels)
 
-    def predict(self, kept: Mask, k: int) -> Floats:
-        """Return what the kept cases predict for each held-out case."""
-        stored = self.base.subset(kept)
-        return stored.predictions(stored.retrieve_values(self.queries, k)[0])
+
+def once_per_case_base(function: Callable[[CaseBase], _T]) -> Callable[[CaseBase], _T]:
+    """Remember a function's result for as long as the case base lives."""
+    results: WeakKeyDictionary[CaseBase, _T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(cases: CaseBase) -> _T:
+        if cases not in results:
+            results[cases] = function(cases)
+        return results[cases]
+
+    return remembered
 
 
 def check_case_base(cases: object) -> None:

@@ -57,9 +57,11 @@ def task_for(y: Any) -> str:
     labels = as_labels(y)
     if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return CLASSIFICATION
-    if not looks_continuous(labels[np.isfinite(labels)]):
+    numbers = labels[np.isfinite(labels)]
+    if not looks_continuous(numbers):
         return CLASSIFICATION
-    if labels.dtype.kind != "f":
+    each_recurs = pd.Series(numbers).duplicated(keep=False).all()
+    if each_recurs or np.all(numbers == np.round(numbers)):
         warnings.warn(
             "The targets are too varied to be classes, so they count as quantities. If they are "
             "classes, give them as text or as a category.",

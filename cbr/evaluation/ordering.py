@@ -22,7 +22,7 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
     """
     content, tiebreak = _content(cases)
     solutions = _mixed(cases.solutions.fingerprints(content))
-    key = _mixed(content + solutions + _mixed(np.array([seed % 2**63])))
+    key = _mixed(content + solutions + _mixed(np.array([int(seed) % 2**63])))
     order = np.argsort(key)
     if np.all(np.diff(key[order]) != 0):
         return order[np.argsort(_mixed(key[order] + _mixed(np.zeros(1))), kind="stable")]

@@ -107,7 +107,9 @@ def test_held_out_cases_do_not_shape_the_metric(engine, kind, metric):
     split = CaseBase(X, y, metric).split(np.arange(600), np.arange(600, 700))
     D = plain.distances(X[:600], metric, X[600:])
     near = np.argsort(D, axis=1, kind="stable")[:, :3]
-    predicted = split.base.classes[split.predict(np.ones(600, bool), 3).astype(int)]
+    predicted = split.base.classes[
+        split.base.predictions(split.base.retrieve_values(split.queries, 3)[0]).astype(int)
+    ]
     assert list(predicted) == [plain.vote(y, row) for row in near]
     assert np.array_equal(split.base.retrieve(X[600:], 3)[0], near)
 

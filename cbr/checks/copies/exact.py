@@ -12,8 +12,8 @@ import pandas as pd
 from pandas.util import hash_array
 from scipy.special import gammainc
 
-from cbr.arrays import Floats, Ints, Mask
-from cbr.cases.casebase import CaseBase
+from cbr.arrays import Floats, Ints, Mask, frozen
+from cbr.cases.casebase import CaseBase, once_per_case_base
 from cbr.checks.copies.identity import identical, one_of_each
 
 # A row is a copy on its own evidence if chance would repeat so few such rows in the whole table.
@@ -28,20 +28,19 @@ _PAIRS_OF_ROWS = 2000  # To find which attribute depends on which.
 _PARENTS = 32  # How many of the attributes before it each is compared with.
 
 
+@once_per_case_base
 def copies(cases: CaseBase) -> Ints:
     """Number the cases alike if they are copies of one record, whatever their labels.
 
     It costs one pass over the table, and a second if any rows are identical.
     """
-    if copies not in cases.memo:
-        groups = identical(cases)
-        distinct = one_of_each(cases, groups)
-        is_copied = np.zeros(len(cases), dtype=bool)
-        if 1 < len(distinct) < len(cases):
-            sizes = np.bincount(groups)[distinct]
-            is_copied[distinct] = _copied(sizes, _expected(cases, distinct, sizes))
-        cases.memo[copies] = np.where(is_copied[groups], groups, np.arange(len(cases)))
-    return cases.memo[copies].copy()
+    groups = identical(cases)
+    distinct = one_of_each(cases, groups)
+    is_copied = np.zeros(len(cases), dtype=bool)
+    if 1 < len(distinct) < len(cases):
+        sizes = np.bincount(groups)[distinct]
+        is_copied[distinct] = _copied(sizes, _expected(cases, distinct, sizes))
+    return frozen(np.where(is_copied[groups], groups, np.arange(len(cases))))
 
 
 def _copied(sizes: Ints, expected: Floats) -> Mask:

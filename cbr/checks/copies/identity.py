@@ -5,7 +5,7 @@ import pandas as pd
 from pandas.util import hash_array
 
 from cbr.arrays import Array, Ints, frozen
-from cbr.cases.casebase import CaseBase
+from cbr.cases.casebase import CaseBase, once_per_case_base
 from cbr.cases.table import Table
 from cbr.search.spanning import join, join_marked
 
@@ -45,17 +45,16 @@ def one_of_each(cases: CaseBase, groups: Ints) -> Ints:
     return firsts[np.argsort(row_hashes(cases)[firsts], kind="stable")]
 
 
+@once_per_case_base
 def row_hashes(cases: CaseBase) -> Array:
     """Return 64 bits for each case. Among a million rows, two collide once in 40 million tables."""
-    if row_hashes not in cases.memo:
-        table, everyone = cases.table, np.arange(len(cases))
-        step = max(1, -(-len(table.names) // _FIRST_COLUMNS))
-        hashes = _hashes(table, everyone, step)
-        if step > 1:
-            alike = np.flatnonzero(pd.Index(hashes).duplicated(keep=False))
-            hashes[alike] = _hashes(table, alike, 1)
-        cases.memo[row_hashes] = frozen(hashes)
-    return cases.memo[row_hashes]
+    table, everyone = cases.table, np.arange(len(cases))
+    step = max(1, -(-len(table.names) // _FIRST_COLUMNS))
+    hashes = _hashes(table, everyone, step)
+    if step > 1:
+        alike = np.flatnonzero(pd.Index(hashes).duplicated(keep=False))
+        hashes[alike] = _hashes(table, alike, 1)
+    return frozen(hashes)
 
 
 def _hashes(table: Table, rows: Ints, step: int) -> Array:

@@ -36,7 +36,7 @@ def near_copies(cases: CaseBase) -> Ints:
     more than 16 different ones chain together: that is a dense region. It uses the neighbour graph,
     so past 20,000 cases it finds exact copies only.
     """
-    groups = copies(cases)
+    groups = copies(cases).copy()
     if len(cases) > MOST_CASES_FOR_THE_GRAPH:
         return groups
     same = identical(cases)
