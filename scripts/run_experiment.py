@@ -21,7 +21,8 @@ from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
 from metacase.base.store import resolve, resolve_for_tuning
 from metacase.candidates import TALK_EDITORS, catalogue
-from metacase.retain.learning import Protocol, learn_from
+from metacase.retain.learning import learn_from
+from metacase.retain.scoring import Protocol
 
 _TALK_SPLITS = 10
 _FOR_ANY_RUN = {"data", "openml", "seed", "scheduler"}

@@ -1,11 +1,12 @@
 """Evaluate the meta-miner: on maintenance workflows, and on its own microarray task."""
 
+from studies import datasets
 from studies import output as io
 from studies.microarray import run_microarrays
 from studies.workflows import run_workflows
 
 from cbr.cases.targets import CLASSIFICATION
-from metacase.retain import datasets
+from metacase.retain.datasets import from_paths
 
 STUDIES = ("workflows", "microarrays")
 
@@ -22,7 +23,7 @@ def main() -> None:
         sets = io.datasets_of(options, CLASSIFICATION)
         run_workflows(output, sets, options.splits, options.seed, workers)
     if "microarrays" in (options.study or STUDIES):
-        wide = datasets.from_paths(options.microarrays or []) or datasets.generated_wide()
+        wide = from_paths(options.microarrays or []) or datasets.generated_wide()
         run_microarrays(output, wide, options.seed, workers)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from cbr.arrays import Array, Floats
 from cbr.runtime.storage import FilePath, write_atomically
 from metacase.base import file_format
-from metacase.base.file_format import Document
+from metacase.base.migrations import Document
 from metacase.candidates import Candidate, as_index
 
 Outcome = Mapping[str, float]  # By figure: deleted, accuracy, balanced_accuracy and seconds.
@@ -31,12 +31,15 @@ class MetaCase:
     cases: int = 0
     attributes: int = 0
     fingerprint: str = ""  # Tells whether a file is still the data that this was made from.
-    plug_ins: Mapping[str, str] = field(default_factory=dict)  # A digest of each one's code.
+    judged_by: str = ""  # The estimator or class weights behind the accuracies, if any.
+    # By candidate or measure: a hash of the data, the seed and the code that made its figures.
+    digests: Mapping[Candidate | str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[object, ...]:
         """What two meta-cases share when they describe the same case base."""
-        return (self.fingerprint or self.dataset, self.split, self.task, self.metric, self.k)
+        data = self.fingerprint or self.dataset
+        return (data, self.split, self.task, self.metric, self.k, self.judged_by)
 
     @property
     def outcomes(self) -> dict[str, Outcome]:
@@ -121,8 +124,8 @@ class MetaCaseBase:
             for candidate, outcome in case.results.items():
                 results[candidate] = {**results.get(candidate, {}), **outcome}
             features = {**old.features, **case.features}
-            plug_ins = {**old.plug_ins, **case.plug_ins}
-            cases[case.key] = replace(old, features=features, results=results, plug_ins=plug_ins)
+            digests = {**old.digests, **case.digests}
+            cases[case.key] = replace(old, features=features, results=results, digests=digests)
         return replace(self, cases=tuple(cases.values()))
 
     def save(self, path: FilePath) -> None:
@@ -135,7 +138,7 @@ class MetaCaseBase:
 
     def to_document(self) -> Document:
         """Return what the file holds."""
-        return file_format.encode([vars(case) for case in self.cases], self.settings)
+        return file_format.encode(list(map(vars, self.cases)), self.settings)
 
     @classmethod
     def from_document(cls, document: Document) -> "MetaCaseBase":

@@ -1,13 +1,15 @@
 """Where meta-case bases are kept: inside the package, and in users' files."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from cbr.errors import InputError
 from cbr.runtime.storage import FilePath, locked
 from metacase.base.metacases import MetaCase, MetaCaseBase
-from metacase.options import Meta
+from metacase.candidates import ESTIMATOR
+from metacase.options import Meta, Options
 
 SHIPPED = Path(__file__).parents[1] / "data"
 
@@ -47,6 +49,33 @@ def resolve_for_tuning(meta: Meta, task: str, *, with_editors: bool) -> MetaCase
     tuning = shipped(f"{task}_tuning")
     tuning = tuning.merged(shipped(task).cases) if with_editors else tuning
     return tuning.merged(base.cases) if own else tuning
+
+
+def judge_of(options: Options) -> str:
+    """Return what sets a run's accuracies apart from those of ``learn``: nothing, as a rule."""
+    parts = [] if options.estimator is None else [" ".join(repr(options.estimator).split())]
+    if options.class_weight:
+        weights = sorted(f"{label}={weight:g}" for label, weight in options.class_weight.items())
+        parts.append(f"weights {', '.join(weights)}" + (", balanced" if options.balanced else ""))
+    return "; ".join(parts)
+
+
+def suited_to(options: Options, base: MetaCaseBase) -> MetaCaseBase:
+    """Return the outcomes that can speak for a run: those of ``learn``, and of runs of its kind."""
+    figure, judges = options.objective.figure, ("", judge_of(options))
+    cases = []
+    for case in base.where(lambda case: case.judged_by in judges).cases:
+        results = {}
+        for candidate, outcome in case.results.items():
+            if options.class_weight and "weighted_accuracy" in outcome:
+                outcome = {**outcome, figure: outcome["weighted_accuracy"]}
+            is_of_another_estimator = candidate.reasoner == ESTIMATOR and options.estimator is None
+            if figure in outcome and not is_of_another_estimator:
+                results[candidate] = outcome
+        if results:
+            cases.append(replace(case, results=results))
+    suited = replace(base, cases=tuple(cases))
+    return base if suited == base else suited  # A whole one has its tables.
 
 
 def load_if_present(path: FilePath) -> MetaCaseBase:

@@ -1,27 +1,17 @@
 """Running bare editors on the splits of many data sets, as ``learn`` does."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TypedDict
+from pathlib import Path
 
 import pandas as pd
 
-from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError
 from cbr.evaluation.scoring import harmonic_mean
-from cbr.evaluation.splits import training_and_held_out
-from maintenance.usable import check_usable
-from metacase.base.metacases import MetaCaseBase, Outcome
-from metacase.candidates import Candidate
-from metacase.comparison.saved import Saved, Store, key_of, key_of_data, key_of_method
-from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.learning import Protocol
-from metacase.retain.outcomes import outcome_of
-from metacase.retain.reuse import plug_in_code
-from metacase.retain.runner import Workers, run_each
+from cbr.runtime.runner import Workers
+from metacase.retain.datasets import DataSet
+from metacase.retain.scoring import Study, score
 
-_LEAST_CASES = 6
 _FIGURES = ["deleted", "accuracy", "balanced_accuracy", "seconds"]
 
 
@@ -47,127 +37,42 @@ class Runs:
     reused: int = 0  # Pairs of a data set and an editor.
 
 
-class _Report(TypedDict):
-    """What a worker sends back about one data set."""
-
-    about: dict[str, object]
-    keys: dict[str, str]  # By editor.
-    new: Saved
-    failures: dict[str, str]  # By editor.
-
-
-def run_editors(
-    sets: Sequence[DataSet],
-    candidates: Sequence[Candidate],
-    *,
-    task: str,
-    protocol: Protocol,
-    workers: Workers,
-    store: Store,
-) -> Runs:
-    """Run what the store lacks. Each data set is saved as soon as it is finished."""
-    methods = [(candidate, key_of_method(candidate, protocol)) for candidate in candidates]
-    store.prepare()
-    saved = {each.name: store.load(each.name) for each in sets}
-    job = partial(_on_dataset, methods, protocol, {name: set(each) for name, each in saved.items()})
-    run = run_each(
-        job,
-        sets,
-        label="comparing",
-        workers=workers,
-        finished=lambda name, report: store.add(name, report["new"]),
-        code=plug_in_code(candidates),
-    )
-    reports: dict[str, _Report] = run.results
-    failures = [Failure(dataset=name, editor=None, message=m) for name, m in run.failures.items()]
+def run_editors(sets: Sequence[DataSet], study: Study, path: Path | None, workers: Workers) -> Runs:
+    """Return the study's outcomes, of which the file at ``path`` may hold some already."""
+    scores = score(sets, study, path, workers)
+    by_key = {case.key: case for case in scores.base.cases}
+    failures = [
+        Failure(dataset=name, editor=None, message=m) for name, m in scores.unusable.items()
+    ]
     rows, reused = [], 0
-    for name, report in reports.items():
-        known = saved[name] | report["new"]
-        for editor, key in report["keys"].items():
-            reused += key in saved[name]
-            for split, outcome in enumerate(known.get(key, []), protocol.seed):
-                rows.append({"dataset": name, "editor": editor, "split": split, **outcome})
-        for editor, message in report["failures"].items():
-            failures.append(Failure(dataset=name, editor=editor, message=message))
+    for name, scored in scores.scored.items():
+        for candidate in study.candidates:
+            editor = str(candidate)
+            if editor in scored.failures:
+                failures.append(
+                    Failure(dataset=name, editor=editor, message=scored.failures[editor])
+                )
+                continue
+            reused += scored.reused.count(editor) == len(scored.keys)
+            for case in map(by_key.__getitem__, scored.keys):
+                about = {"dataset": name, "editor": editor, "split": case.split}
+                rows.append({**about, **case.results[candidate]})
     if not rows:
         reasons = list(dict.fromkeys(each.message for each in failures))
         raise InputError("Nothing could be compared. " + " ".join(reasons[:3]))
+    about_sets = {name: each.about for name, each in scores.scored.items()}
     return Runs(
-        task=task,
-        editors=list(map(str, candidates)),
-        datasets=_by_dataset({name: report["about"] for name, report in reports.items()}),
-        outcomes=_table(rows),
+        task=study.task,
+        editors=list(map(str, study.candidates)),
+        datasets=pd.DataFrame.from_dict(about_sets, orient="index").rename_axis("dataset"),
+        outcomes=table_of(rows),
         failures=failures,
-        cautions=run.warnings,
+        cautions=scores.warnings,
         reused=reused,
     )
 
 
-def stored_runs(meta: MetaCaseBase) -> Runs:
-    """Return the outcomes that a meta-case base of one task holds."""
-    rows = [
-        {"dataset": case.dataset, "editor": editor, "split": case.split, **outcome}
-        for case in meta.cases
-        for editor, outcome in case.outcomes.items()
-    ]
-    return Runs(
-        task=meta.cases[0].task,
-        editors=meta.choices,
-        datasets=_by_dataset(
-            {case.dataset: {"attributes": case.attributes} for case in meta.cases}
-        ),
-        outcomes=_table(rows),
-    )
-
-
-def _by_dataset(about: Mapping[str, Mapping[str, object]]) -> pd.DataFrame:
-    return pd.DataFrame(list(about.values()), index=pd.Index(list(about), name="dataset"))
-
-
-def _table(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+def table_of(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+    """Return outcomes, each with its ``dataset``, ``editor`` and ``split``, as a table."""
     table = pd.DataFrame(rows, columns=["dataset", "editor", "split", *_FIGURES])
     return table.assign(harmonic=harmonic_mean(table["deleted"], table["accuracy"]))
-
-
-def _on_dataset(
-    methods: Sequence[tuple[Candidate, str]],
-    protocol: Protocol,
-    saved: Mapping[str, Collection[str]],
-    dataset: DataSet,
-) -> _Report:
-    cases = dataset.load()
-    check_usable(cases, _LEAST_CASES)
-    splits = list(splits_of(cases, protocol))
-    about = {"cases": len(cases), "attributes": len(cases.table.names)}
-    report = _Report(
-        about=about | {"target": cases.origin and cases.origin.target},
-        keys={},
-        new={},
-        failures={},
-    )
-    data = key_of_data(splits)
-    for candidate, method in methods:
-        key = report["keys"][str(candidate)] = key_of(data, method)
-        if key not in saved[dataset.name]:
-            try:
-                report["new"][key] = [_outcome(candidate, each, protocol.seed) for each in splits]
-            except InputError as error:
-                report["failures"][str(candidate)] = str(error)
-    return report
-
-
-def _outcome(candidate: Candidate, split: Split, seed: int) -> Outcome:
-    """Return the outcome with its shares of cases made exact, so that rounding breaks no tie."""
-    outcome, totals = dict(outcome_of(candidate, split, seed)), {"deleted": len(split.base)}
-    if split.base.solutions.has_classes:
-        totals["accuracy"] = len(split.held_out)
-    for figure, total in totals.items():
-        outcome[figure] = 100 * round(outcome[figure] * total / 100) / total
-    return outcome
-
-
-def splits_of(cases: CaseBase, protocol: Protocol) -> Iterator[Split]:
-    """Yield a split for each seed, as ``learn`` draws them."""
-    for seed in range(protocol.seed, protocol.seed + protocol.splits):
-        rows = shuffled_rows(len(cases), seed, protocol.max_rows)
-        yield cases.split(*training_and_held_out(cases, rows, seed))

@@ -1,6 +1,6 @@
 """Tests on a table of scores by data set and editor, in which higher is better and none is missing.
 
-The distributions are SciPy's, and Holm's correction is that of statsmodels.
+The distributions are SciPy's.
 """
 
 import math
@@ -15,7 +15,7 @@ from cbr.arrays import Floats
 
 ALPHA = 0.05
 DIGITS = 9  # Scores that agree this far differ only by the order of their sums.
-_MOST_TO_ENUMERATE = 13
+_MOST_FOR_EXACT = 50  # Differences other than 0. SciPy has the same limit.
 _PAIR_COLUMNS = ["better", "worse", "wins", "ties", "losses", "difference"]
 
 
@@ -56,8 +56,6 @@ def _rank_error(scores: pd.DataFrame) -> float:
 
 def pairs(scores: pd.DataFrame) -> pd.DataFrame:
     """Return each pair of editors, the better ranked first, with the p of each post-hoc test."""
-    from statsmodels.stats.multitest import multipletests
-
     ranks, rows, gaps, p = mean_ranks(scores), [], [], []
     for better, worse in combinations(ranks.index if len(scores) else [], 2):
         lead = (scores[better] - scores[worse]).round(DIGITS).to_numpy()
@@ -68,23 +66,33 @@ def pairs(scores: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=_PAIR_COLUMNS)
     table[["wilcoxon_p", "holm_p", "nemenyi_p"]] = np.nan
     if rows and len(scores) > 1:
-        table["wilcoxon_p"], table["holm_p"] = p, multipletests(p, method="holm")[1]
+        table["wilcoxon_p"], table["holm_p"] = p, holm(np.array(p))
     if len(ranks) > 2 and len(scores) > 1:
         ranges = np.array(gaps) / _rank_error(scores)
         table["nemenyi_p"] = stats.studentized_range.sf(ranges, len(ranks), np.inf)
     return table
 
 
+def holm(p: Floats) -> Floats:
+    """Return some p-values with Holm's correction for their number."""
+    order = np.argsort(p)
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
 def _wilcoxon(differences: Floats) -> float:
     """Return the two-sided p of the signed-rank test, which leaves out differences of 0."""
     nonzero = differences[differences != 0]
-    if len(differences) > _MOST_TO_ENUMERATE and len(nonzero):
-        return float(stats.wilcoxon(differences).pvalue)
-    # SciPy too tries every assignment of signs here, but with ties takes seconds for each pair.
-    ranks, sums = stats.rankdata(np.abs(nonzero)), np.zeros(1)
+    if len(nonzero) > _MOST_FOR_EXACT:
+        return float(stats.wilcoxon(nonzero).pvalue)
+    # With tied ranks SciPy is approximate, or takes seconds. Twice a rank is a whole number.
+    ranks = (2 * stats.rankdata(np.abs(nonzero))).astype(int)
+    chances = np.ones(1)  # Of each sum of the ranks that get a plus, when signs are at random.
     for rank in ranks:
-        sums = np.append(sums - rank, sums + rank)
-    return float(np.mean(np.abs(sums) >= abs(ranks @ np.sign(nonzero))))
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    smaller_sum = min(ranks[nonzero > 0].sum(), ranks[nonzero < 0].sum())
+    return min(2 * float(chances[: smaller_sum + 1].sum()), 1.0)
 
 
 def groups(scores: pd.DataFrame) -> list[list[str]]:

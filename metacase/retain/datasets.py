@@ -1,8 +1,9 @@
-"""Where a study's data sets come from: files, scikit-learn's bundled sets, generators, OpenML."""
+"""The data sets of ``learn`` and ``compare``, from the forms in which users give them."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
-from cbr.errors import InputError
+from cbr.errors import InputError, unknown
+from cbr.runtime.storage import FilePath
+from cbr.solutions import CLASSIFICATION, TASKS
 
 MANIFEST = "manifest.csv"
 
@@ -25,6 +27,63 @@ class DataSet:
     family: str
     load: Callable[[], CaseBase]
     version: str = ""  # Changes when the data does, so that saved results are not reused.
+
+
+Sources = FilePath | Iterable[FilePath | DataSet] | Mapping[str, CaseBase | FilePath]
+
+
+def data_sets_of(sources: Sources, reading: Mapping[str, Any]) -> tuple[list[DataSet], str]:
+    """Return the data sets, and their task. ``reading`` is for those that are files."""
+    given = _listed(sources)
+    tasks = {each.task for each in given if isinstance(each, CaseBase)}
+    tasks |= {reading["task"]} if "task" in reading else set()
+    if len(tasks) > 1:
+        raise InputError("These mix classification and regression. Compare each task by itself.")
+    task = tasks.pop() if tasks else CLASSIFICATION
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    paths, reading = paths_in(given), {**reading, "task": task}
+    if not paths and (unused := sorted(reading.keys() - {"task"})):
+        raise InputError(f"compare has no option {unused[0]!r} for case bases, only for files.")
+    if isinstance(sources, Mapping):
+        sets = [_named(str(name), source, reading) for name, source in sources.items()]
+    elif len(paths) + len(ready := [e for e in given if isinstance(e, DataSet)]) == len(given):
+        sets = from_paths(paths, **reading) + ready
+    else:
+        raise InputError("Give the data sets as paths, or as a dict from names to case bases.")
+    if not sets:
+        raise InputError("There are no data sets. Give at least one.")
+    name, count = Counter(each.name for each in sets).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} data sets are called {name!r}. Rename or drop all but one.")
+    return sets, task
+
+
+def paths_in(sources: object) -> list[Path]:
+    """Return the files and folders among the sources."""
+    return [Path(each) for each in _listed(sources) if isinstance(each, str | os.PathLike)]
+
+
+def _listed(sources: object) -> list[object]:
+    if isinstance(sources, Mapping):
+        return list(sources.values())
+    is_many = isinstance(sources, Iterable) and not isinstance(sources, str)
+    return list(sources) if is_many else [sources]  # type: ignore[call-overload]
+
+
+def _named(name: str, source: object, reading: Mapping[str, Any]) -> DataSet:
+    if isinstance(source, CaseBase):
+        return DataSet(name, name, partial(_itself, source))
+    if isinstance(source, str | os.PathLike) and not Path(source).is_dir():
+        return replace(from_paths([source], **reading)[0], name=name)
+    raise InputError(
+        f"The data set {name!r} must be a CaseBase or the path of one file. Make one with "
+        "metacbr.CaseBase(X, y)."
+    )
+
+
+def _itself(cases: CaseBase) -> CaseBase:
+    return cases
 
 
 def name_of_file(path: Path) -> str:
@@ -76,76 +135,6 @@ def _families(folder: Path) -> dict[str, str]:
         raise InputError(
             f"{folder / MANIFEST} must be a CSV file with the columns name and family: {error}."
         ) from error
-
-
-def from_openml(names: Iterable[str], task: str = CLASSIFICATION) -> list[DataSet]:
-    """Return OpenML data sets, each named by its name or its number."""
-    return [DataSet(name, name, partial(_fetch, name, task), "openml") for name in names]
-
-
-def _fetch(name: str, task: str) -> CaseBase:
-    from sklearn import datasets
-
-    which = {"data_id": int(name)} if name.isdigit() else {"name": name}
-    fetched = datasets.fetch_openml(**which, as_frame="auto")  # A sparse set has no frame.
-    return CaseBase(fetched.data, fetched.target, task=task)
-
-
-def bundled(task: str = CLASSIFICATION) -> list[DataSet]:
-    """Return the sets that scikit-learn ships, and seeded generated ones. None needs a network."""
-    sets = [
-        DataSet(name, name, partial(_from_sklearn, f"load_{name}", task, return_X_y=True))
-        for name in _BUNDLED[task]
-    ]
-    for family, (generator, variants) in _GENERATED[task].items():
-        for seed, options in enumerate(variants):
-            load = partial(
-                _from_sklearn, generator, task, n_samples=400, random_state=seed, **options
-            )
-            sets.append(DataSet(f"{family}-{seed + 1}", family, load, str(options)))
-    return sets
-
-
-def generated_wide() -> list[DataSet]:
-    """Return seeded sets shaped like microarrays: few cases, many attributes, few that matter."""
-    sets = []
-    for seed in range(8):
-        options = {"n_classes": 2 + seed % 3, "n_informative": 5 + seed, "n_redundant": 5 * seed}
-        shape = {"n_samples": 60, "n_features": 300, "n_clusters_per_class": 1, "class_sep": 2}
-        generator = partial(
-            _from_sklearn, "make_classification", CLASSIFICATION, **options, **shape
-        )
-        sets.append(DataSet(f"wide-{seed}", f"wide-{seed}", partial(generator, random_state=seed)))
-    return sets
-
-
-def _from_sklearn(function: str, task: str, **options: Any) -> CaseBase:
-    from sklearn import datasets
-
-    X, y = getattr(datasets, function)(**options)
-    return CaseBase(X, y, task=task)
-
-
-_BUNDLED = {CLASSIFICATION: ["iris", "wine", "breast_cancer", "digits"], REGRESSION: ["diabetes"]}
-_GENERATED: dict[str, dict[str, tuple[str, list[dict[str, Any]]]]] = {
-    CLASSIFICATION: {
-        "moons": ("make_moons", [{"noise": 0.15}, {"noise": 0.4}]),
-        "circles": ("make_circles", [{"noise": 0.05}, {"noise": 0.15}]),
-        "blobs": ("make_blobs", [{"centers": 4}, {"centers": 6, "cluster_std": 3}]),
-        "shells": ("make_gaussian_quantiles", [{"n_features": 2}, {"n_features": 6}]),
-        "clusters": (
-            "make_classification",
-            [{"n_features": 6, "flip_y": 0.1}, {"n_informative": 8, "weights": [0.8]}],
-        ),
-    },
-    REGRESSION: {
-        "linear": ("make_regression", [{"n_features": 4, "noise": n} for n in (5, 60)]),
-        "friedman1": ("make_friedman1", [{"noise": 0.5}, {"noise": 4}]),
-        "friedman2": ("make_friedman2", [{"noise": 20}, {"noise": 250}]),
-        "friedman3": ("make_friedman3", [{"noise": 0.02}, {"noise": 0.3}]),
-        "sparse": ("make_sparse_uncorrelated", [{"n_features": 5}, {"n_features": 20}]),
-    },
-}
 
 
 def shuffled_rows(size: int, seed: int, most: int | None) -> np.ndarray:

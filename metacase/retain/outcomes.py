@@ -8,12 +8,12 @@ import numpy as np
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import Split
+from cbr.errors import InputError
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import PLAIN, SAVED
-from cbr.similarity.registry import SimilarityError
 from maintenance.chains import steps_of
 from maintenance.context import Context
-from maintenance.editor import EditorError, edit
+from maintenance.editor import edit
 from maintenance.editors.compact.editor import Compact
 from maintenance.guards import Guards, class_floor
 from metacase.base.metacases import Outcome
@@ -43,14 +43,9 @@ def outcomes_of(
             if (key := replace(candidate, reasoner=SAVED)) not in bare:
                 bare[key] = timed_edit(candidate, split, seed)
             outcomes[candidate] = _scored(candidate, split, *bare[key])
-        except (EditorError, SimilarityError) as error:
+        except InputError as error:
             failures[candidate] = str(error)
     return outcomes, failures
-
-
-def outcome_of(candidate: Candidate, split: Split, seed: int) -> Outcome:
-    """Return a bare editor's deletion, accuracy and time."""
-    return _scored(candidate, split, *timed_edit(candidate, split, seed))
 
 
 def timed_edit(candidate: Candidate, split: Split, seed: int) -> tuple[Mask, float]:
@@ -80,5 +75,4 @@ def _scored(
     candidate: Candidate, split: Split, kept: Mask, seconds: float | None = None
 ) -> Outcome:
     figures = scoring.score(split, kept, candidate.reasoning)
-    rounded = {name: round(value, 2) for name, value in figures.items()}
-    return rounded if seconds is None else rounded | {"seconds": seconds}
+    return figures if seconds is None else figures | {"seconds": seconds}

@@ -8,10 +8,10 @@ from cbr.evaluation import scoring
 from cbr.evaluation.ordering import shuffled
 from cbr.runtime.storage import FilePath
 from metacase.base.metacases import MetaCase, Outcome
-from metacase.base.store import load_if_present
+from metacase.base.store import judge_of, load_if_present
 from metacase.candidates import Candidate
 from metacase.result import Result
-from metacase.retain.learning import meta_case_about
+from metacase.retain.scoring import meta_case_about
 from metacase.retrieve.features import description_of
 
 _FIGURES = {
@@ -39,6 +39,7 @@ def meta_case_of(result: Result) -> MetaCase:
         about,
         dataset=file or about.fingerprint,
         family=file or about.fingerprint,
+        judged_by=judge_of(result.asked),
         features=description_of(cases, k, seed),
         results=_outcomes(result),
     )

@@ -1,5 +1,6 @@
 """Which selector a run gets, and those that rank by the talk's vote and by planning."""
 
+import warnings
 from dataclasses import replace
 from functools import cached_property
 
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.errors import InputError
+from cbr.errors import Caution, InputError
 from complexity import DEFAULTS
-from metacase.base.store import resolve, resolve_for_tuning
+from metacase.base.store import resolve, resolve_for_tuning, suited_to
 from metacase.candidates import Candidate, candidates_of
 from metacase.options import TALK, Options
 from metacase.retrieve.advice import Advice
@@ -21,6 +22,10 @@ from metacase.retrieve.tuning import TuningSelector
 from metacase.retrieve.voting import VOTERS, NeighbourVote
 from metacase.tuning import usual_rule
 
+_NONE_OF_ITS_KIND = (
+    "The meta-case base holds only outcomes for other class weights or another estimator, so the "
+    "shipped one was used."
+)
 _PLANS = 10
 _TIE_BREAK = 1e-6  # The nearest voter's extra weight. It halves with each place.
 
@@ -35,6 +40,9 @@ def selector_for(cases: CaseBase, options: Options) -> Selector:
         meta = resolve(options.meta, cases.task)
         unplanned = VoteSelector if options.selector == TALK else OutcomeSelector
         kind = PlanSelector if options.plan else unplanned
+    if options.meta is not None and not (meta := suited_to(options, meta)):
+        warnings.warn(_NONE_OF_ITS_KIND, Caution, stacklevel=2)
+        return selector_for(cases, replace(options, meta=None))
     return kind(meta, pool_for(cases, options, meta), options)
 
 

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cbr.errors import InputError
+from cbr.runtime.runner import Workers
 from cbr.runtime.storage import FilePath
 from maintenance.composition import EditorLike
 from maintenance.editor import Editor
 from metacase.candidates import NO_EDITING, Candidate, candidates_of, catalogue
 from metacase.comparison.findings import Findings, check_score
 from metacase.comparison.running import run_editors
-from metacase.comparison.saved import Store
-from metacase.comparison.sources import Sources, data_sets_of, paths_in
-from metacase.retain.learning import Protocol
-from metacase.retain.runner import Workers
+from metacase.retain.datasets import Sources, data_sets_of, paths_in
+from metacase.retain.scoring import Protocol, Study
 from metacbr.comparing import files
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class Comparison(Findings):
     def save(self, folder: FilePath) -> list[Path]:
         """Write the tables as CSV and LaTeX, and the figures as PDF and PNG. Return the paths."""
         files.check_folder(Path(folder), [])
-        Store(Path(folder) / files.SAVED).prepare()
+        files.prepare_store(Path(folder))
         return files.write(Path(folder), self, self.figures)
 
 
@@ -89,16 +88,12 @@ def compare(
         raise InputError("Give either jobs or a scheduler: a cluster has its own workers.")
     given = [NO_EDITING.name, *catalogue(task, k)] if editors is None else _as_objects(editors)
     candidates = candidates_of(given, task, Candidate(editor=NO_EDITING, k=k))
+    store = None
     if output is not None:
         files.check_folder(Path(output), paths_in(datasets))
-    runs = run_editors(
-        sets,
-        candidates,
-        task=task,
-        protocol=protocol,
-        workers=Workers(jobs, scheduler),
-        store=Store(None if output is None else Path(output) / files.SAVED),
-    )
+        store = files.prepare_store(Path(output))
+    study = Study(candidates=candidates, task=task, protocol=protocol)
+    runs = run_editors(sets, study, store, Workers(jobs, scheduler))
     comparison = Comparison(runs, score)
     if output is not None:
         comparison.save(output)

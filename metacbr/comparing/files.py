@@ -10,6 +10,8 @@ import pandas as pd
 from cbr.errors import InputError
 from cbr.files import check_outputs, table_bytes
 from cbr.runtime.storage import write_together
+from metacase.base.metacases import MetaCaseBase
+from metacase.base.store import load_if_present
 from metacase.comparison.findings import Findings
 from metacbr.comparing import latex
 
@@ -36,6 +38,22 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
     check_outputs(paths, inputs, force=True)
     if not (folder / SAVED).is_dir() and (taken := [each for each in paths if each.exists()]):
         raise InputError(f"{taken[0]} exists, and is not a comparison's. Name another folder.")
+
+
+def prepare_store(folder: Path) -> Path:
+    """Return the file for the folder's outcomes. One that cannot be read is begun afresh."""
+    path = folder / SAVED / "outcomes.json"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make {folder}: {error.strerror}. Choose another folder."
+        ) from error
+    try:
+        load_if_present(path)
+    except InputError:
+        MetaCaseBase().save(path)
+    return path
 
 
 def write(folder: Path, findings: Findings, figures: Mapping[str, "Figure"]) -> list[Path]:

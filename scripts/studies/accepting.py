@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
+from cbr.runtime.runner import Workers
 from maintenance.diagnosis.auditing import audit
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 from studies.wrong_labels import Design, nearest_class
 
 _WRONG, _HELD_OUT = 0.05, 1 / 3

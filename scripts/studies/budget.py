@@ -7,11 +7,12 @@ import pandas as pd
 
 from cbr.cases.casebase import CaseBase, Split
 from cbr.reasoners.reasoning import PLAIN, SAVED
+from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 from studies.splits import Choices, reported_half, without_its_family, yardstick_splits
 
 BUDGET, TOO_MUCH = 1, 2.5

@@ -5,12 +5,14 @@ import statistics
 import sys
 from dataclasses import replace
 
+import pandas as pd
+
 from cbr.reasoners.reasoning import MAJORITY
+from cbr.runtime.runner import Workers
 from metacase.base.metacases import MetaCase, MetaCaseBase
-from metacase.comparison.running import stored_runs
+from metacase.comparison.running import Runs, table_of
 from metacase.retain.datasets import DataSet
-from metacase.retain.learning import Protocol
-from metacase.retain.runner import Workers
+from metacase.retain.scoring import Protocol
 from metacbr.comparing import Comparison, compare
 from studies.output import Output
 
@@ -42,9 +44,24 @@ def read_catalogue(output: Output, meta: MetaCaseBase) -> None:
     """Compare the editors by their stored outcomes."""
     alike = _like_with_like(meta)
     print(f"Of {len(meta)} meta-cases, {len(alike)} share a metric and a protocol, and are used.")
-    comparison = Comparison(stored_runs(alike), "harmonic")
+    comparison = Comparison(_stored_runs(alike), "harmonic")
     comparison.save(output.folder / _FOLDER)
     _show(output, comparison)
+
+
+def _stored_runs(meta: MetaCaseBase) -> Runs:
+    rows = [
+        {"dataset": case.dataset, "editor": editor, "split": case.split, **outcome}
+        for case in meta.cases
+        for editor, outcome in case.outcomes.items()
+    ]
+    attributes = pd.Series({case.dataset: case.attributes for case in meta.cases})
+    return Runs(
+        task=meta.cases[0].task,
+        editors=meta.choices,
+        datasets=attributes.to_frame("attributes").rename_axis("dataset"),
+        outcomes=table_of(rows),
+    )
 
 
 def _like_with_like(meta: MetaCaseBase) -> MetaCaseBase:

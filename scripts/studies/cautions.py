@@ -14,9 +14,10 @@ from cbr.cases.table import Table
 from cbr.cases.targets import REGRESSION
 from cbr.checks import GROUP, ID, LEAK, column_doubts
 from cbr.checks.copies import copies, default_within, identical, near_copies
+from cbr.runtime.runner import Workers
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 
 _PLANTED = "planted"  # A name that hints at nothing.
 _FEWEST_ROWS, _MOST_ROWS = 100, 1000

@@ -14,12 +14,13 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import Split
+from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from metacbr import maintain
 from studies.output import Output
+from studies.running import run_each
 from studies.splits import reported_half, without_its_family, yardstick_splits
 
 _LEAST_ROWS = 400  # On smaller data sets, a loss is mostly noise.

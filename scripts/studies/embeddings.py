@@ -12,11 +12,12 @@ from sklearn.cluster import KMeans
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import CLASSIFICATION
 from cbr.reasoners.classifier import KNNClassifier
+from cbr.runtime.runner import Workers
 from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from metacbr import maintain
 from studies.output import Output
+from studies.running import run_each
 from studies.shipped import embeddings_in
 from studies.splits import without_its_family
 

@@ -18,13 +18,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from cbr.arrays import Array, Floats
+from cbr.runtime.runner import Workers
 from cbr.similarity.scaling import (
     centred,
 )
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from studies.encoding import encoded, folds
 from studies.output import Output
+from studies.running import run_each
 from studies.svr_study import both_descriptions, sampled
 
 _FOLDS = _REPEATS = 10

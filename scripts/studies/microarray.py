@@ -17,10 +17,10 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from cbr.arrays import Floats
 from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation.ordering import stratified_folds
+from cbr.runtime.runner import Workers
 from maintenance.ontology import Ontology
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.features import RETRIEVAL_MEASURES, features_of
 from metacase.retrieve.planning.editors import METHOD
 from metacase.retrieve.planning.search import Domain, name_of_workflow
@@ -28,6 +28,7 @@ from studies import gene_ranking
 from studies.encoding import encoded
 from studies.output import Output
 from studies.planning import Results, report_planning
+from studies.running import run_each
 
 _GENES, _FOLDS = 10, 10
 _FEATURES = ["F1", "T2", "N2", "N3", "C1", "log_cases", "log_classes", "largest_class", "accuracy"]

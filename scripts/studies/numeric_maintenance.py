@@ -10,10 +10,11 @@ from cbr.arrays import mask_of
 from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import PLAIN, Reasoning
+from cbr.runtime.runner import Workers
 from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 from studies.splits import kept_by_maintain, yardstick_splits
 from studies.statistics import compare
 

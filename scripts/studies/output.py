@@ -10,9 +10,10 @@ import pandas as pd
 
 from cbr.errors import InputError
 from cbr.files import table_bytes
+from cbr.runtime.runner import Run, Workers
 from cbr.runtime.storage import write_atomically
-from metacase.retain import datasets
-from metacase.retain.runner import Run, Workers
+from metacase.retain.datasets import DataSet, from_paths
+from studies import datasets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,9 +87,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--openml", action="extend", nargs="+", metavar="NAME", help="or numbers")
 
 
-def datasets_of(arguments: argparse.Namespace, task: str) -> list[datasets.DataSet]:
+def datasets_of(arguments: argparse.Namespace, task: str) -> list[DataSet]:
     """Return the data sets that the options name."""
-    named = datasets.from_paths(arguments.data or [], task=task)
+    named = from_paths(arguments.data or [], task=task)
     return named + datasets.from_openml(arguments.openml or [], task) or datasets.bundled(task)
 
 

@@ -9,13 +9,14 @@ import pandas as pd
 from cbr.cases.casebase import Split
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import SAVED, Reasoning
+from cbr.runtime.runner import Workers
 from maintenance.editor import edit
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.advice import SHORTLIST
 from studies.output import Output, bars
+from studies.running import run_each
 from studies.splits import Choices, Figures, bare_editors, without_its_family, yardstick_splits
 from studies.statistics import compare
 

@@ -10,17 +10,18 @@ import numpy as np
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase, Split
 from cbr.cases.targets import CLASSIFICATION
+from cbr.runtime.runner import Workers
 from cbr.similarity.learned import Similarity
-from metacase.base.file_format import Document
-from metacase.base.metacases import MetaCase, MetaCaseBase
+from metacase.base.metacases import MetaCase, MetaCaseBase, Outcome
+from metacase.base.migrations import Document
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, candidates_of, catalogue
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.learning import Protocol, meta_case_about
 from metacase.retain.outcomes import for_both_reasoners, outcomes_of
-from metacase.retain.runner import Workers, run_each
+from metacase.retain.scoring import Protocol, meta_case_about
 from metacase.retrieve.features import description_of
 from metacase.tuning import SIMILARITIES, usual_rule, worth_remembering
 from studies.output import Output
+from studies.running import run_each
 
 PROTOCOL = Protocol(splits=2)
 SMALL, LARGE, TESTED = 100, 4000, 1000  # Cases edited at the other sizes, and cases held out.
@@ -79,8 +80,15 @@ def meta_cases(part: str, dataset: DataSet) -> Document:
         features = description_of(split.base, PROTOCOL.k, seed)
         rounded = {name: float(f"{value:.4g}") for name, value in features.items()}
         results, _ = outcomes_of(_candidates(part, split), split, PROTOCOL.seed)
+        results = {candidate: _rounded(outcome) for candidate, outcome in results.items()}
         made.append(replace(about, cases=len(training), features=rounded, results=results))
     return MetaCaseBase(tuple(made)).to_document()
+
+
+def _rounded(outcome: Outcome) -> Outcome:
+    return {
+        name: value if name == "seconds" else round(value, 2) for name, value in outcome.items()
+    }
 
 
 def _candidates(part: str, split: Split) -> list[Candidate]:

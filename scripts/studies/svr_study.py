@@ -15,16 +15,17 @@ from sklearn.svm import SVR
 
 from cbr.arrays import Floats
 from cbr.cases.casebase import CaseBase
+from cbr.runtime.runner import Workers
 from complexity import describe
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.learning import meta_case_about
-from metacase.retain.runner import Workers, run_each
+from metacase.retain.scoring import meta_case_about
 from metacase.retrieve.svr import NEIGHBOURS, as_candidate, best_nearby
 from studies.classical import classical_features
 from studies.encoding import encoded, folds
 from studies.output import Output
+from studies.running import run_each
 from studies.statistics import compare, friedman_nemenyi
 
 _LEAST_CASES = 10

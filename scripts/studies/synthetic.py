@@ -18,10 +18,11 @@ from sklearn.svm import SVC
 
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import REGRESSION
+from cbr.runtime.runner import Workers
 from complexity import DEFAULTS, describe
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 from studies.statistics import friedman_nemenyi
 
 FUNCTIONS = ("pol1", "pol3", "pol5", "sin1", "sin3")

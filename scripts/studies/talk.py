@@ -18,17 +18,18 @@ from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import Reasoning
 from cbr.runtime.progress import progress
+from cbr.runtime.runner import Workers
 from complexity import describe
 from maintenance.editor import Editor, edit
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.learning import Protocol
-from metacase.retain.runner import Workers, run_each
+from metacase.retain.scoring import Protocol
 from metacase.retrieve.features import landmarks
 from metacase.retrieve.voting import NeighbourVote
 from metacase.retrieve.wrapper import NeighbourMean
 from studies.encoding import encoded
 from studies.output import Output, bars
+from studies.running import run_each
 from studies.statistics import compare
 
 _OVERLAP = {"F1", "F2'", "F3'", "F4'"}

@@ -8,14 +8,15 @@ import pandas as pd
 
 from cbr.cases.casebase import Split
 from cbr.evaluation import scoring
+from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.tuning import SIMILARITIES_TRIED, with_best_rules
 from metacase.revise.evidence import evaluate
 from studies.output import Output
+from studies.running import run_each
 from studies.splits import Choices, reported_half, without_its_family, yardstick_splits
 from studies.statistics import compare
 

@@ -14,13 +14,14 @@ import pandas as pd
 from cbr.arrays import Floats, Ints
 from cbr.errors import InputError
 from cbr.reasoners.reasoning import SAVED
+from cbr.runtime.runner import Workers
 from cbr.runtime.threads import limit_threads
 from metacase.lifelong.maintainer import Maintainer
 from metacase.lifelong.policies import POLICIES, STEADY
 from metacase.retain.datasets import DataSet, name_of_file
-from metacase.retain.runner import Workers, run_each
 from metacbr.maintaining import maintain
 from studies.output import Output
+from studies.running import run_each
 
 WARM_UP, BATCH = 500, 100
 BUDGETS = (100, 500)

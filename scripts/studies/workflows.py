@@ -10,17 +10,18 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import Reasoning
+from cbr.runtime.runner import Workers
 from maintenance.composition import get_editor
 from maintenance.editor import edit
 from maintenance.usable import check_usable
 from metacase.candidates import catalogue
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers, run_each
 from metacase.retrieve.features import RETRIEVAL_MEASURES, features_of
 from metacase.retrieve.planning.editors import METHOD, maintenance_domain, workflow_of
 from metacase.retrieve.planning.search import name_of_workflow
 from studies.output import Output
 from studies.planning import Results, report_planning
+from studies.running import run_each
 from studies.splits import yardstick_splits
 
 _K = 3

@@ -20,11 +20,12 @@ from sklearn.preprocessing import normalize, scale
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.cases.casebase import CaseBase
 from cbr.evaluation.ordering import stratified_folds
+from cbr.runtime.runner import Workers
 from maintenance.diagnosis.auditing import audit
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.retain.runner import Workers, run_each
 from studies.output import Output
+from studies.running import run_each
 from studies.statistics import compare
 
 NO_ERRORS = "none"

@@ -1,6 +1,8 @@
 """Plug-ins that are written in a notebook, changed, and run again."""
 
+import importlib
 import json
+import os
 import sys
 import warnings
 from types import ModuleType
@@ -59,7 +61,7 @@ def figures(learned):
 def test_unchanged_code_is_reused_and_said_to_be(run_cell, cli):
     run_cell(CELL.format(step=2, factor=1))
     assert learn().reused == {}
-    run_cell("# A comment changes nothing.\n" + CELL.format(step=2, factor=1))
+    run_cell(CELL.format(step=2, factor=1))
     with warnings.catch_warnings(action="error"):
         assert learn().reused == {"none": 2, "mine": 2, "enn": 2}
     run = cli("learn", "data.csv", "-o", "meta.json", "--editor", "mine", "--jobs", 1)
@@ -67,31 +69,33 @@ def test_unchanged_code_is_reused_and_said_to_be(run_cell, cli):
 
 
 @pytest.mark.parametrize(
-    ("step", "factor", "changed", "fresh"),
-    [(4, 1, "editor mine", (75, 36)), (2, 3, "measure scaled", (50, 108))],
+    ("step", "factor", "fresh", "reused"),
+    [(4, 1, (75, 36), {"none", "enn"}), (2, 3, (50, 108), {"none", "enn", "mine"})],
 )
-def test_changed_code_is_noticed_until_it_is_refreshed(run_cell, step, factor, changed, fresh):
+def test_changed_code_is_run_again_and_the_rest_is_reused(run_cell, step, factor, fresh, reused):
     run_cell(CELL.format(step=2, factor=1))
     assert figures(learn()) == (50, 36)
     run_cell(CELL.format(step=step, factor=factor))
-    for _ in range(2):
-        with pytest.warns(UserWarning, match=f"{changed} has changed.*2 meta-cases.*--refresh"):
-            stale = learn()
-        assert (figures(stale), len(stale.warnings)) == ((50, 36), 1)
+    learned = learn()
+    assert (figures(learned), set(learned.reused)) == (fresh, reused)
     refreshed = learn(["mine"], refresh=True)
     assert (figures(refreshed), refreshed.reused) == (fresh, {})
     assert "enn" in refreshed.base.choices
-    assert learn().warnings == []
 
 
-def test_a_change_is_noticed_inside_a_sequence_and_on_the_command_line(run_cell, cli):
-    command = ["learn", "data.csv", "-o", "meta.json", "--editor", "enn+mine", "--jobs", 1]
+def test_a_change_is_noticed_inside_a_sequence(run_cell):
     run_cell(CELL.format(step=2, factor=1))
-    cli(*command)
+    before = learn(["enn+mine"]).base.outcomes("deleted")["enn+mine"]
     run_cell(CELL.format(step=3, factor=1))
-    run = cli(*command)
-    assert (run.out.count("enn+mine has changed"), run.err) == (1, "")
-    assert "has changed" not in cli(*command, "--refresh").out + cli(*command).out
+    assert (learn(["enn+mine"]).base.outcomes("deleted")["enn+mine"] > before).all()
+    assert "enn+mine" in learn(["enn+mine"]).reused
+
+
+def test_other_groups_make_other_outcomes(run_cell):
+    table(60).drop(columns="id").assign(site=np.arange(60) // 5).to_csv("data.csv", index=False)
+    learn(["enn"], ignore=["site"])
+    assert learn(["enn"], group="site").reused == {}
+    assert learn(["enn"], group="site").reused == {"none": 2, "enn": 2}
 
 
 def test_a_new_measure_joins_the_meta_cases_that_exist(run_cell):
@@ -128,12 +132,24 @@ def test_a_name_is_taken_only_by_other_code(run_cell):
             metacbr.register_measure(key, len)
 
 
-def test_what_code_writes_to_is_no_part_of_its_digest(run_cell):
-    notebook = run_cell("calls = []\ndef f(x, y=1):\n    calls.append(x)")
-    before = code_digest(notebook.f)
-    notebook.f(1)
-    assert code_digest(notebook.f) == before
-    assert code_digest(run_cell("def f(x, y=2):\n    calls.append(x)").f) != before
+def test_a_digest_follows_the_source_and_not_the_state(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    helper = tmp_path / "my_helper.py"
+    helper.write_text("STEP = 2")
+    (tmp_path / "my_plugin.py").write_text(
+        "import my_helper\ncalls = []\ndef f():\n    calls.append(my_helper.STEP)"
+    )
+    plugin = importlib.import_module("my_plugin")
+    digests = [code_digest(plugin.f)]
+    plugin.f()
+    assert code_digest(plugin.f) == digests[0]
+    os.utime(plugin.my_helper.__cached__, (0, 0))
+    helper.write_text("STEP = 30")
+    digests.append(code_digest(plugin.f))  # The old code still runs.
+    importlib.reload(plugin.my_helper)
+    digests.append(code_digest(plugin.f))
+    assert len(set(digests)) == 3
 
 
 def test_an_editor_that_keeps_nothing_gets_a_warning(run_cell, cli):

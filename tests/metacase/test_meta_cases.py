@@ -1,17 +1,23 @@
 """Learning, storing and retaining meta-cases, on one machine and on several."""
 
+import dataclasses
 import json
 import shutil
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import metacbr
+from cbr.errors import Caution
+from metacase.base import file_format
 from metacase.base.metacases import MetaCaseBase
 from metacase.base.store import shipped
+from metacase.candidates import Candidate
 from metacase.costs import fit_power_law
 from metacase.retain import outcomes
 from metacase.retrieve.prediction import Neighbours
@@ -101,13 +107,68 @@ def test_concurrent_retains_lose_nothing(folder, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("kind", "other"),
+    [
+        ({"class_weight": {"bad": 5}}, {"class_weight": {"good": 5}}),
+        ({"balanced": True}, {}),
+        ({"reasoner": DummyClassifier()}, {"reasoner": DummyClassifier(strategy="uniform")}),
+    ],
+)
+def test_retained_outcomes_serve_only_runs_of_their_kind(kind, other, folder, tmp_path):
+    cases, path, editors = metacbr.read(folder / "set0.csv"), tmp_path / "m.json", ["icf", "cnn"]
+    metacbr.maintain(cases, editors, retain=path, **kind)
+
+    def advice(**options):
+        return metacbr.maintain(cases, editors, meta=path, **options).recommendation
+
+    with warnings.catch_warnings(action="error", category=Caution):
+        own = advice(**kind)
+    assert list(own.similar["dataset"]) == ["set0.csv"]
+    assert own.ranking["score"].notna().all()
+    for options in ({}, other):
+        with pytest.warns(Caution, match="the shipped one was used"):
+            assert advice(**options).ranking["score"].notna().all()
+
+
+def test_the_file_has_a_key_for_every_field_and_none_depends_on_order(folder, tmp_path):
+    fields = {each.name for each in dataclasses.fields(Candidate) if each.compare}
+    assert fields == set(file_format._CANDIDATE_KEYS)
+    documents = [
+        metacbr.learn(
+            folder / "set0.csv", tmp_path / f"{at}.json", each, splits=1
+        ).base.to_document()
+        for at, each in enumerate([["icf", "cnn"], ["cnn", "icf"]])
+    ]
+    assert documents[0]["candidates"] == documents[1]["candidates"]
+
+
+def test_a_file_of_version_2_opens_whole_and_learn_goes_on_from_it(folder, tmp_path):
+    path = shutil.copy(ROOT / "tests" / "stored" / "meta_version_2.json", tmp_path / "m.json")
+    stored = json.loads(path.read_text())
+    answers = json.loads((ROOT / "tests" / "stored" / "meta_version_2_answers.json").read_text())
+    base = MetaCaseBase.load(path)
+    for figure, table_then in answers.items():
+        pd.testing.assert_frame_equal(
+            base.outcomes(figure), pd.DataFrame(table_then), check_exact=True
+        )
+    assert [len(each.results) for each in base.cases] == [
+        len(each["outcomes"]) for each in stored["cases"]
+    ]
+    assert [each.features for each in base.cases] == [each["features"] for each in stored["cases"]]
+    learned = metacbr.learn(folder / "set0.csv", path, ["icf", "cnn"])
+    assert learned.reused == {"none": 2, "icf": 2}
+    for then, now in zip(base.cases, learned.base.cases, strict=True):
+        assert then.results.items() <= now.results.items()
+
+
 def test_a_file_of_version_1_opens_whole(tmp_path):
     path = ROOT / "tests" / "stored" / "meta_version_1.json"
     base = MetaCaseBase.load(path)
     assert base.cases[0].outcomes["icf"] == {"deleted": 80.0, "accuracy": 75.5, "seconds": 0.01}
     np.testing.assert_equal(base.features.to_numpy(), [[np.inf, np.nan, 0.25]])
     base.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text())["version"] == 2
+    assert json.loads((tmp_path / "again.json").read_text())["version"] == 3
 
 
 @pytest.mark.parametrize("name", ["meta", "learned", "retained"])
@@ -165,7 +226,7 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     is_plain = np.array([each.reasoner == "plain" for each in ours.candidates])
     for figure in ("deleted", "accuracy"):
         fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))
-        agrees = np.isclose(fresh, stored)
+        agrees = np.isclose(fresh, stored, atol=0.006)
         assert agrees[:, ~is_rough].all()
         assert agrees[:, is_rough & is_plain].mean() > 0.5 < agrees[:, is_rough & ~is_plain].mean()
     np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)

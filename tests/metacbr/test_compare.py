@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import metacbr
-from metacase.comparison import running, statistics
-from metacase.comparison.running import splits_of
-from metacase.retain.learning import Protocol
+from metacase.comparison import statistics
+from metacase.retain import outcomes
+from metacase.retain.scoring import Protocol
 from metacbr.comparing import Comparison, files, latex
 from tests import plain
 from tests.conftest import ROOT, table
@@ -69,10 +69,18 @@ def test_the_tests_match_their_formulas():
         )
 
 
-@pytest.mark.parametrize("lead", [[1, 2, 3, -4, 5, 6.5], [0, 1, 1, -1, 2, 2], range(-3, 17)])
+@pytest.mark.parametrize(
+    "lead", [[1, 2, 3, -4, 5, 6.5], [0, 1, 1, -1, 2, 2], np.arange(-3.3, 17), range(-20, 40)]
+)
 def test_wilcoxons_p_is_scipys(lead):
     p = statistics.pairs(pd.DataFrame({"a": lead, "b": 0.0}))["wilcoxon_p"].item()
     assert p == pytest.approx(stats.wilcoxon(lead).pvalue)
+
+
+@pytest.mark.parametrize(("wins", "ties", "p"), [(4, 10, 0.125), (20, 60, 2**-19), (0, 20, 1)])
+def test_ties_do_not_make_wilcoxons_test_approximate(wins, ties, p):
+    scores = pd.DataFrame({"a": [1.0] * wins + [0.0] * ties, "b": 0.0})
+    assert statistics.pairs(scores)["wilcoxon_p"].item() == pytest.approx(p)
 
 
 def test_the_pareto_front():
@@ -84,7 +92,7 @@ def test_groups_and_times_are_never_on_both_sides():
     X, y = plain.awkward("continuous", 60)
     groups, times = np.arange(60) // 7, np.arange(60) // 2
     for given in ({"groups": groups}, {"times": times}, {"groups": groups, "times": times}):
-        for split in splits_of(metacbr.CaseBase(X, y, **given), Protocol(splits=3, max_rows=50)):
+        for *_, split in Protocol(splits=3, max_rows=50).draws(metacbr.CaseBase(X, y, **given)):
             base, held_out = split.base.rows, split.held_out.rows
             assert 26 <= len(base) <= 34
             assert "groups" not in given or not set(groups[base]) & set(groups[held_out])
@@ -92,7 +100,7 @@ def test_groups_and_times_are_never_on_both_sides():
 
 
 def test_a_run_resumes_and_notices_what_has_changed(tmp_path, monkeypatch, no_pictures):
-    ran, real = [], running.outcome_of
+    ran, real = [], outcomes.timed_edit
 
     def counted(candidate, *arguments):
         ran.append(str(candidate))
@@ -107,13 +115,16 @@ def test_a_run_resumes_and_notices_what_has_changed(tmp_path, monkeypatch, no_pi
         assert found.reused == 6 - len(ran[before:])
         return ran[before:]
 
-    monkeypatch.setattr(running, "outcome_of", counted)
+    monkeypatch.setattr(outcomes, "timed_edit", counted)
     with pytest.raises(KeyboardInterrupt):
         fresh()
     assert fresh() == ["enn", "Every"] * 2
     assert fresh(score="accuracy") == []
     assert fresh(step=3) == ["Every"] * 3
-    assert fresh(SETS | {"set0": SETS["set0"].measured_by("gower")}) == ["enn", "Every"]
+    assert fresh(SETS | {"set0": SETS["set0"].measured_by("gower")}, step=3) == ["enn", "Every"]
+    assert len(fresh(k=1)) == 6
+    assert len(fresh(k=1, random_state=1)) == 6
+    (tmp_path / files.SAVED / "outcomes.json").write_text("damaged")
     assert len(fresh(k=1)) == 6
 
 

@@ -7,8 +7,8 @@ from studies.accepting import run_accepting
 from studies.output import Output
 
 import metacbr
+from cbr.runtime.runner import Workers
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers
 
 DESIGN = wrong_labels.Design(max_rows=200, rates=(10,), seed=0)
 

@@ -4,8 +4,8 @@ import pandas as pd
 from studies.cautions import run_cautions
 from studies.output import Output
 
+from cbr.runtime.runner import Workers
 from metacase.retain.datasets import from_paths
-from metacase.retain.runner import Workers
 from tests.conftest import table
 
 

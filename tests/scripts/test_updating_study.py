@@ -4,9 +4,9 @@ import pytest
 from studies import updating
 from studies.output import Output
 
+from cbr.runtime.runner import Workers
 from metacase.lifelong.policies import POLICIES
 from metacase.retain.datasets import DataSet
-from metacase.retain.runner import Workers
 from metacbr import CaseBase
 from tests.metacase.lifelong.streams import halves
 

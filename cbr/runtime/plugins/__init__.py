@@ -4,7 +4,7 @@ A registry loads its entry points with ``load_entry_points``, lets a name be tak
 ``is_redefinition``, and tells ``send_to_workers`` how to list its ``Registration``s.
 """
 
-from cbr.runtime.plugins.digest import code_digest
+from cbr.runtime.plugins.digest import code_digest, our_digest
 from cbr.runtime.plugins.loading import is_redefinition, load_entry_points
 from cbr.runtime.plugins.sending import (
     Registration,
@@ -18,6 +18,7 @@ __all__ = [
     "code_digest",
     "is_redefinition",
     "load_entry_points",
+    "our_digest",
     "registered_code",
     "send_to_workers",
     "with_plug_ins",

@@ -2,15 +2,13 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Generic, TypeVar
 
-import cloudpickle
-
 from cbr.errors import InputError
-from cbr.runtime.plugins.digest import code_digest, loose_modules_of
+from cbr.runtime.plugins.digest import code_digest, pickled
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -70,19 +68,8 @@ class _Travelling(Generic[_Item, _Result]):
         for each in _registered():
             versions = plug_ins.setdefault(each.name, [])
             with suppress(Exception):  # It matters only if the job uses it, and is named then.
-                versions.append(_pickled(each.repeat, [each.code]))
-        return plug_ins, _pickled(self.job, self.code)
-
-
-def _pickled(thing: object, code: Sequence[object]) -> bytes:
-    modules = {module for each in code for module in loose_modules_of(each)}
-    with suppress(Exception), ExitStack() as stack:
-        for module in modules:
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(thing)
-    return cloudpickle.dumps(thing)  # It holds what cannot travel, so the worker must import it.
+                versions.append(pickled(each.repeat, [each.code]))
+        return plug_ins, pickled(self.job, self.code)
 
 
 def _run(plug_ins: dict[str, list[bytes]], job: bytes, item: object) -> object:

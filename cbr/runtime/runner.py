@@ -1,32 +1,28 @@
-"""Running one job on many data sets: in parallel, resumably, and past the ones that fail."""
+"""Running one job on many data sets: in parallel, and past the ones that fail."""
 
-import hashlib
-import json
 import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import joblib
 
 from cbr.errors import InputError, whole_number
-from cbr.runtime.plugins import registered_code, with_plug_ins
+from cbr.runtime.plugins import with_plug_ins
 from cbr.runtime.progress import progress
 from cbr.runtime.stopping import follow_parent, starting_workers
-from cbr.runtime.storage import FilePath, write_atomically
 from cbr.runtime.threads import limit_threads
-from metacase.retain.datasets import DataSet
 
 if TYPE_CHECKING:
     from distributed import Client
 
-_CHECKPOINT_VERSION = 2
+_Item = TypeVar("_Item")
 _ONE_BY_ONE = {"return_as": "generator_unordered", "batch_size": 1}
 
 
@@ -45,13 +41,13 @@ class Run:
 
     results: dict[str, Any] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)  # Of the jobs that ran, each once.
+    warnings: list[str] = field(default_factory=list)  # Each once.
 
 
 class _Attempt(NamedTuple):
     name: str
-    result: str | None = None  # As JSON.
-    failure: str = ""
+    result: Any = None
+    failure: str | None = None
     warnings: Sequence[str] = ()
 
 
@@ -59,80 +55,46 @@ _Call = Callable[[], _Attempt]
 
 
 def run_each(
-    job: Callable[[DataSet], Any],
-    datasets: Sequence[DataSet],
+    job: Callable[[_Item], Any],
+    items: Mapping[str, _Item],
     *,
     label: str,
-    settings: Any = None,
-    folder: FilePath | None = None,
-    workers: Workers | None = None,
-    finished: Callable[[str, Any], None] | None = None,
+    workers: Workers,
+    finished: Callable[[str, Any], None],
     code: Sequence[object] = (),
 ) -> Run:
-    """Call ``job`` on each data set. It must be seeded, and return what JSON can hold.
+    """Call a seeded ``job`` on each item, and hand ``finished`` each result as it arrives.
 
-    Each result is saved in ``folder`` as it arrives, and is reused by a later run with the same
-    label, settings, data and plug-ins; ``finished`` hears of each new one. A job that raises is
-    reported in ``failures``. The workers are sent every registered plug-in, and the ``code`` of any
-    other that the job holds.
+    A job that raises is reported in ``failures``. The workers are sent every registered plug-in,
+    and the ``code`` of any other that the job holds.
     """
-    workers, job = workers or Workers(), with_plug_ins(job, code)
-    if folder is not None and (plug_ins := registered_code()):
-        settings = [settings, plug_ins]
-    saved = {each.name: _checkpoint(folder, label, settings, each) for each in datasets}
-    done = {name: text for name, path in saved.items() if (text := _read(path)) is not None}
-    waiting = [each for each in datasets if each.name not in done]
-    failures, heard = {}, {}
-    calls = [partial(_attempt, job, each) for each in waiting]
+    job, done = with_plug_ins(job, code), {}
+    calls = [partial(_attempt, job, name, item) for name, item in items.items()]
     running = _on_this_computer if workers.scheduler is None else _on_a_cluster
     with running(calls, workers) as attempts:
-        for name, text, failure, cautions in progress(attempts, label, len(waiting)):
-            heard[name] = cautions
-            if text is None:
-                failures[name] = failure
-                continue
-            done[name] = text
-            if path := saved[name]:
-                write_atomically(path, text.encode())
-            if finished:
-                finished(name, json.loads(text))
+        for attempt in progress(attempts, label, len(calls)):
+            done[attempt.name] = attempt
+            if attempt.failure is None:
+                finished(attempt.name, attempt.result)
+    ordered = [done[name] for name in items]
     return Run(
-        {name: json.loads(done[name]) for name in saved if name in done},
-        {name: failures[name] for name in saved if name in failures},
-        list(dict.fromkeys(each for name in saved for each in heard.get(name, ()))),
+        results={each.name: each.result for each in ordered if each.failure is None},
+        failures={each.name: each.failure for each in ordered if each.failure is not None},
+        warnings=list(dict.fromkeys(text for each in ordered for text in each.warnings)),
     )
 
 
-def _attempt(job: Callable[[DataSet], Any], dataset: DataSet) -> _Attempt:
+def _attempt(job: Callable[[_Item], Any], name: str, item: _Item) -> _Attempt:
     listening = warnings.catch_warnings(record=True, action="always", category=UserWarning)
     # One thread each, so that results do not depend on where the job runs.
     try:
         with limit_threads(1), listening as heard:
-            result = json.dumps(job(dataset), default=lambda each: each.tolist())
+            result = job(item)
     except InputError as error:
-        return _Attempt(dataset.name, failure=str(error))
+        return _Attempt(name, failure=str(error))
     except Exception as error:
-        return _Attempt(dataset.name, failure=f"{type(error).__name__}: {error}")
-    cautions = dict.fromkeys(str(each.message) for each in heard or [])
-    return _Attempt(dataset.name, result, warnings=list(cautions))
-
-
-def _checkpoint(
-    folder: FilePath | None, label: str, settings: Any, dataset: DataSet
-) -> Path | None:
-    if folder is None:
-        return None
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another.") from error
-    key = [_CHECKPOINT_VERSION, label, settings, dataset.name, dataset.version]
-    digest = hashlib.sha256(json.dumps(key, sort_keys=True, default=str).encode()).hexdigest()
-    return Path(folder) / f"{digest[:24]}.json"
-
-
-def _read(path: Path | None) -> str | None:
-    return path.read_text(encoding="utf-8") if path and path.is_file() else None
+        return _Attempt(name, failure=f"{type(error).__name__}: {error}")
+    return _Attempt(name, result, warnings=[str(each.message) for each in heard or []])
 
 
 @contextmanager
