@@ -24,6 +24,7 @@ from maintenance.editor import (
     name_of_class,
 )
 from maintenance.registry import class_named
+from maintenance.sized import SizedEditor
 from maintenance.specs import RULES, SEQUENCE, EditorSpec, Value, parse
 
 EditorLike = str | Editor
@@ -170,6 +171,11 @@ def spec_of(editor: EditorLike) -> EditorSpec:
     return spec
 
 
+def offers_sizes(spec: EditorSpec) -> bool:
+    """Say whether the editor gives kept sets of many sizes from one search."""
+    return not spec.parts and issubclass(_class_of(spec), SizedEditor)
+
+
 def canonical(spec: EditorSpec) -> EditorSpec:
     """Check that the editors exist, and drop aliases and the parameters that change nothing."""
     if spec.parts:
@@ -186,8 +192,12 @@ def canonical(spec: EditorSpec) -> EditorSpec:
     return EditorSpec.of(name_of_class(cls), **changed)
 
 
+def _class_of(spec: EditorSpec) -> type[Editor]:
+    return class_named(spec.name) if spec.prototype is None else type(spec.prototype)
+
+
 def _single(spec: EditorSpec, shared: Mapping[str, Any]) -> Editor:
-    cls = class_named(spec.name) if spec.prototype is None else type(spec.prototype)
+    cls = _class_of(spec)
     known = inspect.signature(cls).parameters
     inherited = {key: shared[key] for key in shared.keys() & known.keys() - spec.settings.keys()}
     if spec.prototype is not None:

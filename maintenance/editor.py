@@ -17,7 +17,11 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.containers import Rows, take_rows
 from cbr.cases.targets import CLASSIFICATION, TASKS, task_for
 from cbr.errors import Caution, InputError, whole_number
+from cbr.reasoners.reasoning import USUAL_K
+from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.user_metric import kept_matrix
+from maintenance.context import Context
+from maintenance.guards import Guards
 
 # The parameters that a run gives to every step that has them.
 SHARED_PARAMETERS = ("k", "metric", "random_state", "balanced")
@@ -29,6 +33,8 @@ class EditorError(InputError):
 
 class Editor(BaseEstimator):
     """Deletes cases. A subclass writes ``select``, and keeps its parameters as scikit-learn does.
+
+    To see the reasoner, guards and costs of a run, it writes ``select_in`` instead.
 
     Class attributes describe it: ``source``, ``only_1nn``, the ``tasks`` that it suits and, for
     the planner, its ``concepts`` and the facts that it ``requires``, ``forbids`` and ``adds``.
@@ -46,7 +52,23 @@ class Editor(BaseEstimator):
 
     def select(self, cases: CaseBase) -> Mask:
         """Return a boolean mask of the cases to keep."""
-        raise NotImplementedError("an editor must define select(self, cases)")
+        if not self.sees_context():
+            raise NotImplementedError("an editor must define select(self, cases)")
+        return self.select_in(cases, self.bare_context(cases))
+
+    def select_in(self, cases: CaseBase, context: Context) -> Mask:
+        """As ``select``, knowing how the kept cases will be used. It should obey the guards."""
+        return self.select(cases)
+
+    @classmethod
+    def sees_context(cls) -> bool:
+        """Say whether the editor has a ``select_in`` of its own."""
+        return cls.select_in is not Editor.select_in
+
+    def bare_context(self, cases: CaseBase) -> Context:
+        """Return the context of an editor that runs by itself: no guards, and our own k-NN."""
+        k = whole_number("k", getattr(self, "k", USUAL_K))
+        return Context(guards=Guards.none(cases), reasoner=SavedReasoner(k=k))
 
     def fit(self, X: Rows, y: Rows = None) -> Self:
         """Choose the cases to keep, and put their positions in ``sample_indices_``.
@@ -176,7 +198,7 @@ def check_task(editor: Editor, task: str) -> None:
         check_task(part, task)
 
 
-def edit(editor: Editor, cases: CaseBase) -> Mask:
+def edit(editor: Editor, cases: CaseBase, context: Context | None = None) -> Mask:
     """Run an editor and check its answer. One that would leave nothing leaves everything."""
     check_task(editor, cases.task)
     if isinstance(editor, Voting):
@@ -185,7 +207,7 @@ def edit(editor: Editor, cases: CaseBase) -> Mask:
     if len(cases) < 2:
         return everything
     try:
-        kept = np.array(editor.select(cases))
+        kept = np.array(editor.select_in(cases, context) if context else editor.select(cases))
     except (Exception, SystemExit) as error:
         # From one of ours it is about the user's options; from a plug-in it is a failure like any.
         if isinstance(error, EditorError) or (isinstance(error, InputError) and _is_ours(editor)):
@@ -209,10 +231,12 @@ def edit(editor: Editor, cases: CaseBase) -> Mask:
     return kept if kept.any() else everything
 
 
-def edit_further(editor: Editor, cases: CaseBase, kept: Mask) -> Mask:
+def edit_further(
+    editor: Editor, cases: CaseBase, kept: Mask, context: Context | None = None
+) -> Mask:
     """Run an editor on the kept cases only, and return what is left as a mask of all."""
     left = kept.copy()
-    left[kept] = edit(editor, cases.subset(kept))
+    left[kept] = edit(editor, cases.subset(kept), context and context.take(kept))
     return left
 
 

@@ -1,6 +1,6 @@
 """Running an editor under guards, and to an exact size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -10,7 +10,7 @@ from cbr.cases.casebase import CaseBase
 from maintenance.chains import steps_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task, edit_further, name_of
-from maintenance.editors.compact.editor import Compact
+from maintenance.editors.compact.editor import Compact, idle_at_floor
 from maintenance.guards import Guards, most_typical_first
 
 TOO_OLD = "age"
@@ -63,12 +63,20 @@ def guarded_edit(
     _take_step(edit, last, cases, context, size if takes_a_size(last) else None)
     edit.restore(cases, context.guards)
     if size is not None and edit.kept.sum() > size:
-        _take_step(edit, Compact(k=context.reasoning.k, keep=size), cases, context)
+        _take_step(edit, Compact(k=context.reasoner.k, keep=size), cases, context)
     if size is not None and edit.kept.sum() < size:
         edit.kept[most_typical_first(cases, ~edit.kept)[: size - edit.kept.sum()]] = True
     edit.steps[edit.kept] = ""
     edit.rescued &= edit.kept
     return edit
+
+
+def with_idle_marked(edit: Edit, editor: Editor, cases: CaseBase, context: Context) -> Edit:
+    """Count as rescued the cases that an editor kept only because it saw the guards."""
+    if not steps_of(editor)[-1].sees_context() or edit.kept.all():
+        return edit
+    idle = context.guards.pinned | idle_at_floor(cases, context, edit.kept)
+    return replace(edit, rescued=edit.rescued | idle)
 
 
 def takes_a_size(editor: Editor) -> bool:
@@ -80,11 +88,10 @@ def _take_step(
     edit: Edit, step: Editor, cases: CaseBase, context: Context, size: int | None = None
 ) -> None:
     sized = step if size is None else clone(step).set_params(keep=size)
-    if type(step) is not Compact:
-        edit.narrow(edit_further(sized, cases, edit.kept), name_of(sized))
-        return
-    edit.restore(cases, context.guards)
-    left, among = edit.kept.copy(), edit.kept
-    left[among], held = step.select_in(cases.subset(among), context.take(among), size)
-    edit.rescued[among] |= held
+    if step.sees_context():
+        # Cases that were put back afterwards would upset the votes of a finely tuned set.
+        edit.restore(cases, context.guards)
+        left = edit_further(step, cases, edit.kept, replace(context, size=size))
+    else:
+        left = edit_further(sized, cases, edit.kept)
     edit.narrow(left, name_of(sized))

@@ -22,6 +22,7 @@ from maintenance.editors import (
     surroundings,
 )
 from maintenance.editors.compact.editor import Compact
+from maintenance.editors.faithful.editor import Faithful
 from maintenance.editors.genetic.chc import CHC
 from maintenance.editors.genetic.ssma import SSMA
 from maintenance.editors.ib3 import IB3
@@ -162,6 +163,7 @@ for _name, _editor in {
     "ssma": SSMA,
     "random": sampling.RandomSample,
     "compact": Compact,
+    "faithful": Faithful,
 }.items():
     register_editor(_name, _editor)
 

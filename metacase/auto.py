@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import TASKS
+from cbr.reasoners.kinds import ReasonerLike
 from cbr.reasoners.reasoning import MAJORITY
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
 from metacase.cycle import choose_and_edit
-from metacase.options import Editors, Meta, Options, Reasoner
+from metacase.options import Editors, Meta, Options
 
 
 @parameters
@@ -27,7 +28,7 @@ class AutoEditor(Editor):
     max_loss: float | None = None
     keep: Size | None = None
     k: int = 3
-    reasoner: Reasoner = None
+    reasoner: ReasonerLike | None = None
     vote: str = MAJORITY
     balanced: bool = False
     guards: bool = True

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Mask
+from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.reasoners.reasoning import MAJORITY, PLAIN, SAVED, Reasoning
+from cbr.reasoners.reasoning import MAJORITY, Reasoner
+from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.learned import Fit, Similarity, under
-from maintenance.composition import EditorLike, build, spec_of
+from maintenance.composition import EditorLike, build, offers_sizes, spec_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task
-from maintenance.guarded_editing import Edit, guarded_edit
+from maintenance.guarded_editing import Edit, guarded_edit, with_idle_marked
 from maintenance.registry import default_editors
 from maintenance.sizes import count_of
 from maintenance.specs import EditorSpec
@@ -23,7 +25,6 @@ NO_EDITING = EditorSpec("none")
 COMPACT = EditorSpec("compact")
 TALK_EDITORS = ("renn", "crr", "icf", "cbe")  # The four of Bridge's talk.
 COMPACT_SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "40%", "50%", "70%")
-ESTIMATOR = "estimator"  # Beside the plain and the saved reasoner: one of scikit-learn's kind.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +33,7 @@ class Candidate:
 
     editor: EditorSpec
     keep: float | None = None  # A share of the whole case base.
-    k: int = 3  # How many of the kept cases will vote.
-    vote: str = MAJORITY
-    reasoner: str = SAVED
+    reasoner: Reasoner = field(default_factory=SavedReasoner)
     similarity: Similarity | None = None  # None for the case base's own.
     recent: float | None = None  # The newest share of the cases, if only those may stay.
     label: str = field(default="", compare=False)  # What the user called the editor.
@@ -43,7 +42,7 @@ class Candidate:
     def __str__(self) -> str:
         if not self.is_tuned and self.similarity is None:
             return self.name
-        vote = "" if self.vote == MAJORITY else f" by {self.vote}"
+        vote = "" if self.reasoner.vote == MAJORITY else f" by {self.reasoner.vote}"
         return f"{self.name} [{self.similarity or 'own'}, k={self.k}{vote}]"
 
     @property
@@ -54,14 +53,19 @@ class Candidate:
         return (self.label or f"{self.editor}{size}") + window
 
     @property
-    def is_compact(self) -> bool:
-        """Whether it is ``compact`` at some size. All its sizes come from one search."""
-        return self.editor.name == COMPACT.name
+    def k(self) -> int:
+        """How many of the kept cases will vote."""
+        return self.reasoner.k
+
+    @cached_property
+    def offers_sizes(self) -> bool:
+        """Whether its editor gives kept sets of many sizes, all from one search."""
+        return offers_sizes(self.editor)
 
     @property
     def method(self) -> "Candidate":
         """The candidate at no particular size."""
-        if not self.is_compact:
+        if not self.offers_sizes:
             return self
         others = tuple(each for each in self.editor.parameters if each[0] != "keep")
         return replace(self, editor=replace(self.editor, parameters=others), keep=None, label="")
@@ -71,11 +75,9 @@ class Candidate:
         """The same reasoner with every case."""
         return replace(self, editor=NO_EDITING, keep=None, recent=None, label="")
 
-    @property
-    def reasoning(self) -> Reasoning:
-        """The k-NN rule that an editor should serve. An estimator is taken for a plain k-NN."""
-        reasoner = PLAIN if self.reasoner == ESTIMATOR else self.reasoner
-        return Reasoning(k=self.k, vote=self.vote, reasoner=reasoner)
+    def voting(self, k: int, vote: str) -> "Candidate":
+        """Return the candidate tuned to another rule."""
+        return replace(self, reasoner=replace(self.reasoner, k=k, vote=vote), is_tuned=True)
 
     def build(self, seed: int = 0, balanced: bool = False) -> Editor:
         """Return a new editor, with the run's settings wherever it has none of its own."""
@@ -87,8 +89,8 @@ class Candidate:
         return None if self.keep is None else max(1, round(self.keep * len(cases)))
 
     def planned_size(self, cases: CaseBase) -> int | None:
-        """As ``size``, or else the size that ``compact`` was given as a parameter."""
-        own = self.editor.settings.get("keep") if self.is_compact else None
+        """As ``size``, or else the size that its editor was given as a parameter."""
+        own = self.editor.settings.get("keep") if self.offers_sizes else None
         return self.size(cases) or (None if own is None else count_of(str(own), len(cases)))
 
     def apply(
@@ -104,22 +106,25 @@ class Candidate:
         editor, size, recent = self.build(seed, balanced), size or self.size(cases), None
         if self.recent is not None:
             recent = _newest(cases, self.recent, size or self.planned_size(cases) or 0)
-        measured, fit = self._measured(cases, seed)
+        measured, fit, context = self._measured(cases, context, seed)
         edit = guarded_edit(editor, measured, context, size, recent)
-        if fit and fit.for_kept and self.is_compact and not edit.kept.all():
+        if fit and fit.for_kept and self.offers_sizes and not edit.kept.all():
             measured = under(cases, fit.for_kept(np.flatnonzero(edit.kept)))
-            going_on = replace(context, start=edit.kept)
-            edit = guarded_edit(editor, measured, going_on, size, recent)
-        return Maintained(candidate=self, cases=measured, edit=edit)
+            edit = guarded_edit(editor, measured, replace(context, start=edit.kept), size, recent)
+        return Maintained(candidate=self, cases=measured, context=context, edit=edit)
 
-    def _measured(self, cases: CaseBase, seed: int) -> tuple[CaseBase, Fit | None]:
+    def _measured(
+        self, cases: CaseBase, context: Context, seed: int
+    ) -> tuple[CaseBase, Fit | None, Context]:
+        """Return the cases under the similarity, which is learned once and has its own searches."""
         if self.similarity is None:
-            return cases, None
+            return cases, None, context
         key = (self.similarity.on(cases), seed)
-        if key not in cases.memo:
+        if key not in context.searches:
             fit = self.similarity.fit(cases, seed)
-            cases.memo[key] = under(cases, fit.metric), fit
-        return cases.memo[key]
+            context.searches[key] = under(cases, fit.metric), fit, {}
+        measured, fit, searches = context.searches[key]
+        return measured, fit, replace(context, searches=searches)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,12 +133,18 @@ class Maintained:
 
     candidate: Candidate
     cases: CaseBase
+    context: Context
     edit: Edit
 
     @property
     def count(self) -> int:
         """How many cases stay."""
         return int(self.edit.kept.sum())
+
+    def delivered(self, order: Ints) -> Edit:
+        """Return the edit of the cases as they were given, before they were put in this order."""
+        edit = with_idle_marked(self.edit, self.candidate.build(), self.cases, self.context)
+        return edit.unshuffled(order)
 
 
 def as_index(candidates: Iterable[Candidate]) -> pd.Index:
@@ -164,7 +175,9 @@ def catalogue(task: str, k: int) -> list[str]:
     names = [
         name
         for name, editor in default_editors().items()
-        if task in editor.tasks and (k == 1 or not editor.only_1nn) and name != NO_EDITING.name
+        if task in editor.tasks
+        and (k == 1 or not editor.only_1nn)
+        and name not in (NO_EDITING.name, "faithful")
     ]
     return names + [f"compact(keep={size})" for size in COMPACT_SIZES]
 

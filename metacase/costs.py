@@ -17,7 +17,6 @@ from cbr.arrays import Array, Floats
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
-from cbr.reasoners.reasoning import SAVED
 from cbr.runtime.progress import progress
 from cbr.solutions import kind_of
 from complexity import describe, list_measures
@@ -150,7 +149,7 @@ def _measured() -> dict[str, Any]:
 def effort(candidate: Candidate) -> float:
     """Return how many times as long a candidate takes as its bare editor with k = 3."""
     by_k = max(candidate.k / _TIMED_K, 1) ** _GROWTH_WITH_K
-    rescales = candidate.is_compact and candidate.reasoner != SAVED
+    rescales = candidate.offers_sizes and not candidate.reasoner.needs_saving
     return by_k * (_FOR_A_PLAIN_REASONER if rescales or candidate.similarity else 1)
 
 

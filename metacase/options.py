@@ -6,26 +6,25 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
-from sklearn.base import BaseEstimator
-
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
-from cbr.reasoners.estimators import check_estimator, rule_of
-from cbr.reasoners.reasoning import MAJORITY, PLAIN, REASONERS, SAVED, VOTES
+from cbr.reasoners.kinds import ReasonerLike, as_reasoner
+from cbr.reasoners.plain import PlainReasoner
+from cbr.reasoners.reasoning import MAJORITY
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.storage import FilePath
 from maintenance.composition import EditorLike
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
-from metacase.candidates import ESTIMATOR, NO_EDITING, Candidate
+from metacase.candidates import NO_EDITING, Candidate
 from metacase.objectives import Objective
 
 OUTCOMES, TALK = SELECTORS = ("outcomes", "talk")
 
 Editors: TypeAlias = EditorLike | Iterable[EditorLike] | None
-Reasoner: TypeAlias = str | BaseEstimator | None
 Source: TypeAlias = FilePath | MetaCaseBase
 Meta: TypeAlias = Source | list[Source] | tuple[Source, ...] | None
 
@@ -39,7 +38,7 @@ class Options:
     keep: Size | None = None
     k: int = 3
     random_state: int = 0
-    reasoner: Reasoner = None
+    reasoner: ReasonerLike | None = None
     vote: str = MAJORITY
     tune: bool = False
     test: CaseBase | None = None
@@ -85,16 +84,9 @@ class Options:
     @cached_property
     def baseline(self) -> Candidate:
         """The user's own reasoner with every case, against which a loss is measured."""
-        if self.estimator is not None:
-            k, vote = rule_of(self.estimator, self.k, self.vote)
-            return Candidate(editor=NO_EDITING, k=k, vote=vote, reasoner=ESTIMATOR)
-        reasoner = str(self.reasoner or (SAVED if self.tune else PLAIN))
-        return Candidate(editor=NO_EDITING, k=int(self.k), vote=self.vote, reasoner=reasoner)
-
-    @property
-    def estimator(self) -> BaseEstimator | None:
-        """The reasoner, if it is the user's own."""
-        return None if isinstance(self.reasoner, str) else self.reasoner
+        usual = SavedReasoner if self.tune else PlainReasoner
+        given = usual.key if self.reasoner is None else self.reasoner
+        return Candidate(editor=NO_EDITING, reasoner=as_reasoner(given, self.k, self.vote))
 
     @property
     def trusts_retrieval(self) -> bool:
@@ -106,8 +98,7 @@ class Options:
         check_usable(cases)
         check_neighbours(len(cases), min(self.baseline.k, len(cases)))
         self.objective.costs.check(cases)
-        if self.estimator is not None:
-            check_estimator(self.estimator, cases)
+        self.baseline.reasoner.check(cases)
 
     def share_to_keep(self, cases: CaseBase) -> float | None:
         """Return ``keep`` as a share of the labelled cases."""
@@ -119,11 +110,7 @@ class Options:
         return max(size, 1) / len(cases)
 
     def _check_reasoner(self) -> None:
-        if self.vote not in VOTES:
-            raise unknown("vote", self.vote, VOTES)
-        if isinstance(self.reasoner, str) and self.reasoner not in REASONERS:
-            raise unknown("reasoner", self.reasoner, REASONERS)
-        if self.tune and self.reasoner not in (None, SAVED):
+        if not self.baseline.reasoner.needs_saving and self.tune:
             raise InputError(
                 "Only the saved reasoner can carry a tuned similarity. Name no reasoner with tune."
             )

@@ -12,9 +12,6 @@ from sklearn.base import BaseEstimator
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
 from cbr.checks import Doubt, column_doubts
-from cbr.reasoners.classifier import reasoner_for
-from cbr.reasoners.estimators import EstimatorReasoning
-from cbr.reasoners.reasoning import SAVED
 from cbr.similarity.learned import under
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
@@ -82,7 +79,7 @@ class Result:
             asked=chooser.options,
             choice=attempt.choice,
             candidate=delivered.candidate,
-            edit=delivered.edit.unshuffled(order),
+            edit=delivered.delivered(order),
             measured=cases if is_own else under(cases, delivered.cases.fitted_metric),
             order=order,
             pinned_rows=chooser.trials.pinned_rows,
@@ -99,18 +96,13 @@ class Result:
     @cached_property
     def kept_cases(self) -> CaseBase:
         """The labelled cases that stay, in the input's order, under the reasoner's metric."""
-        return self.candidate.reasoning.handed_over(self.measured, np.flatnonzero(self.edit.kept))
+        return self.candidate.reasoner.handed_over(self.measured, np.flatnonzero(self.edit.kept))
 
     @cached_property
     def reasoner(self) -> BaseEstimator:
         """The fitted estimator that the evidence is about. It holds the kept cases only."""
-        if self.asked.estimator is not None:
-            return EstimatorReasoning(self.asked.estimator).fitted(self.cases, self.edit.kept)
-        reasoning, stored = self.candidate.reasoning, self.kept_cases
-        if reasoning.reasoner == SAVED and self.cases.metric != "precomputed":
-            # Equal distances go to the earlier case, so the input's sorting must not count.
-            stored = reasoning.handed_over(self.measured, self.order[self.edit.kept[self.order]])
-        return reasoner_for(stored, reasoning)
+        # In the order of the run, so that the input's sorting settles no ties.
+        return self.candidate.reasoner.fitted(self.measured, self.order[self.edit.kept[self.order]])
 
     @cached_property
     def weights(self) -> pd.Series | None:
@@ -181,9 +173,8 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     options = chooser.options
     recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
     del recorded["retain"]
-    recorded["reasoner"] = (
-        options.baseline.reasoner if options.estimator is None else repr(options.estimator)
-    )
+    reasoner = options.baseline.reasoner
+    recorded["reasoner"] = reasoner.key if reasoner.is_knn else repr(options.reasoner)
     recorded["test"] = None if options.test is None else f"{len(options.test):,} cases"
     recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None
     if options.editors is not None:

@@ -56,7 +56,7 @@ def tuned(editors: Iterable[Candidate], cases: CaseBase) -> Iterator[Candidate]:
         rules = _RULES_FOR_EVERY_CASE if is_unedited else _RULES_FOR_A_FEW[cases.task]
         for k, vote in rules:
             for similarity in similarities:
-                yield replace(editor, similarity=similarity, k=k, vote=vote, is_tuned=True)
+                yield replace(editor.voting(k, vote), similarity=similarity)
 
 
 def worth_remembering(cases: CaseBase) -> list[Candidate]:
@@ -65,11 +65,11 @@ def worth_remembering(cases: CaseBase) -> list[Candidate]:
     return [
         each
         for each in tuned([Candidate(editor=NO_EDITING), Candidate(editor=COMPACT)], cases)
-        if not each.is_compact or each.similarity is None or (each.k, each.vote) == best_rule
+        if each.editor == NO_EDITING or each.similarity is None or each == each.voting(*best_rule)
     ]
 
 
 def usual_rule(candidate: Candidate, task: str) -> Candidate:
     """Return the candidate with the k and vote that suit a small kept set best."""
     k, vote = _RULES_FOR_A_FEW[task][0]
-    return replace(candidate, k=k, vote=vote, is_tuned=True)
+    return candidate.voting(k, vote)

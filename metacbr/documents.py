@@ -83,5 +83,6 @@ def _reasoner(result: "Result") -> Document:
         similarity = f"a tuned similarity ({candidate.similarity.in_words(cases)})"
     elif len(set(cases.weights)) > 1:
         similarity += ", with your weights"
-    rule = {"k": candidate.k, "vote": candidate.vote}
-    return {"kind": candidate.reasoner, "similarity": similarity, **rule}
+    told = ("k", "vote", "description", "needs_saving", "is_knn")
+    about = {name: getattr(candidate.reasoner, name) for name in told}
+    return {"kind": candidate.reasoner.key, "similarity": similarity, **about}

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from cbr.cases.casebase import CaseBase
+from cbr.reasoners.kinds import ReasonerLike
 from cbr.reasoners.reasoning import MAJORITY
 from cbr.runtime.storage import FilePath
 from maintenance.sizes import Size
 from metacase import cycle
-from metacase.options import OUTCOMES, Editors, Meta, Options, Reasoner
+from metacase.options import OUTCOMES, Editors, Meta, Options
 from metacase.retrieve import recommending
 from metacase.retrieve.advice import Recommendation
 from metacbr.result import Result
@@ -22,7 +23,7 @@ def maintain(
     k: int = 3,
     random_state: int = 0,
     *,
-    reasoner: Reasoner = None,
+    reasoner: ReasonerLike | None = None,
     vote: str = MAJORITY,
     tune: bool = False,
     test: CaseBase | None = None,
@@ -97,7 +98,7 @@ def recommend(
     meta: Meta = None,
     selector: str = OUTCOMES,
     plan: bool = False,
-    reasoner: Reasoner = None,
+    reasoner: ReasonerLike | None = None,
     vote: str = MAJORITY,
     tune: bool = False,
 ) -> Recommendation:

@@ -37,16 +37,14 @@ def headline(result: Document) -> str:
 def assumptions(result: Document) -> str:
     """Return, in a sentence or two, the use that the figure after is for."""
     reasoner = result["reasoner"]
-    if reasoner["kind"] == "estimator":
-        return "The figures are for your estimator, fitted on the cases that it is given."
+    if not reasoner["is_knn"]:
+        return f"The figures are for {reasoner['description']}."
     vote = "a majority vote" if reasoner["vote"] == "majority" else f"a vote by {reasoner['vote']}"
     if result["options"]["task"] == "regression" and reasoner["vote"] == "majority":
         vote = "their plain mean"
     voting = "k = 1" if reasoner["k"] == 1 else f"k = {reasoner['k']} and {vote}"
     rule = f"{voting}, under {reasoner['similarity']}"
-    if reasoner["kind"] == "plain":
-        return f"The figure is for any k-NN that has only the kept cases, with {rule}."
-    sentence = f"The figure is for the saved reasoner, with {rule}."
+    sentence = f"The figure is for {reasoner['description']}, with {rule}."
     if result["options"]["tune"]:
         own = f"{result['options']['metric']} and k = {result['options']['k']}"
         sentence += f" The figure before is under your own {own}."
@@ -68,7 +66,7 @@ def idle_attributes(result: Document) -> str | None:
 
 def next_steps(result: Document) -> list[str]:
     """Return what the user may want to do next."""
-    is_unsaved = result["reasoner"]["kind"] == "saved" and "save" not in result.get("written", {})
+    is_unsaved = result["reasoner"]["needs_saving"] and "save" not in result.get("written", {})
     has_deleted = result["cases_after"] < result["cases_before"]
     steps = [is_unsaved and NEEDS_SAVING, result["hint"], has_deleted and KEEP_THE_FULL_FILE]
     return [step for step in steps if step]

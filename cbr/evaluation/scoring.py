@@ -11,7 +11,8 @@ import pandas as pd
 from cbr.arrays import Array, Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, unknown
-from cbr.reasoners.reasoning import Reasoning
+from cbr.reasoners.reasoning import Reasoner
+from cbr.reasoners.saved import SavedReasoner
 from cbr.solutions import kind_of
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
@@ -29,7 +30,7 @@ def percent_deleted(kept: Mask) -> float:
 
 def losses(split: Split, kept: Mask, k: int) -> Floats:
     """Return each held-out case's loss when our own k-NN answers it from the kept cases."""
-    return Reasoning(k=k).held_out_losses(split, kept)
+    return SavedReasoner(k=k).answers(split, kept).losses
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,9 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
     return max(0.0, round(100 - float(weights @ case_losses), 9))
 
 
-def score(split: Split, kept: Mask, reasoning: Reasoning) -> dict[str, float]:
+def score(split: Split, kept: Mask, reasoner: Reasoner) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
-    lost, solutions = reasoning.held_out_losses(split, kept), split.base.solutions
+    lost, solutions = reasoner.answers(split, kept).losses, split.base.solutions
     by_class = ErrorCosts(balanced=solutions.has_classes).importance(split.held_out.labels)
     return {
         "deleted": percent_deleted(kept),

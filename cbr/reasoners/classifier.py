@@ -15,7 +15,7 @@ from cbr.cases.queries import QueryCoder
 from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners import records
-from cbr.reasoners.reasoning import MAJORITY, VOTES, Reasoning, vote_weights
+from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
 from cbr.runtime.archive import archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
@@ -145,10 +145,10 @@ class KNNRegressor(RegressorMixin, KNN):
         return super().score(X, _truth(X, y), sample_weight)
 
 
-def reasoner_for(cases: CaseBase, reasoning: Reasoning) -> KNNClassifier | KNNRegressor:
+def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNNClassifier | KNNRegressor:
     """Return the fitted reasoner that holds these cases."""
     kind = KNNRegressor if cases.task == REGRESSION else KNNClassifier
-    return kind(reasoning.k, vote=reasoning.vote).fit(cases)
+    return kind(k, vote=vote).fit(cases)
 
 
 def reasoner_bytes(reasoner: KNN) -> bytes:
@@ -163,7 +163,7 @@ def load_reasoner(path: FilePath) -> KNNClassifier | KNNRegressor:
     """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
     with opened_archive(path, _KIND, _VERSION) as record:
         cases = records.cases_from(record).replace(parsing=record["parsing"])
-        return reasoner_for(cases, Reasoning(k=record["k"], vote=record["vote"]))
+        return reasoner_for(cases, record["k"], record["vote"])
 
 
 def _truth(X: Any, y: Any) -> Any:

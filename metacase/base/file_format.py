@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cbr.errors import InputError
+from cbr.reasoners.kinds import BY_KEY
 from cbr.runtime.storage import FilePath
 from cbr.similarity.learned import Similarity
 from maintenance.specs import EditorSpec
@@ -17,7 +18,6 @@ from metacase.candidates import Candidate
 
 FORMAT, VERSION = "metacbr meta-case base", 3
 # The stored keys. They are listed, so that renaming a field cannot change the file unnoticed.
-_CANDIDATE_KEYS = ("editor", "keep", "k", "vote", "reasoner", "similarity", "recent")
 _SIMILARITY_KEYS = ("learner", "scaling", "norm", "categories", "gaps")
 _CASE_KEYS = (
     *("dataset", "family", "split", "task", "metric", "k", "cases", "attributes"),
@@ -129,9 +129,14 @@ def _stored(value: float) -> float | str | None:
 
 def _candidate_record(candidate: Candidate) -> Document:
     """Fields that are None, or only for display, are left out."""
-    record = {name: getattr(candidate, name) for name in _CANDIDATE_KEYS} | {
+    record: Document = {
         "editor": editor_record(candidate.editor),
+        "keep": candidate.keep,
         "k": int(candidate.k),
+        "vote": candidate.reasoner.vote,
+        "reasoner": candidate.reasoner.key,
+        "similarity": None,
+        "recent": candidate.recent,
     }
     if candidate.similarity:
         record["similarity"] = {key: getattr(candidate.similarity, key) for key in _SIMILARITY_KEYS}
@@ -140,6 +145,7 @@ def _candidate_record(candidate: Candidate) -> Document:
 
 def _candidate(record: Document) -> Candidate:
     fields: Document = record | {"editor": _editor(record["editor"])}
+    fields["reasoner"] = BY_KEY[record["reasoner"]](k=fields.pop("k"), vote=fields.pop("vote"))
     if "similarity" in record:
         fields["similarity"] = Similarity(**record["similarity"])
     return Candidate(**fields)

@@ -184,9 +184,9 @@ class MetaCaseBase:
         def unlikeness(other: Candidate) -> tuple[int, ...]:
             return (
                 other.keep != candidate.keep,
-                other.reasoning.reasoner != candidate.reasoning.reasoner,
+                other.reasoner.needs_saving != candidate.reasoner.needs_saving,
                 abs(other.k - candidate.k),
-                other.vote != candidate.vote,
+                other.reasoner.vote != candidate.reasoner.vote,
             )
 
         kind = self._by_kind.get(_kind(candidate), [])

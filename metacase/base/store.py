@@ -8,7 +8,6 @@ from pathlib import Path
 from cbr.errors import InputError
 from cbr.runtime.storage import FilePath, locked
 from metacase.base.metacases import MetaCase, MetaCaseBase
-from metacase.candidates import ESTIMATOR
 from metacase.options import Meta, Options
 
 SHIPPED = Path(__file__).parents[1] / "data"
@@ -53,7 +52,7 @@ def resolve_for_tuning(meta: Meta, task: str, *, with_editors: bool) -> MetaCase
 
 def judge_of(options: Options) -> str:
     """Return what sets a run's accuracies apart from those of ``learn``: nothing, as a rule."""
-    parts = [] if options.estimator is None else [" ".join(repr(options.estimator).split())]
+    parts = [] if options.baseline.reasoner.is_knn else [" ".join(repr(options.reasoner).split())]
     if options.class_weight:
         weights = sorted(f"{label}={weight:g}" for label, weight in options.class_weight.items())
         parts.append(f"weights {', '.join(weights)}" + (", balanced" if options.balanced else ""))
@@ -69,7 +68,9 @@ def suited_to(options: Options, base: MetaCaseBase) -> MetaCaseBase:
         for candidate, outcome in case.results.items():
             if options.class_weight and "weighted_accuracy" in outcome:
                 outcome = {**outcome, figure: outcome["weighted_accuracy"]}
-            is_of_another_estimator = candidate.reasoner == ESTIMATOR and options.estimator is None
+            is_of_another_estimator = (
+                options.baseline.reasoner.is_knn and not candidate.reasoner.is_knn
+            )
             if figure in outcome and not is_of_another_estimator:
                 results[candidate] = outcome
         if results:

@@ -12,7 +12,7 @@ from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners.classifier import KNN, reasoner_for
-from cbr.reasoners.reasoning import MAJORITY, VOTES, Reasoning, vote_weights
+from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
 from cbr.search import lists
 from cbr.search.space import Space
 from metacase.lifelong.coding import Coding
@@ -125,9 +125,7 @@ class State:
 
     def reasoner(self) -> KNN:
         """Return an estimator that holds the served cases only."""
-        return reasoner_for(
-            self.kept_cases(), Reasoning(k=self.settings.k, vote=self.settings.vote)
-        )
+        return reasoner_for(self.kept_cases(), self.settings.k, self.settings.vote)
 
     def history_table(self) -> pd.DataFrame:
         """Return the entries by batch, with a column for each measure."""

@@ -53,7 +53,7 @@ def settings_for(result: Result, keep: int | None, memory: int | None) -> Settin
         keep=int(result.edit.kept.sum()) if keep is None else keep,
         memory=memory,
         k=result.candidate.k,
-        vote=result.candidate.vote,
+        vote=result.candidate.reasoner.vote,
         guards=result.asked.guards,
         random_state=result.asked.random_state,
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cbr.errors import Caution, InputError
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from cbr.runtime.storage import FilePath
 from cbr.solutions import CLASSIFICATION
@@ -78,7 +79,7 @@ def learn_from(
     tune: bool = False,
 ) -> Learned:
     """As ``learn``, from data sets of any origin. Each is saved as soon as it is finished."""
-    unedited = Candidate(editor=NO_EDITING, k=protocol.k)
+    unedited = Candidate(editor=NO_EDITING, reasoner=SavedReasoner(k=protocol.k))
     editors = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
     named = dict.fromkeys([unedited, *candidates_of(editors, task, unedited)])
     candidates = for_both_reasoners(named)

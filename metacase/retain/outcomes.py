@@ -10,11 +10,12 @@ from cbr.arrays import Mask
 from cbr.cases.casebase import Split
 from cbr.errors import InputError
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import PLAIN, SAVED
+from cbr.reasoners.plain import PlainReasoner
+from cbr.reasoners.reasoning import Reasoner
+from cbr.reasoners.saved import SavedReasoner
 from maintenance.chains import steps_of
 from maintenance.context import Context
 from maintenance.editor import edit
-from maintenance.editors.compact.editor import Compact
 from maintenance.guards import Guards, class_floor
 from metacase.base.metacases import Outcome
 from metacase.candidates import Candidate
@@ -23,7 +24,11 @@ from metacase.candidates import Candidate
 def for_both_reasoners(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Return each candidate for the saved reasoner, and then each for the plain one."""
     given = list(candidates)
-    return [replace(each, reasoner=reasoner) for reasoner in (SAVED, PLAIN) for each in given]
+    return [_for(kind, each) for kind in (SavedReasoner, PlainReasoner) for each in given]
+
+
+def _for(kind: type[Reasoner], candidate: Candidate) -> Candidate:
+    return replace(candidate, reasoner=kind(k=candidate.k, vote=candidate.reasoner.vote))
 
 
 def outcomes_of(
@@ -31,7 +36,7 @@ def outcomes_of(
 ) -> tuple[dict[Candidate, Outcome], dict[Candidate, str]]:
     """Return each candidate's outcome, and the message of each that failed.
 
-    An editor that knows nothing of the reasoner runs bare, and once for both. ``compact`` for the
+    An editor that knows nothing of the reasoner runs bare, and once for both. One that serves the
     plain reasoner, and whatever is tuned, run as in ``maintain``.
     """
     outcomes, failures, bare = {}, {}, dict[Candidate, tuple[Mask, float]]()
@@ -40,7 +45,7 @@ def outcomes_of(
             if _depends_on_context(candidate):
                 outcomes[candidate] = _as_maintained(candidate, split, seed)
                 continue
-            if (key := replace(candidate, reasoner=SAVED)) not in bare:
+            if (key := _for(SavedReasoner, candidate)) not in bare:
                 bare[key] = timed_edit(candidate, split, seed)
             outcomes[candidate] = _scored(candidate, split, *bare[key])
         except InputError as error:
@@ -52,20 +57,19 @@ def timed_edit(candidate: Candidate, split: Split, seed: int) -> tuple[Mask, flo
     """Return what a bare editor keeps, and its seconds. The neighbour graph is not timed."""
     split.base.neighbours(candidate.k)
     split.base.neighbourhood.enemies()
-    split.base.memo.clear()  # Nor may it profit from the work of an earlier editor.
     editor, start = candidate.build(seed), time.perf_counter()
     kept = edit(editor, split.base)
     return kept, float(f"{time.perf_counter() - start:.2g}")
 
 
 def _depends_on_context(candidate: Candidate) -> bool:
-    has_compact = any(type(step) is Compact for step in steps_of(candidate.build()))
-    return candidate.is_tuned or (has_compact and candidate.reasoner == PLAIN)
+    sees_context = any(step.sees_context() for step in steps_of(candidate.build()))
+    return candidate.is_tuned or (sees_context and not candidate.reasoner.needs_saving)
 
 
 def _as_maintained(candidate: Candidate, split: Split, seed: int) -> Outcome:
     guards = Guards(class_floor(candidate.k), np.zeros(len(split.base), dtype=bool))
-    context = Context(guards=guards, reasoning=candidate.reasoning)
+    context = Context(guards=guards, reasoner=candidate.reasoner)
     maintained = candidate.apply(split.base, context, seed=seed)
     measured = Split(maintained.cases, split.held_out, split.queries)
     return _scored(candidate, measured, maintained.edit.kept)
@@ -74,5 +78,5 @@ def _as_maintained(candidate: Candidate, split: Split, seed: int) -> Outcome:
 def _scored(
     candidate: Candidate, split: Split, kept: Mask, seconds: float | None = None
 ) -> Outcome:
-    figures = scoring.score(split, kept, candidate.reasoning)
+    figures = scoring.score(split, kept, candidate.reasoner)
     return figures if seconds is None else figures | {"seconds": seconds}

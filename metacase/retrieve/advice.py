@@ -65,7 +65,7 @@ class Advice:
         Every size of compact is on it, since they come from one search.
         """
         ranked, untried = self.by_history()
-        passed_over = [each for each in ranked if not each.is_compact][SHORTLIST - 1 :]
+        passed_over = [each for each in ranked if not each.offers_sizes][SHORTLIST - 1 :]
         return [each for each in ranked if each not in passed_over] + untried
 
     def by_history(self) -> tuple[list[Candidate], list[Candidate]]:

@@ -50,7 +50,7 @@ class OutcomeSelector(Selector):
     @cached_property
     def _usual(self) -> Candidate | None:
         # What suits our own k-NN may not suit a user's estimator.
-        return self.best_on_average(self.pool) if self.options.estimator is None else None
+        return self.best_on_average(self.pool) if self.options.baseline.reasoner.is_knn else None
 
     def _gain_from_tuning(self, near: Neighbours, cases: CaseBase) -> float:
         tuned = [
@@ -58,6 +58,6 @@ class OutcomeSelector(Selector):
             for each in self.meta.candidates
             if each.similarity and each.similarity.suits(cases)
         ]
-        if self.options.tune or self.options.estimator is not None or not tuned:
+        if self.options.tune or not self.options.baseline.reasoner.is_knn or not tuned:
             return np.nan
         return float(-self.predict(near, tuned, None)[0]["loss"].min())

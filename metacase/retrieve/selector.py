@@ -39,7 +39,7 @@ class Selector(ABC):
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
         """Return the candidates that are worth a trial."""
         options = self.options
-        size_is_in_doubt = options.max_loss is not None or options.estimator is not None
+        size_is_in_doubt = options.max_loss is not None or not options.baseline.reasoner.is_knn
         if options.tries is None and size_is_in_doubt:
             return advice.shortlist_of_sizes()
         return advice.shortlist(options.tries or SHORTLIST)

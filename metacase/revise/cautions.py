@@ -9,7 +9,7 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import REGRESSION, extreme_targets
 from cbr.similarity.registry import plug_in_failures
 from maintenance.chains import steps_of
-from maintenance.editors.compact.editor import most_searched
+from maintenance.editors.compact.editor import Compact, most_searched
 from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import plugin_failures
 from metacase.retrieve.advice import Recommendation
@@ -137,7 +137,7 @@ def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
     if candidate.keep is not None and not takes_a_size(editor):
         yield f"{candidate} takes no size, so its result was cut by compact, or topped up, to fit."
     searched = most_searched(cases, attempt.delivered.count)
-    if candidate.is_compact and len(cases) > searched:
+    if any(isinstance(step, Compact) for step in steps_of(editor)) and len(cases) > searched:
         yield (
             f"The search worked on a sample of about {searched:,} cases. The figures come from "
             "exact searches."

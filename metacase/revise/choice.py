@@ -7,7 +7,6 @@ import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import extreme_targets
 from metacase.candidates import NO_EDITING, Candidate, Maintained
 from metacase.options import Options
 from metacase.retrieve.advice import Advice
@@ -101,7 +100,7 @@ class Chooser:
             candidate = delivered.candidate  # It was chosen on just these cases.
         else:
             candidate = self._method_for(training, delivered.candidate)
-        if not all(each.keep or each.is_compact for each in (candidate, delivered.candidate)):
+        if not all(each.keep or each.offers_sizes for each in (candidate, delivered.candidate)):
             return self.trials.apply(candidate, training)
         size = like_size(delivered.count, len(delivered.cases), len(training))
         return self.trials.apply(candidate, training, size)
@@ -117,7 +116,7 @@ class Chooser:
         edits = [each for each in shortlist if each.editor != NO_EDITING]
         if self.scheme.cases.times is None or not (edits and self.scheme.has_trials):
             return shortlist
-        first = next((each for each in edits if each.is_compact), edits[0])
+        first = next((each for each in edits if each.offers_sizes), edits[0])
         first = first.method if self.options.editors is None and first.keep is None else first
         return [*shortlist, *(replace(first, recent=share) for share in _WINDOWS)]
 
@@ -155,9 +154,9 @@ class Chooser:
 
     def _judged(self, contest: Contest, training: CaseBase, advice: Advice | None) -> pd.DataFrame:
         # The meta-case base knows nothing of a user's estimator.
-        table, advice = contest.table, advice if self.options.estimator is None else None
+        table, advice = contest.table, advice if self.options.baseline.reasoner.is_knn else None
         if self.objective.max_loss is not None:
-            is_blind = len(extreme_targets(training.task, training.targets)) > 0
+            is_blind = len(training.solutions.extremes()) > 0
             bounds = float("inf") if is_blind else loss_bound(contest, advice)
             table = table.assign(loss_bound=bounds)
         elif self.options.tune:

@@ -10,11 +10,13 @@ from cbr.arrays import Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.scoring import ErrorCosts
-from cbr.reasoners.reasoning import PLAIN, SAVED, Reasoning, vote_weights
+from cbr.reasoners.plain import PlainReasoner
+from cbr.reasoners.reasoning import Reasoner, vote_weights
+from cbr.reasoners.saved import SavedReasoner
 from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import deviations
-from metacase.candidates import ESTIMATOR, Candidate
+from metacase.candidates import Candidate
 from metacase.revise.trials import Run
 
 AS_TUNED, FROM_KEPT, FROM_WHOLE = "tuned", "from the kept cases", "from all the cases"
@@ -30,15 +32,15 @@ def under_other_conditions(
     pairs: Sequence[tuple[Run, Run]], delivered: Candidate, costs: ErrorCosts
 ) -> pd.DataFrame:
     """Return an accuracy for each scaling and k, from runs without and with maintenance."""
-    if delivered.reasoner == ESTIMATOR:
+    if not delivered.reasoner.is_knn:
         return pd.DataFrame(columns=["scaling"])
     ks = sorted({*_KS, delivered.k})
     losses: dict[str, list[Floats]] = {}
     splits = [_affordable(before.split, after.maintained.count) for before, after in pairs]
     for split, (_, run) in zip(splits, pairs, strict=True):
         kept = run.maintained.edit.kept
-        for name, stored, reasoner in _ways(split.base, run, delivered):
-            rules = [Reasoning(k=k, vote=delivered.vote, reasoner=reasoner) for k in ks]
+        for name, stored, kind in _ways(split.base, run, delivered):
+            rules = [kind(k=k, vote=delivered.reasoner.vote) for k in ks]
             losses.setdefault(name, []).append(_losses(split, kept, stored, rules))
     held_out = HeldOut.of(splits, costs)
     rows = [
@@ -57,24 +59,34 @@ def _affordable(split: Split, kept: int) -> Split:
     return Split(split.base, split.held_out.take(asked), split.queries[asked])
 
 
-def _ways(own: CaseBase, run: Run, delivered: Candidate) -> Iterator[tuple[str, CaseBase, str]]:
+def _ways(
+    own: CaseBase, run: Run, delivered: Candidate
+) -> Iterator[tuple[str, CaseBase, type[Reasoner]]]:
     """Yield the kept cases under each scaling, with the reasoner whose tie rule goes with it."""
     kept = run.maintained.edit.kept
     alone = own.take(np.flatnonzero(kept))
     if delivered.is_tuned:
-        yield AS_TUNED, run.maintained.cases.subset(kept), SAVED
-        yield "yours, " + (FROM_KEPT if own.scaling_depends_on_cases else AS_GIVEN), alone, PLAIN
+        yield AS_TUNED, run.maintained.cases.subset(kept), SavedReasoner
+        yield (
+            "yours, " + (FROM_KEPT if own.scaling_depends_on_cases else AS_GIVEN),
+            alone,
+            PlainReasoner,
+        )
         return
     if not own.scaling_depends_on_cases:
-        yield AS_GIVEN, alone, delivered.reasoning.reasoner
+        yield AS_GIVEN, alone, type(delivered.reasoner)
         return
-    yield FROM_KEPT, alone, PLAIN
-    yield FROM_WHOLE, own.subset(kept), SAVED
+    yield FROM_KEPT, alone, PlainReasoner
+    yield FROM_WHOLE, own.subset(kept), SavedReasoner
     if own.metric in _RANGE_SCALED:
         if own.has_gaps:
-            yield "gaps filled", _under(alone, alone.fitted_metric.filling_gaps(alone.table)), PLAIN
-        yield "standardised", _with_spans(alone, deviations(alone.values)), PLAIN
-        yield "none", _with_spans(alone, np.ones(len(alone.weights))), PLAIN
+            yield (
+                "gaps filled",
+                _under(alone, alone.fitted_metric.filling_gaps(alone.table)),
+                PlainReasoner,
+            )
+        yield "standardised", _with_spans(alone, deviations(alone.values)), PlainReasoner
+        yield "none", _with_spans(alone, np.ones(len(alone.weights))), PlainReasoner
 
 
 def _with_spans(stored: CaseBase, spans: Floats) -> CaseBase:
@@ -88,9 +100,9 @@ def _under(stored: CaseBase, metric: FittedMetric) -> CaseBase:
     return stored.measured_by(stored.metric, Fixed(metric))
 
 
-def _losses(split: Split, kept: Mask, stored: CaseBase, rules: list[Reasoning]) -> Floats:
-    near, lengths = stored.retrieve_values(split.queries, rules[-1].list_length)
-    lists = np.flatnonzero(kept)[near], lengths, vote_weights(rules[0].vote, stored, lengths)
+def _losses(split: Split, kept: Mask, stored: CaseBase, rules: list[Reasoner]) -> Floats:
+    indices, distances = stored.retrieve_values(split.queries, rules[-1].list_length)
+    lists = np.flatnonzero(kept)[indices], distances, vote_weights(rules[0].vote, stored, distances)
     by_rule = (
         rule.losses(split.base, *(_first(each, rule) for each in lists), split.truth)  # type: ignore[call-arg]
         for rule in rules
@@ -98,5 +110,5 @@ def _losses(split: Split, kept: Mask, stored: CaseBase, rules: list[Reasoning]) 
     return np.array(list(by_rule))
 
 
-def _first(lists: np.ndarray, rule: Reasoning) -> np.ndarray:
+def _first(lists: np.ndarray, rule: Reasoner) -> np.ndarray:
     return np.ascontiguousarray(lists[:, : rule.list_length])

@@ -10,7 +10,7 @@ from cbr.cases.casebase import Split
 from cbr.cases.targets import REGRESSION
 from cbr.evaluation.held_out import HeldOut, Interval
 from cbr.evaluation.scoring import ErrorCosts
-from cbr.reasoners.reasoning import Reasoning
+from cbr.reasoners.reasoning import Reasoner
 from cbr.runtime.progress import progress
 from cbr.runtime.threads import in_threads
 from metacase.candidates import Maintained
@@ -116,9 +116,9 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
     )
 
 
-def assessment(split: Split, reasoning: Reasoning, costs: ErrorCosts) -> dict[str, object]:
+def assessment(split: Split, reasoner: Reasoner, costs: ErrorCosts) -> dict[str, object]:
     """Return the figures of a case base as it stands, on a split's held-out cases."""
-    losses = reasoning.held_out_losses(split, np.ones(len(split.base), dtype=bool))
+    losses = reasoner.answers(split, np.ones(len(split.base), dtype=bool)).losses
     held_out, tested, classes = HeldOut.of([split], costs), split.held_out, []
     for code in np.argsort(-tested.class_sizes, kind="stable") if tested.task != REGRESSION else ():
         recall, interval = _recall(held_out, losses, tested.codes == code)

@@ -96,7 +96,7 @@ def _can_cross_validate(cases: CaseBase) -> bool:
 
 
 def _scales(candidate: Candidate) -> bool:
-    return candidate.is_compact or candidate.editor == NO_EDITING
+    return candidate.offers_sizes or candidate.editor == NO_EDITING
 
 
 def _allowed(
@@ -109,12 +109,12 @@ def _allowed(
     if len(cases) <= _MOST_FOR_ANY_EDITOR and not has_budget:
         return None
     # With so many cases to judge by, compact finds its best size by itself.
-    needs_sizes = has_budget or options.estimator is not None
+    needs_sizes = has_budget or not options.baseline.reasoner.is_knn
     return [
         each
         for each in pool
         if each.editor == COMPACT
-        or (each.is_compact and needs_sizes)
+        or (each.offers_sizes and needs_sizes)
         or each.editor.name not in BUILT_IN
     ] or None
 

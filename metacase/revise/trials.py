@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation import scoring
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.splitting import Splitter
-from cbr.reasoners.estimators import EstimatorError, EstimatorReasoning
+from cbr.reasoners.reasoning import Answers, ReasonerError
 from cbr.runtime.progress import progress
 from cbr.runtime.threads import in_threads
 from cbr.similarity.registry import BUILT_IN, SimilarityError
@@ -24,7 +25,7 @@ from metacase.options import Options
 from metacase.revise.beliefs import Contest
 
 TRIAL_FIGURES = ["deleted", "accuracy", "loss", "error"]
-_FAILURES = (EditorError, SimilarityError, EstimatorError)
+_FAILURES = (EditorError, SimilarityError, ReasonerError)
 # Up to this share, a kept set's accuracy depends on its count, and not on what it was taken from.
 _FEW = 0.25
 
@@ -35,7 +36,12 @@ class Run:
 
     split: Split  # Its base is under the candidate's similarity.
     maintained: Maintained
-    losses: Floats  # Of the held-out cases.
+    answers: Answers  # To the held-out cases.
+
+    @property
+    def losses(self) -> Floats:
+        """Each held-out case's loss."""
+        return self.answers.losses
 
 
 @dataclass
@@ -44,7 +50,8 @@ class _Training:
 
     cases: CaseBase
     made: dict[tuple[Candidate, int | None], Maintained] = field(default_factory=dict)
-    losses: dict[tuple[Maintained, bytes], Floats] = field(default_factory=dict)
+    answers: dict[tuple[Maintained, bytes], Answers] = field(default_factory=dict)
+    searches: dict[object, Any] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -57,7 +64,7 @@ class Trials:
         self.failures: dict[Candidate, str] = {}
         self.pinned_rows = cases.rows[pinned_cases(cases, options.pin)]
         # A user's code need not be safe on threads.
-        self.in_parallel = options.estimator is None and _are_ours(pool)
+        self.in_parallel = options.baseline.reasoner.is_knn and _are_ours(pool)
         self._options, self._splitter = options, splitter
         self._known: dict[bytes, _Training] = {}
 
@@ -83,14 +90,11 @@ class Trials:
 
     def run(self, maintained: Maintained, split: Split) -> Run:
         """Put a split's held-out cases to what was kept of its base."""
-        known, key = self._training(split.base).losses, (maintained, split.held_out.rows.tobytes())
+        known, key = self._training(split.base).answers, (maintained, split.held_out.rows.tobytes())
         split = Split(maintained.cases, split.held_out, split.queries)
         if key not in known:
-            estimator = self._options.estimator
-            judge = maintained.candidate.reasoning
-            judged = judge if estimator is None else EstimatorReasoning(estimator)
-            known[key] = judged.held_out_losses(split, maintained.edit.kept)
-        return Run(split=split, maintained=maintained, losses=known[key])
+            known[key] = maintained.candidate.reasoner.answers(split, maintained.edit.kept)
+        return Run(split=split, maintained=maintained, answers=known[key])
 
     def unedited(self, split: Split) -> Run:
         """Put a split's held-out cases to the user's own reasoner, with every case."""
@@ -138,11 +142,12 @@ class Trials:
         floor = class_floor(candidate.k) if options.guards else 0
         context = Context(
             guards=Guards(floor, np.isin(cases.rows, self.pinned_rows)),
-            reasoning=candidate.reasoning,
+            reasoner=candidate.reasoner,
             importance=options.objective.costs.importance(cases.labels),
             may_sample=True,
+            searches=self._training(cases).searches,
         )
-        if candidate.is_compact:
+        if candidate.offers_sizes:
             context = replace(context, start=self._start(candidate, cases, size))
         return candidate.apply(
             cases, context, seed=options.random_state, balanced=options.balanced, size=size
@@ -155,7 +160,7 @@ class Trials:
             return None
         size = size or candidate.planned_size(cases)
         earlier = self.apply(candidate, part, size and like_size(size, len(cases), len(part)))
-        self._training(part).cases.memo.clear()  # Its search is done with, and may be large.
+        self._training(part).searches.clear()  # Its search is done with, and may be large.
         return np.isin(cases.rows, part.rows[earlier.edit.kept])
 
     def _training(self, cases: CaseBase) -> _Training:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cbr.errors import InputError
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from cbr.runtime.storage import FilePath
 from maintenance.composition import EditorLike
@@ -87,7 +88,9 @@ def compare(
     if scheduler is not None and jobs not in (1, None):
         raise InputError("Give either jobs or a scheduler: a cluster has its own workers.")
     given = [NO_EDITING.name, *catalogue(task, k)] if editors is None else _as_objects(editors)
-    candidates = candidates_of(given, task, Candidate(editor=NO_EDITING, k=k))
+    candidates = candidates_of(
+        given, task, Candidate(editor=NO_EDITING, reasoner=SavedReasoner(k=k))
+    )
     store = None
     if output is not None:
         files.check_folder(Path(output), paths_in(datasets))

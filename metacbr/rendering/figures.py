@@ -58,12 +58,12 @@ def _frontier(axes: Axes, result: Result) -> None:
     if len(trials):
         axes.errorbar(kept, change, margin, fmt="o", color=KEPT, elinewidth=0.8, label="tried")
         by_size = [
-            each.is_compact and not each.is_tuned and not each.recent for each in trials.index
+            each.offers_sizes and not each.is_tuned and not each.recent for each in trials.index
         ]
         axes.plot(kept[by_size], change[by_size], color=KEPT, lw=1, alpha=0.5)
     for at, (candidate, x, y) in enumerate(zip(trials.index, kept, change, strict=True)):
         # The axis says the size, and the table beside it names the many tuned candidates.
-        if not (candidate.is_tuned or (candidate.is_compact and candidate.editor.parameters)):
+        if not (candidate.is_tuned or (candidate.offers_sizes and candidate.editor.parameters)):
             offset = (6, 6) if at % 2 == 0 else (6, -12)
             label = _literal(candidate)
             axes.annotate(label, (x, y), xytext=offset, textcoords="offset points", fontsize=9)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile, load
-from cbr.reasoners.reasoning import SAVED
 from maintenance.sizes import count_of
 from metacase.lifelong import remembering, steps
 from metacase.lifelong.changes import ADDED, COLUMNS, RETIRED, Changes
@@ -147,7 +146,7 @@ def _first_step(file: CaseFile, first: FileBatch, request: Request) -> steps.Ste
         return steps.learn(blank, first.batch, request.pin)
     memory = given.pop("memory", None)
     pinned = np.isin(np.asarray(first.batch.ids, dtype=str), request.pin)
-    result = maintain(cases, keep=keep, tune=request.tune, reasoner=SAVED, pin=pinned, **given)
+    result = maintain(cases, keep=keep, tune=request.tune, reasoner="saved", pin=pinned, **given)
     step = steps.from_result(result, first.batch, steps.settings_for(result, keep, memory))
     return step._replace(state=remembering.pinning(step.state, request.pin))
 

@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase, Split
-from cbr.reasoners.reasoning import PLAIN, SAVED
 from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
@@ -24,13 +23,13 @@ _OTHER_SEEDS = 100  # The shipped meta-cases have the first few.
 def trials_of(cases: CaseBase, seed: int, count: int) -> Iterator[tuple[str, str, Split]]:
     """Yield the kind of run, its reasoner and its split. A few cases get a large test set."""
     for split in yardstick_splits(cases, seed, count):
-        yield "60% of up to 1,000", PLAIN, split
+        yield "60% of up to 1,000", "plain", split
         if len(cases) >= _LARGE:
-            yield f"the same, {_LARGE} rows or more", SAVED, split
+            yield f"the same, {_LARGE} rows or more", "saved", split
     for size in _THIN if len(cases) >= _LEAST_FOR_THIN else ():
         for each in range(seed, seed + count):
             rows = shuffled_rows(len(cases), _OTHER_SEEDS + size + each, size + _TESTED)
-            yield f"{size} cases", PLAIN, cases.split(rows[:size], rows[size:])
+            yield f"{size} cases", "plain", cases.split(rows[:size], rows[size:])
 
 
 def _on_dataset(

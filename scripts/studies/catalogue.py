@@ -76,7 +76,7 @@ def _untuned(case: MetaCase) -> MetaCase:
     results = {
         candidate: outcome
         for candidate, outcome in case.results.items()
-        if (candidate.similarity, candidate.k, candidate.vote) == (None, case.k, MAJORITY)
+        if (candidate.similarity, candidate.k, candidate.reasoner.vote) == (None, case.k, MAJORITY)
     }
     return replace(case, results=results)
 

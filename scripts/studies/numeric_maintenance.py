@@ -9,7 +9,7 @@ import pandas as pd
 from cbr.arrays import mask_of
 from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import PLAIN, Reasoning
+from cbr.reasoners.plain import PlainReasoner
 from cbr.runtime.runner import Workers
 from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
@@ -31,9 +31,7 @@ def _errors(seed: int, dataset: DataSet) -> dict[str, Any] | None:
         size, random = len(kept), np.random.default_rng(seed)
         samples = [mask_of(random.permutation(size)[: kept.sum()], size) for _ in range(_DRAWS)]
         judged = (kept | True, kept, *samples)
-        errors = [
-            Reasoning(k=_K, reasoner=PLAIN).held_out_losses(split, each).mean() for each in judged
-        ]
+        errors = [PlainReasoner(k=_K).answers(split, each).losses.mean() for each in judged]
         nmse = np.array(errors) / split.truth.var()
         rows.append((scoring.percent_deleted(kept), nmse[0], nmse[1], nmse[2:].mean()))
     return dict(zip(["deleted", "all cases", "maintain", "random"], np.mean(rows, 0), strict=True))

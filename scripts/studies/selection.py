@@ -8,7 +8,7 @@ import pandas as pd
 
 from cbr.cases.casebase import Split
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import SAVED, Reasoning
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from maintenance.editor import edit
 from maintenance.usable import check_usable
@@ -38,13 +38,13 @@ def _on_split(
     pool: list[str], best: list[str], meta: MetaCaseBase, seed: int, split: Split
 ) -> dict[str, Any]:
     """Return the figures of each editor and each way to choose one, for the saved reasoner."""
-    shared = {"meta": meta, "random_state": seed, "reasoner": SAVED}
+    shared = {"meta": meta, "random_state": seed, "reasoner": "saved"}
     in_pool, in_all = Choices(split, editors=pool, **shared), Choices(split, **shared)
     by_name = {str(each): each for each in in_all.chooser.selector.pool}
 
     def bare(name: str) -> Figures:
         kept = edit(bare_editors([name], seed)[name], split.base)
-        score = scoring.score(split, kept, Reasoning())
+        score = scoring.score(split, kept, SavedReasoner())
         return score["deleted"], score["accuracy"]
 
     def first(choices: Choices) -> Any:

@@ -97,7 +97,9 @@ def _candidates(part: str, split: Split) -> list[Candidate]:
     unedited, task = Candidate(editor=NO_EDITING), split.base.task
     named = candidates_of(catalogue(task, k=1), task, unedited)
     if task == CLASSIFICATION and len(split.base) > PROTOCOL.max_rows:
-        named = [each for each in named if each.is_compact or each.editor.name in ("icf", "drop3")]
+        named = [
+            each for each in named if each.offers_sizes or each.editor.name in ("icf", "drop3")
+        ]
     return for_both_reasoners([unedited, *named])
 
 

@@ -72,5 +72,5 @@ class Choices:
         """Return the held-out figures of the first candidate that works."""
         made = self.chooser.trials.first_that_works(candidates, self.chooser.scheme.cases)
         split = Split(made.cases, self._split.held_out)
-        figures = scoring.score(split, made.edit.kept, made.candidate.reasoning)
+        figures = scoring.score(split, made.edit.kept, made.candidate.reasoner)
         return figures["deleted"], figures["accuracy"]

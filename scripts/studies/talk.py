@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import Reasoning
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.progress import progress
 from cbr.runtime.runner import Workers
 from complexity import describe
@@ -58,7 +58,7 @@ def _repetitions(editors: Mapping[str, Editor], protocol: Protocol, dataset: Dat
 def _described(editors: Mapping[str, Editor], split: Split, k: int, seed: int) -> dict[str, Any]:
     outcomes = {}
     for name, editor in editors.items():
-        figures = scoring.score(split, edit(editor, split.base), Reasoning(k=k))
+        figures = scoring.score(split, edit(editor, split.base), SavedReasoner(k=k))
         both = figures["deleted"], figures["accuracy"]
         outcomes[name] = [*both, scoring.harmonic_mean(*both)]
     measures = describe(split.base, random_state=seed)["value"].to_dict()

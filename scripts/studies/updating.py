@@ -13,7 +13,6 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints
 from cbr.errors import InputError
-from cbr.reasoners.reasoning import SAVED
 from cbr.runtime.runner import Workers
 from cbr.runtime.threads import limit_threads
 from metacase.lifelong.maintainer import Maintainer
@@ -99,7 +98,7 @@ def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
         for month in np.array_split(learned, MONTHS):
             maintainer.partial_fit(cases.take(month))
         once = maintain(
-            cases.take(learned), "compact", keep=keep, reasoner=SAVED, random_state=seed
+            cases.take(learned), "compact", keep=keep, reasoner="saved", random_state=seed
         )
         history = maintainer.history_
         rows.append(

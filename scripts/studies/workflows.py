@@ -9,7 +9,7 @@ import pandas as pd
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import Reasoning
+from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from maintenance.composition import get_editor
 from maintenance.editor import edit
@@ -39,7 +39,7 @@ def _run_all(names: list[str], splits: int, seed: int, dataset: DataSet) -> dict
             start, _, step = name.rpartition("+")
             left[name] = left[start].subset(edit(get_editor(step, random_state=seed), left[start]))
             figures = scoring.score(
-                split, np.isin(split.base.rows, left[name].rows), Reasoning(k=_K)
+                split, np.isin(split.base.rows, left[name].rows), SavedReasoner(k=_K)
             )
             scores[-1].append(scoring.harmonic_mean(figures["deleted"], figures["accuracy"]))
     return {

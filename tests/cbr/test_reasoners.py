@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 import metacbr
 from cbr.reasoners import classifier
-from cbr.reasoners.reasoning import PLAIN, Reasoning
+from cbr.reasoners.plain import PlainReasoner
 from tests import plain
 from tests.conftest import ROOT, table
 
@@ -74,7 +74,7 @@ def test_a_plain_reasoner_draws_lots_for_tied_votes_and_distances():
     stored = metacbr.CaseBase([[0], [2], [2], [4], [9]], list("abcaa"))
     both = metacbr.CaseBase([[0], [2], [2], [4], [9], [2.1], [2.1]], list("abcaabd"))
     split, kept = both.split(np.arange(5), np.arange(5, 7)), np.ones(len(stored), dtype=bool)
-    losses = [Reasoning(k=k, reasoner=PLAIN).held_out_losses(split, kept) for k in (1, 3)]
+    losses = [PlainReasoner(k=k).answers(split, kept).losses for k in (1, 3)]
     np.testing.assert_allclose(losses, [[1 / 2, 1], [2 / 3, 1]])
 
 

@@ -5,7 +5,7 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 import metacbr
 from cbr.arrays import mask_of
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import Reasoning
+from cbr.reasoners.saved import SavedReasoner
 from maintenance.context import Context
 from maintenance.editors.compact import margins, search
 from maintenance.editors.compact.distances import Distances
@@ -21,7 +21,7 @@ def layout(request, monkeypatch):
 
 
 def whole_problem(cases, k):
-    context = Context(guards=Guards.none(cases), reasoning=Reasoning(k=k))
+    context = Context(guards=Guards.none(cases), reasoner=SavedReasoner(k=k))
     return search.Search(cases, context)._whole_problem
 
 

@@ -222,7 +222,7 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     ours = both.where(lambda case: case.dataset == name)
     assert set(made.candidates) == set(ours.candidates)
     # These round in single precision, so another processor may give other figures at times.
-    is_rough = np.array([each.is_compact or bool(each.similarity) for each in ours.candidates])
+    is_rough = np.array([each.offers_sizes or bool(each.similarity) for each in ours.candidates])
     is_plain = np.array([each.reasoner == "plain" for each in ours.candidates])
     for figure in ("deleted", "accuracy"):
         fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))

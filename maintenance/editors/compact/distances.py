@@ -25,7 +25,7 @@ class Distances:
     def __init__(self, cases: CaseBase, engine: Neighbourhood) -> None:
         self._cases, self._engine, self._groups = cases, engine, cases.group_codes
         self._everyone = np.arange(len(cases))
-        self._kin = self._everyone if self._groups is None else self._groups
+        self._group_of = self._everyone if self._groups is None else self._groups
 
     def under(self, metric: FittedMetric) -> "Distances":
         """Return the distances under another metric."""
@@ -39,7 +39,9 @@ class Distances:
             return self.exactly_nearest(queries, members, count)
         members, (near, lengths) = np.sort(members), empty_lists(len(queries), count)
         block = self._engine.rough_distances(members, queries)
-        _fill_from_columns(block, members, self._kin[members], self._kin[queries], near, lengths)
+        _fill_from_columns(
+            block, members, self._group_of[members], self._group_of[queries], near, lengths
+        )
         return near, lengths
 
     def exactly_nearest(self, queries: Ints, members: Ints, count: int) -> tuple[Ints, Floats]:
@@ -61,7 +63,9 @@ class Distances:
         if self.step_between_ties:
             block += (self.step_between_ties * candidates[:, None]).astype(np.float32)
         centres, units = np.zeros((2, len(queries)), np.float32)
-        _standardise(block, self._kin[candidates], self._kin[queries], softness, centres, units)
+        _standardise(
+            block, self._group_of[candidates], self._group_of[queries], softness, centres, units
+        )
         return block, centres, units
 
     @cached_property
@@ -92,7 +96,7 @@ def _standardise(
     centres: Singles,
     units: Singles,
 ) -> None:
-    """Centre and scale each column in place, and put kin out of reach."""
+    """Centre and scale each column in place, and put a query's own group out of reach."""
     rows, columns = block.shape
     for row in range(rows):
         for column in range(columns):

@@ -8,14 +8,12 @@ import pandas as pd
 
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
-from cbr.errors import whole_number
 from cbr.evaluation.ordering import class_turns, stratified_sample
-from cbr.evaluation.scoring import ErrorCosts
 from maintenance.context import Context
-from maintenance.editor import Voting, input_positions, parameters
+from maintenance.editor import input_positions, parameters
 from maintenance.editors.compact.growth import Frontier
-from maintenance.guards import Guards
+from maintenance.editors.compact.search import Search
+from maintenance.sized import KeptSets, Optimiser
 from maintenance.sizes import Size, count_of
 
 _LEAST_SEARCHED, _MOST_SEARCHED, _MOST_CELLS_SEARCHED = 20_000, 200_000, 2**25
@@ -23,63 +21,40 @@ _CASES_FOR_EACH_KEPT = 4
 
 
 @parameters
-class Compact(Voting):
+class Compact(Optimiser):
     """Search for the few cases whose vote gets the others right, at any size.
 
     It adds and swaps cases to widen the margin by which each case wins its k-NN vote. ``keep``
     is a count or a share; with none, it takes the size with the best harmonic mean. ``balanced``
-    weighs every class the same. Each place is offered to a few dozen candidates and, past 2,500
-    cases, judged only by cases nearby: so it costs O(n s) for s kept cases. ``growth`` says how
-    the sizes are explored, ``search`` how one set is improved, and ``margins`` what it scores.
+    weighs every class the same, and ``fair`` weighs each so that it stays the answer about as often
+    as it is now. Each place is offered to a few dozen candidates and, past 2,500 cases, judged only
+    by cases nearby: so it costs O(n s) for s kept cases. ``growth`` says how the sizes are
+    explored, ``search`` how one set is improved, and ``margins`` what it scores.
     """
 
-    source = "metacbr"
     concepts = ("noise", "redundancy", "vote", "optimisation", "iterated", "incremental")
     forbids = ("condensed",)
 
-    keep: Size | None = None
-    balanced: bool = False
-    random_state: int | None = 0
+    fair: bool = False
 
-    def select(self, cases: CaseBase) -> Mask:
-        return self.select_in(cases, Context(guards=Guards.none(cases)))[0]
+    def kept_sets(self, cases: CaseBase, context: Context) -> "_Searches":
+        return _Searches(cases, self.own_context(cases, context), self.seed(), self.fair)
 
-    def select_in(
-        self, cases: CaseBase, context: Context, size: int | None = None
-    ) -> tuple[Mask, Mask]:
-        """Search among the sets that obey the guards. Also say which cases only they hold in.
-
-        Cases put back afterwards would upset the votes of so small and finely tuned a set. A
-        ``size`` overrules the editor's own.
-        """
-        total = len(cases)
-        if size is None and self.keep is not None:
-            size = count_of(self.keep, total)
-        if size is not None and size >= total:
-            return np.ones(total, dtype=bool), np.zeros(total, dtype=bool)
-        searched = _to_search(cases, context, size)
-        frontier = self._frontier(cases, context, searched)
-        if context.start is not None:
-            kept = frontier.going_on_from(context.start[searched], size)
-        elif size is None:
-            kept = frontier.best()
-        else:
-            kept = frontier.best_of_size(size) if self.keep is None else frontier.of_size(size)
-        members, guards = searched[kept.members], context.guards
-        held = guards.pinned[members]
-        at_floor = guards.spare(cases, members)[cases.codes[members]] <= 0
-        if at_floor.any():
-            held |= at_floor & (kept.worth <= 0)
-        return mask_of(members, total), mask_of(members[held], total)
+    def select_in(self, cases: CaseBase, context: Context) -> Mask:
+        """A size that the run asks for is the only one wanted, so it gets more effort."""
+        if context.size is None or context.size >= len(cases) or self.keep is not None:
+            return super().select_in(cases, context)
+        sets: KeptSets = self.search(cases, context)
+        return sets(context.size, True) if isinstance(sets, _Searches) else sets(context.size)
 
     def frontier(self, cases: CaseBase, sizes: Iterable[Size] | None = None) -> pd.DataFrame:
         """Return the ``kept`` positions at each ``size``, for about the price of the largest.
 
         The default sizes grow geometrically up to a third of the cases. ``training_accuracy`` is
-        what the search optimised, so it flatters; ``maintain`` gives held-out figures.
+        what the search optimised, so it is optimistic; ``maintain`` gives held-out figures.
         """
         total = len(cases)
-        frontier = self._frontier(cases, Context(guards=Guards.none(cases)), np.arange(total))
+        frontier = self.kept_sets(cases, self.bare_context(cases)).frontier(np.arange(total))
         if sizes is None:
             sizes = [size for size in frontier.sizes() if size <= max(total / 3, self.k)]
         rows = []
@@ -89,24 +64,47 @@ class Compact(Voting):
             rows.append((size, 100 - 100 * size / total, kept.accuracy, positions))
         return pd.DataFrame(rows, columns=["size", "deleted", "training_accuracy", "kept"])
 
-    def _frontier(self, cases: CaseBase, context: Context, searched: Ints) -> Frontier:
-        """Return the search for these settings, which goes on where the last one stopped."""
-        seed = self.random_state
-        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
-        seed, k = whole_number("random_state", seed, 0), whole_number("k", self.k)
-        context = replace(context, reasoning=replace(context.reasoning, k=min(k, len(searched))))
-        if self.balanced and cases.task != REGRESSION and context.importance is None:
-            context = replace(
-                context, importance=ErrorCosts(balanced=True).importance(cases.labels)
-            )
-        key = (seed, len(searched), context.key)
-        known, frontier = cases.memo.get(Frontier, (None, None))
-        if known != key or context.start is not None:
-            sample = cases if len(searched) == len(cases) else cases.take(searched)
-            frontier = Frontier(sample, context.take(searched), seed, len(cases))
-            if context.start is None:  # Or else nothing that it holds is of use again.
-                cases.memo[Frontier] = key, frontier
-        return frontier
+
+class _Searches:
+    """The kept sets of one case base. A large one has a frontier for each sample of it."""
+
+    def __init__(self, cases: CaseBase, context: Context, seed: int, fair: bool) -> None:
+        self._cases, self._context, self._seed, self._fair = cases, context, seed, fair
+        self._frontiers: dict[int, Frontier] = {}
+
+    def __call__(self, size: int | None, thoroughly: bool = False) -> Mask:
+        searched, start = _to_search(self._cases, self._context, size), self._context.start
+        frontier = self.frontier(searched)
+        if start is not None:
+            kept = frontier.warm_start(start[searched], size)
+        elif size is None:
+            kept = frontier.best()
+        else:
+            kept = frontier.best_of_size(size) if thoroughly else frontier.of_size(size)
+        return mask_of(searched[kept.members], len(self._cases))
+
+    def frontier(self, searched: Ints) -> Frontier:
+        """Return the search among some of the cases, which goes on where it last stopped."""
+        if len(searched) not in self._frontiers:
+            search = _search_among(self._cases, self._context, searched, self._fair)
+            self._frontiers = {len(searched): Frontier(search, self._seed, len(self._cases))}
+        return self._frontiers[len(searched)]
+
+
+def idle_at_floor(cases: CaseBase, context: Context, kept: Mask) -> Mask:
+    """Return the kept cases that win no vote, and whose class could not spare them."""
+    members = np.flatnonzero(kept)
+    at_floor = context.guards.spare(cases, members)[cases.codes[members]] <= 0
+    if not at_floor.any():
+        return np.zeros(len(cases), dtype=bool)
+    searched = _to_search(cases, replace(context, start=kept), None)
+    worth = _search_among(cases, context, searched).kept_set(searched.searchsorted(members)).worth
+    return mask_of(members[at_floor & (worth <= 0)], len(cases))
+
+
+def _search_among(cases: CaseBase, context: Context, searched: Ints, fair: bool = False) -> Search:
+    sample = cases if len(searched) == len(cases) else cases.take(searched)
+    return Search(sample, context.take(searched), fair)
 
 
 def most_searched(cases: CaseBase, size: int) -> int:

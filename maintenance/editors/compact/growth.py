@@ -8,14 +8,12 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
-from maintenance.context import Context
 from maintenance.editors.compact.search import KeptSet, Search
 from maintenance.guards import most_typical_first
 
 _GROWTH, _GROWTH_WHEN_LARGE, _SHRINKAGE = 1.3, 1.7, 1.25
-# The search flatters its own accuracy by about this many points for each point that it keeps.
+# The search's own accuracy is optimistic by about this many points for each point that it keeps.
 _OPTIMISM = 0.6
 # The points of accuracy that a larger set might still gain.
 _HEADROOM, _HEADROOM_WHEN_LARGE = 6, 0.5
@@ -33,12 +31,11 @@ _SAMPLE = 2500  # So many cases show how accurate the whole case base is.
 class Frontier:
     """Sets are computed when first needed. None depends on which others are asked for."""
 
-    def __init__(self, cases: CaseBase, context: Context, seed: int, population: int) -> None:
-        """``population`` counts the cases that these are, or are a sample of."""
-        self._population = population
-        self._cases, self._seed, self._guards = cases, seed, context.guards
-        self._k = min(context.reasoning.k, len(cases))
-        self._search = Search(cases, context)
+    def __init__(self, search: Search, seed: int, population: int) -> None:
+        """``population`` counts the cases that those searched are, or are a sample of."""
+        self._search, self._seed, self._population = search, seed, population
+        self._cases = cases = search.cases
+        self._guards, self._k = search.guards, search.reasoner.k
         required = np.flatnonzero(self._guards.restore(cases, np.zeros(len(cases), dtype=bool)))
         self._seeds = np.append(required, _first_members(cases, self._k, required))
         self._least = len(required)
@@ -81,13 +78,14 @@ class Frontier:
             best = max([best, *self._descent(best, lowest, descent)], key=self._merit)
         return best
 
-    def going_on_from(self, start: Mask, size: int | None) -> KeptSet:
+    def warm_start(self, start: Mask, size: int | None) -> KeptSet:
         """Improve a set that was found among fewer cases, and grow it to a size if one is given."""
         members = np.flatnonzero(self._guards.restore(self._cases, start))
         kept, random = self._search.kept_set(members), np.random.default_rng([self._seed, 0])
         size = max(size or len(kept), self._least)
         if len(kept) > size:
             kept = self._shrunk(kept, size)
+        kept = self._search.reweighed(kept)
         improved = self._search.improved(kept, size, random)
         return improved if len(kept) < size or improved.accuracy >= kept.accuracy else kept
 
@@ -107,7 +105,7 @@ class Frontier:
             yield (kept := self._after(steps))
             most = max(most, self._merit(kept))
             ceiling = min(100, max(kept.accuracy + headroom, self._in_reach))
-            ceiling -= self._flattery(kept) if total >= _LEAST_FOR_A_SHORT_CLIMB else 0
+            ceiling -= self._optimism(kept) if total >= _LEAST_FOR_A_SHORT_CLIMB else 0
             hope = scoring.harmonic_mean(self._deleted(kept), max(ceiling, 0.1))
             if (hope < most and len(kept) > least) or 2 * len(kept) > total:
                 return
@@ -127,7 +125,7 @@ class Frontier:
     @cached_property
     def _in_reach(self) -> float:
         """Return an accuracy that is worth climbing for, however long the sets stay flat."""
-        if self._cases.task == REGRESSION:
+        if self._cases.solutions.is_averaged:
             return 0.0
         sample = np.random.default_rng(self._seed).permutation(len(self._cases))[:_SAMPLE]
         weights = self._search.weights[sample]
@@ -137,8 +135,8 @@ class Frontier:
         """Return the losses of some cases when all the others answer them."""
         cases, known = self._cases, self._known_losses
         if len(new := queries[np.isnan(known[queries])]):
-            near, _ = self._search.whole.exactly_nearest(new, np.arange(len(cases)), self._k)
-            known[new] = cases.predictions(near) != cases.targets[new]
+            indices, _ = self._search.whole.exactly_nearest(new, np.arange(len(cases)), self._k)
+            known[new] = cases.predictions(indices) != cases.targets[new]
         return known[queries]
 
     @cached_property
@@ -146,10 +144,10 @@ class Frontier:
         return np.full(len(self._cases), np.nan)
 
     def _merit(self, kept: KeptSet) -> float:
-        accuracy = max(kept.accuracy - self._flattery(kept), 0.1)
+        accuracy = max(kept.accuracy - self._optimism(kept), 0.1)
         return scoring.harmonic_mean(self._deleted(kept), accuracy)
 
-    def _flattery(self, kept: KeptSet) -> float:
+    def _optimism(self, kept: KeptSet) -> float:
         return _OPTIMISM * 100 * len(kept) / len(self._cases)
 
     def _deleted(self, kept: KeptSet) -> float:
@@ -162,8 +160,9 @@ class Frontier:
         if start is None or len(start) < len(self._seeds):
             start = search.kept_set(self._seeds[:size])
         random = np.random.default_rng([self._seed, size])
-        is_settled = self._cases.task != REGRESSION and len(start) >= 2 * len(self._seeds)
+        is_settled = not self._cases.solutions.is_averaged and len(start) >= 2 * len(self._seeds)
         # In a large case base, reseeding is worth its cost only while the set lags.
+        start = search.reweighed(start)
         if is_settled and (search.is_small or start.accuracy < self._in_reach):
             start = self._reseeded(start, size, random)
         return search.improved(start, size, random)
@@ -178,12 +177,12 @@ class Frontier:
         spare = self._guards.dispensable(self._cases, weakest_first)
         members = np.setdiff1d(kept.members, np.intersect1d(spare, kept.members[kept.worth <= 0]))
         wanted = int(_RANDOM_SHARE * (size - len(members)))
-        chances = (kept.losses + _SOLVED_CHANCE) * self._search.weights
+        chances = (kept.losses + _SOLVED_CHANCE) * kept.weights
         draws = random.exponential(size=len(self._cases)) / chances
         draws[members] = np.inf
         likely = np.argsort(draws)[: max(_SAMPLE, 4 * wanted)]  # Only these are checked for noise.
         draws = draws[likely] / (1 - self._unedited_losses(likely) + _NOISE_CHANCE)
-        return self._search.kept_set(np.append(members, likely[np.argsort(draws)[:wanted]]))
+        return kept.with_members(np.append(members, likely[np.argsort(draws)[:wanted]]))
 
     def _shrunk(self, kept: KeptSet, size: int) -> KeptSet:
         """Drop the members whose absence costs least, half of the excess at a time."""
@@ -191,13 +190,13 @@ class Frontier:
             weakest_first = kept.members[np.argsort(kept.worth, kind="stable")]
             going = self._guards.dispensable(self._cases, weakest_first)
             going = going[: (len(kept) - size + 1) // 2]
-            kept = self._search.kept_set(weakest_first[~np.isin(weakest_first, going)])
+            kept = kept.with_members(weakest_first[~np.isin(weakest_first, going)])
         return kept
 
 
 def _first_members(cases: CaseBase, k: int, present: Ints) -> Ints:
     """Return the most typical case of each absent class, largest first, or k along the target."""
-    if cases.task == REGRESSION:
+    if cases.solutions.is_averaged:
         order = np.argsort(cases.targets, kind="stable")
         return np.setdiff1d(order[((np.arange(k) + 0.5) * len(order) / k).astype(int)], present)
     order = most_typical_first(cases, ~np.isin(cases.codes, cases.codes[present]), for_each_class=1)

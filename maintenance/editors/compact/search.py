@@ -1,5 +1,6 @@
 """Improving a kept set by swaps: all at once in a small case base, by clusters in a large one."""
 
+import copy
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -7,9 +8,8 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
-from cbr.reasoners.reasoning import MAJORITY, PLAIN, vote_weights
+from cbr.reasoners.reasoning import vote_weights
 from cbr.runtime.threads import in_threads, stop_if_abandoned
 from maintenance.context import Context
 from maintenance.editors.compact.distances import Distances
@@ -24,6 +24,7 @@ from maintenance.editors.compact.margins import (
     improve,
     side_by_side,
 )
+from maintenance.editors.shares import ClassShares
 
 # Up to this many cases (25 MB of distances), every case is a candidate and a query at once.
 MOST_FOR_ONE_PROBLEM = 2500
@@ -36,26 +37,42 @@ _PASSES, _LOCAL_PASSES = (1.2, 0.85), (1.0,)
 _MEMBERS, _CANDIDATES, _QUERIES, _MOST_NEW = 32, 192, 2000, 1000  # Of one cluster.
 _AT_ONCE = 4  # Clusters that see the same kept set. Fixed, so that threads do not change results.
 _SOLVED_CHANCE = 0.05  # Of drawing a new place, for a case that is solved against one that is not.
-_MOST_VOTERS_TO_TIE = 4  # With more, a class seldom needs a majority or a tie to win.
-_NEXT_IN_LINE_BY_LOT = 3  # More than one, to see the ties for the last place.
+_MOST_TIED = 2  # So many more neighbours show the ties for the last place, if those matter.
 _LEAST_TO_SCALE_BY = 4
 _MOST_PLACES_TRIED = 8  # In a longer list of voters, these stand for all when one is left out.
 
 
-class _Lists(NamedTuple):
-    near: Ints
-    lengths: Floats
+class _Voters(NamedTuple):
+    indices: Ints
+    apart: Floats
     weights: Floats
 
 
 class KeptSet:
     """Some members, and how they answer all the cases. No case votes for itself or its group."""
 
-    def __init__(self, search: "Search", members: Ints) -> None:
-        self._search, self.members = search, members
+    def __init__(self, search: "Search", members: Ints, class_weights: Floats) -> None:
+        self._search, self.members, self.class_weights = search, members, class_weights
 
     def __len__(self) -> int:
         return len(self.members)
+
+    def with_members(self, members: Ints) -> "KeptSet":
+        """Return another set, with the same class weights."""
+        return KeptSet(self._search, members, self.class_weights)
+
+    def with_class_weights(self, class_weights: Floats) -> "KeptSet":
+        """Return the same set under other weights. Its voters need not be found again."""
+        same = copy.copy(self)
+        same.class_weights = class_weights
+        for weighted in ("accuracy", "worth"):
+            vars(same).pop(weighted, None)
+        return same
+
+    @property
+    def weights(self) -> Floats:
+        """How much each case counts when this set is improved."""
+        return self._search.weights * self.class_weights[self._search.cases.codes]
 
     @cached_property
     def distances(self) -> list[Distances]:
@@ -63,7 +80,7 @@ class KeptSet:
         return self._search.distances_for(self.members)
 
     @cached_property
-    def lists(self) -> list[_Lists]:
+    def lists(self) -> list[_Voters]:
         """For each of ``distances``: each case's voters, and some that are next in line."""
         return list(map(self._lists_by, self.distances))
 
@@ -74,71 +91,66 @@ class KeptSet:
 
     @cached_property
     def accuracy(self) -> float:
-        """The accuracy on the cases that the members were chosen for, so it flatters."""
-        return scoring.accuracy(self._search.weights, self.losses)
+        """The accuracy on the cases that the members were chosen for, so it is optimistic."""
+        return scoring.accuracy(self.weights, self.losses)
 
     @cached_property
     def worth(self) -> Floats:
         """The points of accuracy that the set would lose without each member."""
         worth = np.zeros(len(self._search.cases) + 1)  # The last place is for nobody.
         for lists in self.lists:
-            now, width = self._losses(lists), lists.near.shape[1]
-            k = self._search.reasoning.k
+            now, width = self._losses(lists), lists.indices.shape[1]
+            k = self._search.reasoner.k
             for place in range(0, k, -(-k // _MOST_PLACES_TRIED)):
                 others = np.delete(np.arange(width), place)
-                without = self._losses(_Lists._make(each.take(others, axis=1) for each in lists))
-                harm = self._search.weights * (without - now)
-                worth += np.bincount(lists.near[:, place] % len(worth), harm, len(worth))
+                without = self._losses(_Voters._make(each.take(others, axis=1) for each in lists))
+                harm = self.weights * (without - now)
+                worth += np.bincount(lists.indices[:, place] % len(worth), harm, len(worth))
         return worth[self.members] / len(self.lists)
 
-    def _lists_by(self, distances: Distances) -> _Lists:
-        cases, reasoning = self._search.cases, self._search.reasoning
-        count = reasoning.k + (_NEXT_IN_LINE_BY_LOT if reasoning.reasoner == PLAIN else 1)
-        near, lengths = distances.nearest(np.arange(len(cases)), self.members, count)
-        return _Lists(near, lengths, vote_weights(reasoning.vote, cases, lengths))
+    def _lists_by(self, distances: Distances) -> _Voters:
+        cases, reasoner = self._search.cases, self._search.reasoner
+        count = reasoner.k + 1 + min(reasoner.room_for_ties, _MOST_TIED)
+        indices, apart = distances.nearest(np.arange(len(cases)), self.members, count)
+        return _Voters(indices, apart, vote_weights(reasoner.vote, cases, apart))
 
-    def _losses(self, lists: _Lists) -> Floats:
+    def _losses(self, lists: _Voters) -> Floats:
         cases = self._search.cases
-        return self._search.reasoning.losses(cases, *lists, cases.targets)
+        return self._search.reasoner.losses(cases, *lists, cases.targets)
 
 
 class Search:
     """Improves sets of kept cases, for the reasoner and under the guards of a context."""
 
-    def __init__(self, cases: CaseBase, context: Context) -> None:
-        self.cases, self.reasoning, self.guards = cases, context.reasoning, context.guards
-        self.weights = scoring.weights_of(cases.task, cases.targets, context.importance)
+    def __init__(self, cases: CaseBase, context: Context, fair: bool = False) -> None:
+        self.cases, self.reasoner, self.guards = cases, context.reasoner, context.guards
+        self.weights = cases.solutions.loss_weights(cases.targets, context.importance)
         self.is_small = len(cases) <= MOST_FOR_ONE_PROBLEM
         self.whole = Distances(cases, cases.neighbourhood)
-        is_plain = self.reasoning.reasoner == PLAIN
-        self._rescales = is_plain and cases.scaling_depends_on_cases
-        self._has_gaps = is_plain and cases.has_gaps
-        is_by_lot = is_plain and self.reasoning.vote == MAJORITY
-        self._needs_majority = is_by_lot and self.reasoning.k <= _MOST_VOTERS_TO_TIE
-        self._numeric = cases.task == REGRESSION
-        labels = cases.targets
-        if self._numeric:
-            labels = (labels - labels.mean()) / (labels.std() or 1)
-        self._labels: Singles = labels.astype(np.float32)
-        self._query_weights: Singles = (self.weights / self.weights.mean()).astype(np.float32)
+        self._numeric = cases.solutions.is_averaged
+        self._labels: Singles = cases.solutions.standardised().astype(np.float32)
         self._everyone = np.arange(len(cases))
+        # Costs that the user gave say how often each class should be the answer.
+        holds_shares = fair and cases.solutions.has_classes and context.importance is None
+        self._shares = ClassShares(cases, self.reasoner.k) if holds_shares else None
 
     def distances_for(self, members: Ints) -> list[Distances]:
-        """Return each way in which the reasoner may measure, when it has these members.
-
-        A plain one scales by the members. It may also fill gaps, as most programs have to.
-        """
-        if not (self._rescales or self._has_gaps):
-            return [self.whole]
-        stored = self.cases.take(members)
-        metrics = [stored.fitted_metric]
-        if self._has_gaps:
-            metrics.append(stored.fitted_metric.filling_gaps(stored.table))
-        return list(map(self.whole.under, metrics))
+        """Return each way in which the reasoner may measure, when it has these members."""
+        metrics = self.reasoner.own_metrics(self.cases, members)
+        return list(map(self.whole.under, metrics)) or [self.whole]
 
     def kept_set(self, members: Ints) -> KeptSet:
         """Return a set of these members."""
-        return KeptSet(self, members)
+        if self._shares is None:
+            return KeptSet(self, members, np.ones(len(self.cases.classes)))
+        return KeptSet(self, members, self._shares.first_weights())
+
+    def reweighed(self, kept: KeptSet) -> KeptSet:
+        """Return the same set with weights that bring each class's share of the answers nearer."""
+        if self._shares is None:
+            return kept
+        voters = kept.lists[0].indices[self._shares.asked, : self.reasoner.k]
+        return kept.with_class_weights(self._shares.adjusted(kept.class_weights, voters))
 
     def improved(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
         """Add the best cases up to ``size``, then offer each member's place to others."""
@@ -151,9 +163,10 @@ class Search:
             problem = self._whole_problem
         else:
             problem = self._subproblem(kept.distances, self._everyone, self._everyone)
+        problem = _weighed(problem, _query_weights(kept))
         members, new = kept.members, size - len(kept)
         movable, spare = ~self.guards.pinned[members], self.guards.spare(self.cases, members)
-        return self.kept_set(_optimised(problem, members, new, movable, spare, _PASSES, random))
+        return kept.with_members(_optimised(problem, members, new, movable, spare, _PASSES, random))
 
     @cached_property
     def _whole_problem(self) -> Subproblem:
@@ -166,11 +179,12 @@ class Search:
         cluster_of = np.full(total + 1, -1)
         for at, cluster in enumerate(clusters):
             cluster_of[cluster] = at
-        reached = cluster_of[kept.lists[0].near[:, : self.reasoning.k + 1]]
+        reached = cluster_of[kept.lists[0].indices[:, : self.reasoner.k + 1]]
         home = np.where(is_kept, -1, np.maximum(reached[:, 0], 0))
         # New places go where cases are still wrong: they are drawn at random, those cases first.
         wrong = kept.losses > cases.tolerance**2
-        draws = random.exponential(size=total) / (self._query_weights * (wrong + _SOLVED_CHANCE))
+        weights = _query_weights(kept)
+        draws = random.exponential(size=total) / (weights * (wrong + _SOLVED_CHANCE))
         drawn = np.flatnonzero(~is_kept)[np.argsort(draws[~is_kept])[:new]]
         places = np.minimum(np.bincount(home[drawn], minlength=len(clusters)), _MOST_NEW)
         residents = _positions_by_value(home, len(clusters))
@@ -185,6 +199,7 @@ class Search:
                 return np.concatenate([cluster, offered[: places[at]]])
             candidates, outside = np.append(cluster, offered), np.setdiff1d(members, cluster, True)
             problem = self._subproblem(kept.distances, candidates, queries, outside)
+            problem = _weighed(problem, weights[queries])
             movable = ~self.guards.pinned[cluster]
             spare = self.guards.spare(cases, members) // _AT_ONCE  # Each cluster has its share.
             start = np.arange(len(cluster))
@@ -195,7 +210,7 @@ class Search:
             batch = range(first, min(first + _AT_ONCE, len(clusters)))
             job = partial(solve, np.concatenate(clusters))
             clusters[first : batch.stop] = in_threads(job, batch, np.inf if len(batch) > 1 else 0)
-        return self.kept_set(np.concatenate(clusters))
+        return kept.with_members(np.concatenate(clusters))
 
     def _clusters(self, kept: KeptSet, members: Ints, random: np.random.Generator) -> list[Ints]:
         """Halve the members between two far-apart ones, which needs only their distances."""
@@ -217,40 +232,50 @@ class Search:
     ) -> Subproblem:
         softness = _NUMERIC_SOFTNESS if self._numeric else _SOFTNESS
         margins, centres, units = distances.as_margins(candidates, queries, softness)
-        depth = self.reasoning.k if self._numeric else (self.reasoning.k + 1) // 2
+        depth = self.reasoner.k if self._numeric else (self.reasoner.k + 1) // 2
         background = np.full((3, PADDING + depth, len(queries)), -NO_FRIEND, dtype=np.float32)
         background[FRIENDS, PADDING:], background[ENEMIES, PADDING:] = NO_FRIEND, NO_ENEMY
         background[LABELS, PADDING:] = 0 if self._numeric else -2
         if others is not None and len(others):
-            near, lengths = distances.nearest(queries, others, 2 * self.reasoning.k + 4)
-            lengths += distances.step_between_ties * near
-            lengths = np.minimum((lengths - centres[:, None]) / units[:, None], NO_FRIEND)
-            self._enter(background[:, PADDING:], queries, near, lengths)
+            indices, apart = distances.nearest(queries, others, 2 * self.reasoner.k + 4)
+            apart += distances.step_between_ties * indices
+            apart = np.minimum((apart - centres[:, None]) / units[:, None], NO_FRIEND)
+            self._enter(background[:, PADDING:], queries, indices, apart)
         return Subproblem(
             distances=margins,
             labels=self._labels[candidates],
             classes=self.cases.codes[candidates],
             truth=self._labels[queries],
-            weights=self._query_weights[queries],
+            weights=np.ones(len(queries), np.float32),
             background=background,
             credit=_CREDIT,
             numeric=self._numeric,
-            plurality_wins=depth > 1 and not self._needs_majority,
+            plurality_wins=depth > 1 and not self.reasoner.needs_majority,
         )
 
-    def _enter(self, lists: Singles, queries: Ints, near: Ints, lengths: Floats) -> None:
+    def _enter(self, lists: Singles, queries: Ints, indices: Ints, apart: Floats) -> None:
         """Put each query's nearest friends and enemies into the lists that the kernels take."""
-        is_friend = (self._labels[near] == self._labels[queries, None]) & (not self._numeric)
+        is_friend = (self._labels[indices] == self._labels[queries, None]) & (not self._numeric)
         rows = np.arange(len(queries))[:, None]
         for side, is_of_side in ((FRIENDS, is_friend), (ENEMIES, ~is_friend)):
-            wanted = is_of_side & (near >= 0)
+            wanted = is_of_side & (indices >= 0)
             first = np.argsort(~wanted, axis=1, kind="stable")[:, : lists.shape[1]]
             found = wanted[rows, first].T
             # One that is not listed is at least as far away as the last that is.
-            beyond = np.minimum(lengths[:, -1], lists[side])
-            lists[side] = np.where(found, lengths[rows, first].T, beyond)
+            beyond = np.minimum(apart[:, -1], lists[side])
+            lists[side] = np.where(found, apart[rows, first].T, beyond)
             if side == ENEMIES:
-                lists[LABELS] = np.where(found, self._labels[near[rows, first]].T, lists[LABELS])
+                lists[LABELS] = np.where(found, self._labels[indices[rows, first]].T, lists[LABELS])
+
+
+def _query_weights(kept: KeptSet) -> Singles:
+    weights = kept.weights
+    return (weights / weights.mean()).astype(np.float32)
+
+
+def _weighed(problem: Subproblem, weights: Singles) -> Subproblem:
+    """Give the weights to the queries, which a problem repeats for each way of measuring."""
+    return problem._replace(weights=np.resize(weights, len(problem.truth)))
 
 
 def _positions_by_value(values: Ints, count: int) -> list[Ints]:

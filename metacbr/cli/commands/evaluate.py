@@ -24,26 +24,29 @@ def run(options: Namespace) -> Document:
     from cbr.cases.queries import with_test_cases
     from cbr.errors import whole_number
     from cbr.evaluation.scoring import ErrorCosts
-    from cbr.reasoners.reasoning import PLAIN, Reasoning
+    from cbr.reasoners.plain import PlainReasoner
+    from cbr.reasoners.reasoning import Reasoner
+    from cbr.reasoners.saved import SavedReasoner
     from cbr.runtime.archive import is_archive
     from metacase.revise.evidence import assessment
     from metacbr.documents import plain
 
     about = {}
+    reasoner: Reasoner
     if is_archive(options.file):
         _check_nothing_is_ignored(options)
         saved = metacbr.load_reasoner(options.file)
-        cases, reasoning = saved.cases_, Reasoning(k=saved.k, vote=saved.vote)
+        cases, reasoner = saved.cases_, SavedReasoner(k=saved.k, vote=saved.vote)
     else:
         file = common.load(options)
-        reasoning = Reasoning(k=whole_number("k", options.k), vote=options.vote, reasoner=PLAIN)
+        reasoner = PlainReasoner(k=whole_number("k", options.k), vote=options.vote)
         cases, about = file.cases, {"input": file.summary}
     weights = common.numbers_by_name(options.class_weight, "--class-weight", "LABEL")
     costs = ErrorCosts(options.balanced, weights)
     costs.check(cases)
     split = with_test_cases(cases, testing.read_test(options, cases))
-    rule = {"similarity": cases.metric, "k": reasoning.k, "vote": reasoning.vote}
-    return plain(about | {"cases": len(cases), **rule, **assessment(split, reasoning, costs)})
+    rule = {"similarity": cases.metric, "k": reasoner.k, "vote": reasoner.vote}
+    return plain(about | {"cases": len(cases), **rule, **assessment(split, reasoner, costs)})
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:

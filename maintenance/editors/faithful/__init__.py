@@ -1,0 +1,1 @@
+"""``faithful``: delete the cases whose loss changes the votes least."""

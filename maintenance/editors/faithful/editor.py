@@ -1,0 +1,164 @@
+"""Backward deletion that keeps the votes as they are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cbr.arrays import Floats, Ints, Mask, mask_of
+from cbr.cases.casebase import CaseBase
+from cbr.reasoners.reasoning import vote_weights
+from cbr.runtime.threads import stop_if_abandoned
+from cbr.similarity.fitted import FittedMetric
+from maintenance.context import Context
+from maintenance.editor import parameters
+from maintenance.editors.faithful.costs import Votes, delete_cheap, place_all_stakes
+from maintenance.editors.faithful.queries import Queries
+from maintenance.editors.shares import ClassShares
+from maintenance.sized import KeptSets, Optimiser
+
+# These were set on half of the families of the classification sets.
+_LEFT_BY_A_STAGE = 0.7
+_NEXT_IN_LINE = 8
+_OFFERED_AT_ONCE = 0.02  # Of the kept cases.
+_MOST_FOR_EXTREMES = 0.33  # Of the places.
+_LEAST_VOTE = 1e-6  # Behind an exact match a vote weighs nothing, until that match is deleted.
+
+
+@parameters
+class Faithful(Optimiser):
+    """Delete, one at a time, the case whose loss changes the votes least.
+
+    It keeps the vote shares as well as the winners, and so the order of ``predict_proba``. ``keep``
+    is a count or a share; with none, it keeps half. ``balanced`` weighs every class the same.
+    ``queries`` says what judges a set, and ``costs`` by what. One pass gives every size, for the
+    price of three searches for all the queries' neighbours. The cheapest 2% are deleted between
+    two sortings, so the order is only nearly greedy.
+    """
+
+    concepts = ("noise", "redundancy", "vote", "optimisation", "iterated", "decremental")
+    forbids = ("condensed",)
+
+    def kept_sets(self, cases: CaseBase, context: Context) -> KeptSets:
+        return _Deletions(cases, self.own_context(cases, context), self.seed()).kept
+
+
+class _Deletions:
+    """The order of deletion, worked out a stage at a time and only as far as it is needed."""
+
+    def __init__(self, cases: CaseBase, context: Context, seed: int) -> None:
+        self._cases, self._context, self._k = cases, context, context.reasoner.k
+        random = np.random.default_rng(seed)
+        self._queries = Queries(cases, self._k, random)
+        self._turns = random.permutation(len(cases))  # Equal worth must not favour early rows.
+        self._order = np.zeros(0, dtype=np.int64)
+        holds_shares = cases.solutions.has_classes and context.importance is None
+        self._shares = ClassShares(cases, self._k) if holds_shares else None
+        self._class_weights = self._first_weights()
+
+    def kept(self, size: int | None) -> Mask:
+        """Return the cases that are left at some size, or as near it as the guards allow."""
+        total = len(self._cases)
+        going = total - (size or -(-total // 2))
+        while len(self._order) < going and len(deleted := self._stage()):
+            self._order = np.append(self._order, deleted)
+        return ~mask_of(self._order[:going], total)
+
+    def _stage(self) -> Ints:
+        """List the queries' neighbours afresh, and return the next cases to go, in order."""
+        stop_if_abandoned()
+        cases, guards = self._cases, self._context.guards
+        gone = mask_of(self._order, len(cases))
+        members = self._turns[~gone[self._turns]]
+        size = max(int(_LEFT_BY_A_STAGE * len(members)), 1)
+        spare = guards.spare(cases, members)
+        free = members[~guards.pinned[members] & (spare[cases.codes[members]] > 0)]
+        if len(inner := free[~np.isin(free, self._extremes(members, size))]):
+            free = inner
+
+        votes = self._votes(members)
+        place_all_stakes(votes)
+        starts, askers = _askers(votes.indices, len(cases))
+        deleted, left = [members[:0]], len(members)
+        while left > size and len(free := free[~gone[free] & (spare[cases.codes[free]] > 0)]):
+            count = min(int(_OFFERED_AT_ONCE * left) + 1, left - size)
+            cheapest = free[np.argsort(votes.worth[free], kind="stable")[: count + 1]]
+            offered, most = cheapest[:count], votes.worth[cheapest[-1]]
+            delete_cheap(votes, starts, askers, offered, most, spare, gone)
+            deleted.append(offered[gone[offered]])
+            left -= len(deleted[-1])
+        return np.concatenate(deleted)
+
+    def _votes(self, members: Ints) -> Votes:
+        """List each query's neighbours, once for each way in which the reasoner may measure."""
+        cases, queries, reasoner = self._cases, self._queries, self._context.reasoner
+        metrics: Sequence[FittedMetric | None] = reasoner.own_metrics(cases, members)
+        found = [
+            queries.nearest(members, self._k + _NEXT_IN_LINE, each) for each in metrics or [None]
+        ]
+        indices, distances = (np.vstack(parts) for parts in zip(*found, strict=True))
+        if self._shares is not None and len(self._order):
+            voters = indices[self._shares.asked, : self._k]
+            self._class_weights = self._shares.adjusted(self._class_weights, voters)
+        merits, importance = zip(*(self._merits(each) for each, _ in found), strict=True)
+        return Votes(
+            indices=indices,
+            weights=np.fmax(vote_weights(reasoner.vote, cases, distances), _LEAST_VOTE),
+            merits=np.vstack(merits),
+            stakes=np.zeros((len(indices), self._k)),
+            importance=np.concatenate(importance),
+            classes=np.array(cases.codes),
+            worth=np.zeros(len(cases)),
+            tally=np.zeros(len(cases.classes)),
+            numeric=cases.solutions.is_averaged,
+        )
+
+    def _merits(self, indices: Ints) -> tuple[Floats, Floats]:
+        """Return how right each listed case would be for its query, and each query's importance."""
+        solutions, queries = self._cases.solutions, self._queries
+        listed = solutions.targets[indices]
+        if solutions.is_averaged:
+            truth = (queries.shares * queries.solutions).sum(axis=1, keepdims=True)
+            return (listed - truth) / (solutions.targets.std() or 1), np.ones(len(queries))
+        shares = queries.shares * self._class_weights[queries.solutions.astype(np.int64)]
+        merits, importance = np.zeros(listed.shape), shares.sum(axis=1)
+        for truth, share in zip(queries.solutions.T, shares.T, strict=True):
+            merits += (share / importance)[:, None] * solutions.similarity(listed, truth[:, None])
+        return merits, importance
+
+    def _first_weights(self) -> Floats:
+        if self._shares is not None:
+            return self._shares.first_weights()
+        cases, importance = self._cases, self._context.importance
+        weights = np.ones(len(cases.classes))
+        if importance is not None:
+            weights[cases.codes] = importance / importance.mean()
+        return weights
+
+    def _extremes(self, members: Ints, size: int) -> Ints:
+        """Return the members that hold up the attributes' ranges, if the reasoner scales by those.
+
+        In wide, sparse data that is most of them. Then only those stay that hold up the most.
+        """
+        cases = self._cases
+        if not self._context.reasoner.own_metrics(cases, members) or len(members) < 2:
+            return members[:0]
+        values = cases.values[members][:, ~cases.table.nominal]
+        spans = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
+        values, spans = values[:, spans > 0], spans[spans > 0]
+        held = np.zeros(len(members))
+        for signed in (values, -values):
+            signed = np.where(np.isnan(signed), -np.inf, signed)
+            runner_up, top = np.partition(signed, -2, axis=0)[-2:]
+            np.add.at(held, signed.argmax(axis=0), (top - runner_up) / spans + _LEAST_VOTE)
+        most = np.argsort(-held, kind="stable")[: int(_MOST_FOR_EXTREMES * size)]
+        return members[most[held[most] > 0]]
+
+
+def _askers(indices: Ints, total: int) -> tuple[Ints, Ints]:
+    """Return, for each case in turn, where its queries start, and the queries that list it."""
+    is_listed = indices >= 0
+    rows = np.append(0, np.cumsum(is_listed.sum(axis=1)))
+    listed = indices[is_listed]
+    by_case = csr_array((np.ones(len(listed), bool), listed, rows), (len(indices), total)).tocsc()
+    return by_case.indptr.astype(np.int64), by_case.indices.astype(np.int64)

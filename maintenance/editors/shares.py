@@ -1,0 +1,48 @@
+"""Class weights that make a kept set give each answer about as often as the whole does.
+
+An editor that seeks accuracy alone lets a small class go, wherever it overlaps a large one. So the
+weight of a class is raised while the kept set predicts it too seldom. That needs no held-out cases.
+"""
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints
+from cbr.cases.casebase import CaseBase
+
+# These were set on half of the families of the classification sets.
+_FIRST_POWER = 0.3  # At first a class weighs its rarity to this power.
+_LARGEST_STEP = 1.6  # The most by which one adjustment multiplies or divides a weight.
+_SMOOTHING = 4  # Answers added to each count, so that a few cases cannot swing a weight.
+_MOST_ASKED = 5000
+
+
+class ClassShares:
+    """How often each class should be the answer, to a sample of the cases: those ``asked``."""
+
+    def __init__(self, cases: CaseBase, k: int) -> None:
+        everyone, self._cases = np.arange(len(cases)), cases
+        self.asked = everyone[:: -(-len(cases) // _MOST_ASKED)]
+        voters, _ = cases.neighbourhood.search(self.asked, everyone, k, cases.group_codes)
+        by_whole = self._counts(cases.solutions.combine(voters))
+        halfway_to_truth = (by_whole + self._counts(cases.targets[self.asked])) / 2
+        wanted = np.maximum(by_whole, halfway_to_truth)
+        self._wanted = wanted * len(self.asked) / wanted.sum()
+        self._rarity = len(cases) / np.maximum(cases.class_sizes, 1)
+
+    def first_weights(self) -> Floats:
+        """Return a weight for each class, to start from."""
+        return self._normalised(self._rarity**_FIRST_POWER)
+
+    def adjusted(self, weights: Floats, voters: Ints) -> Floats:
+        """Return better weights, given the kept cases that now vote on each one ``asked``."""
+        given = self._counts(self._cases.solutions.combine(voters))
+        shortfall = (self._wanted + _SMOOTHING) / (given + _SMOOTHING)
+        weights = self._normalised(weights * shortfall.clip(1 / _LARGEST_STEP, _LARGEST_STEP))
+        return np.minimum(weights, self._rarity)
+
+    def _counts(self, answers: Floats) -> Floats:
+        codes = answers[answers >= 0].astype(np.int64)
+        return np.bincount(codes, minlength=len(self._cases.classes)).astype(np.float64)
+
+    def _normalised(self, weights: Floats) -> Floats:
+        return weights / np.average(weights, weights=self._cases.class_sizes)
