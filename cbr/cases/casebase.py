@@ -16,8 +16,10 @@ from cbr.arrays import Array, Floats, Ints, Mask, as_mask, as_positions, frozen
 from cbr.cases import targets
 from cbr.cases.containers import Rows, take_rows
 from cbr.cases.dependence import as_groups, as_times
+from cbr.cases.frames import as_frame, is_polars
 from cbr.cases.origin import Origin
-from cbr.cases.table import Table, as_frame, is_polars, make_table
+from cbr.cases.schema import Schema
+from cbr.cases.table import Table, make_table
 from cbr.errors import InputError, whole_number
 from cbr.limits import check_block
 from cbr.search.neighbourhood import Neighbourhood
@@ -113,7 +115,6 @@ class CaseBase:
         _check_tolerance(tolerance)
         self.order_is_final = True  # False if the kept cases will be used in another order.
         self.origin: Origin | None = None
-        self.parsing: str | None = None  # How the file was read, as JSON.
         self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
         labels = targets.as_labels(y, keys) if ready is None else ready.labels
@@ -162,6 +163,12 @@ class CaseBase:
     classes = _OfSolutions[Array]()
     codes = _OfSolutions[Ints]()
     tolerance = _OfSolutions[float]()
+
+    @property
+    def schema(self) -> Schema:
+        """The attributes and the classes, and how new rows are coded and checked against them."""
+        schema = self.table.schema
+        return schema.with_classes(self.classes) if self.solutions.has_classes else schema
 
     @property
     def values(self) -> Floats:
@@ -326,9 +333,7 @@ class CaseBase:
         It keeps the ``metric`` for good, if one is given.
         """
         part = self.take(positions)
-        part.table = Table(
-            part.table.values, self.table.names, self.table.categories, self.table.vectors
-        )
+        part.table = Table(part.table.values, self.table.schema)
         part._records = part.table if isinstance(self._records, Table) else part.records
         part.rows, part.order_is_final = frozen(np.arange(len(part))), True
         part.unlabelled, part.unlabelled_ids = self.unlabelled[:0], self.unlabelled_ids[:0]
@@ -376,8 +381,10 @@ class CaseBase:
     def encode(self, queries: Any) -> Floats:
         """Return queries coded like ``values`` or, under the user's metric, as their distances."""
         if self._user is None:
-            return self.table.encode(queries)
-        return self._user.from_queries(queries)
+            return self.table.encode(queries.table if isinstance(queries, CaseBase) else queries)
+        return self._user.from_queries(
+            queries.records if isinstance(queries, CaseBase) else queries
+        )
 
     def as_queries(self) -> Floats:
         """Return these cases encoded for any other part of the case base that they came from."""
@@ -399,7 +406,7 @@ class CaseBase:
     def _read_attributes(
         self, X: Any, nominal: Collection[object], size: int, similarity: Any, kind: type[Solutions]
     ) -> Table:
-        no_attributes = Table(np.empty((size, 0)), (), ())
+        no_attributes = Table(np.empty((size, 0)), Schema(attributes=()))
         is_table = isinstance(X, pd.DataFrame) or is_polars(X) or getattr(X, "ndim", 0) == 2
         is_matrix = self.metric == "precomputed" and (similarity is None or similarity is X)
         if self._user is not None and (is_matrix or not is_table):

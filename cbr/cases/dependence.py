@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
-from cbr.cases.table import as_numbers
+from cbr.cases.frames import as_numbers
 from cbr.cases.targets import as_labels
 from cbr.errors import InputError
 

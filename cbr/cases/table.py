@@ -1,39 +1,35 @@
-"""The attributes of a case base, from whatever kind of table the user holds them in."""
+"""The attribute values of a case base, coded as floats."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from cbr.arrays import Array, Floats, Ints, Mask, mask_of
-from cbr.cases.vectors import VectorColumn, holds_vectors, spread
+from cbr.cases import frames
+from cbr.cases.attribute import Attribute, as_categories
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR
+from cbr.cases.cells.dates import CLOCK, ISO
+from cbr.cases.schema import Coded, Schema
+from cbr.cases.vectors import VectorColumn, spread
 from cbr.errors import InputError, unknown
-from cbr.limits import check_size, check_sparse_size, check_vector_size
+from cbr.limits import check_size, check_vector_size
 
-_LARGEST = 1e150  # Squares of anything larger overflow.
+_CELLS_IN_A_SAMPLE, _FEWEST_IN_A_SAMPLE = 2**18, 200
 
 
 class Table:
     """Attribute values as floats: a category is its code, and a missing value is NaN.
 
-    ``categories`` has each attribute's categories, or None for a numeric one. ``vectors`` tells
-    which attributes came from columns of vectors; a table of nothing else is float32. A part of a
-    table copies no values until they are asked for.
+    A table of nothing but vectors is float32. A part of a table copies no values until they are
+    asked for.
     """
 
-    def __init__(
-        self,
-        values: Floats,
-        names: tuple[str, ...],
-        categories: tuple[pd.Index | None, ...],
-        vectors: tuple[VectorColumn, ...] = (),
-    ) -> None:
-        self.names, self.categories, self.vectors = names, categories, vectors
+    def __init__(self, values: Floats, schema: Schema) -> None:
+        self.schema = schema
         self._source = values
         self._rows: Ints | None = None  # None for all the source's, in order.
 
@@ -45,22 +41,40 @@ class Table:
         """One row for each case."""
         return self._source if self._rows is None else self._source[self._rows]
 
-    @cached_property
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each column."""
+        return self.schema.names
+
+    @property
+    def categories(self) -> tuple[pd.Index | None, ...]:
+        """Each column's categories, or None for a numeric one."""
+        return self.schema.categories
+
+    @property
     def nominal(self) -> Mask:
-        """Which attributes are nominal."""
-        return np.array([each is not None for each in self.categories], dtype=bool)
+        """Which columns are nominal."""
+        return self.schema.nominal
 
     @property
     def is_all_vectors(self) -> bool:
-        """Whether every attribute is a number of some vector."""
-        return sum(each.width for each in self.vectors) == len(self.names) > 0
+        """Whether every attribute is a vector."""
+        return len(self.schema.vectors) == len(self.schema.attributes) > 0
+
+    @cached_property
+    def sample(self) -> Floats:
+        """Enough of the values to compare new rows with. No column with a value is empty in it."""
+        step = len(self) // max(_CELLS_IN_A_SAMPLE // len(self.names), _FEWEST_IN_A_SAMPLE)
+        some = self.take(np.arange(0, len(self), max(step, 1))).values
+        return self.values if np.isnan(some).all(axis=0).any() else some
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of those rows."""
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         part = copy.copy(self)
-        vars(part).pop("values", None)
+        for cached in ("values", "sample"):
+            vars(part).pop(cached, None)
         part._rows = np.array(rows) if self._rows is None else self._rows[rows]
         return part
 
@@ -76,27 +90,21 @@ class Table:
         """Return the column of an attribute given by name or by number."""
         return _position(self.names, attribute)
 
-    def encode(self, X: Any) -> Floats:
-        """Return other cases in this table's coding. An unseen category gets a code of its own."""
-        if self._is_coded_already(X):
-            return np.array(X, dtype=np.float64)
-        frame, _ = spread(as_frame(X))
-        if frame.shape[1] != len(self.names):
-            raise InputError(
-                f"X has {frame.shape[1]} features, but the case base has {len(self.names)}."
-            )
-        given = [str(name) for name in frame.columns]
-        if sorted(given) == sorted(self.names) and given != list(self.names):
-            frame = frame.iloc[:, [given.index(name) for name in self.names]]
-        plain = _plain_numbers(frame) & ~self.nominal
-        values = _with_plain_numbers(frame, plain)
-        for at in np.flatnonzero(~plain).tolist():
-            column, name, known = frame.iloc[:, at], self.names[at], self.categories[at]
-            values[:, at] = (
-                as_numbers(column, name) if known is None else _codes(column, name, known)
-            )
-        _check_finite(values, self.names)
-        return values
+    def encode(self, queries: Any) -> Floats:
+        """Return queries in this table's coding, and warn if they do not look like its cases.
+
+        They are another table, or anything that ``Schema.code`` takes or has returned.
+        """
+        if self._is_coded_already(queries):
+            return np.array(queries, dtype=np.float64)
+        if not isinstance(queries, Coded):
+            rows = queries.decoded() if isinstance(queries, Table) else queries
+            try:
+                queries = self.schema.code(rows, self.sample)
+            except InputError as error:
+                raise InputError(f"The queries: {error}") from error
+        queries.warn()
+        return queries.values
 
     def _is_coded_already(self, X: Any) -> bool:
         """Say whether these are rows of ``values``, whose codes could pass for categories."""
@@ -123,45 +131,6 @@ class Table:
         return np.hstack(parts, dtype=np.float64)
 
 
-def is_polars(X: Any) -> bool:
-    """Say whether this is a polars object, without importing polars."""
-    return type(X).__module__.partition(".")[0] == "polars"
-
-
-def as_frame(X: Any) -> pd.DataFrame:
-    """Return an array, a sparse matrix, a polars frame or a mapping of cases as a DataFrame."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if is_polars(X):
-        columns = X.get_columns() if hasattr(X, "get_columns") else [X]
-        return pd.DataFrame({column.name: _from_polars(column) for column in columns})
-    is_a_column = isinstance(X, pd.Series) or (isinstance(X, np.ndarray) and X.ndim == 1)
-    if is_a_column and holds_vectors(pd.Series(X)):
-        return pd.Series(X).to_frame(getattr(X, "name", None) or "vector")
-    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
-        if not all(isinstance(case, Mapping) for case in X.values()):
-            raise InputError(
-                "A mapping must hold one case per key, each a mapping of attributes. "
-                "For other objects, pass similarity=; for columns, pass a DataFrame."
-            )
-        return pd.DataFrame(list(X.values()))
-    if isinstance(X, list | tuple) and X and all(isinstance(case, Mapping) for case in X):
-        return pd.DataFrame(X)
-    if hasattr(X, "toarray") and len(X.shape) == 2:
-        check_sparse_size(X.shape[0], X.shape[1], stored=X.nnz)
-        X = X.toarray()
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "fiu" else object), np.nan)
-    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-    if array.ndim != 2:
-        raise InputError(
-            f"X must be a table with one row per case and rows of equal length, but its shape is "
-            f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it has one attribute."
-        )
-    (check_vector_size if _is_single(array.dtype) else check_size)(*array.shape)
-    return pd.DataFrame(array, copy=False)
-
-
 def make_table(
     frame: pd.DataFrame, nominal: Collection[object] = (), *, keeps_singles: bool = False
 ) -> Table:
@@ -172,49 +141,43 @@ def make_table(
     columns = frame.shape[1]
     frame, vectors = spread(frame)
     names = tuple(str(name) for name in frame.columns)
-    are_vectors = len(vectors) == columns or (keeps_singles and all(map(_is_single, frame.dtypes)))
-    if are_vectors and columns and not len(nominal):
+    attributes = [Attribute(name=name, kind=NUMERIC) for name in names]
+    are_singles = keeps_singles and all(map(frames.is_single, frame.dtypes))
+    if (len(vectors) == columns or are_singles) and columns and not len(nominal):
         check_vector_size(*frame.shape)
         take = np.asarray if vectors else np.array  # The user's own array is never shared.
         singles: Array = take(frame.to_numpy(), dtype=np.float32, order="C")
-        _check_finite(singles, names)
-        return Table(singles, names, (None,) * len(names), vectors)
+        frames.check_finite(singles, names)
+        return Table(singles, _schema_of(attributes, vectors))
     nominal = [nominal] if isinstance(nominal, str) else nominal
     forced = {_position(names, attribute) for attribute in nominal}
-    plain = _plain_numbers(frame) & ~mask_of(list(forced), len(names))
+    plain = frames.plain_numbers(frame) & ~mask_of(list(forced), len(names))
     values = _with_plain_numbers(frame, plain)
-    categories: list[pd.Index | None] = [None] * len(names)
     for at in np.flatnonzero(~plain).tolist():
-        column = frame.iloc[:, at]
-        if at in forced or _is_nominal(column, names[at]):
+        column, name = frame.iloc[:, at], names[at]
+        if at in forced or frames.is_nominal(column, name):
             try:
                 codes, known = pd.factorize(column.to_numpy(object))
             except TypeError as error:
                 raise InputError(
-                    f"Attribute {names[at]!r} holds values that are neither numbers nor "
+                    f"Attribute {name!r} holds values that are neither numbers nor "
                     f"categories ({error}). Leave it out, or pass similarity=."
                 ) from error
             values[:, at] = np.where(codes < 0, np.nan, codes)
-            categories[at] = pd.Index(known, dtype=object, tupleize_cols=False)
+            attributes[at] = Attribute(name=name, kind=NOMINAL, categories=as_categories(known))
         else:
-            values[:, at] = as_numbers(column, names[at])
-    _check_finite(values, names)
-    return Table(values, names, tuple(categories), vectors)
+            values[:, at] = frames.as_numbers(column, name)
+            if frames.holds_times(column):
+                attributes[at] = Attribute(name=name, kind=DATE, formats=(ISO, CLOCK))
+    frames.check_finite(values, names)
+    return Table(values, _schema_of(attributes, vectors))
 
 
-def _from_polars(column: Any) -> Any:
-    if column.dtype.is_nested():
-        return column.to_arrow().to_numpy(zero_copy_only=False)
-    return column.to_numpy() if column.dtype.is_numeric() else column.to_list()
-
-
-def _is_single(dtype: object) -> bool:
-    return dtype in (np.dtype(np.float32), np.dtype(np.float16))
-
-
-def _plain_numbers(frame: pd.DataFrame) -> Mask:
-    kinds = [isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in frame.dtypes]
-    return np.array(kinds, dtype=bool)
+def _schema_of(attributes: list[Attribute], vectors: tuple[VectorColumn, ...]) -> Schema:
+    """Make one attribute of the numbers of each vector."""
+    for name, first, width in reversed(vectors):
+        attributes[first : first + width] = [Attribute(name=name, kind=VECTOR, width=width)]
+    return Schema.of(attributes)
 
 
 def _with_plain_numbers(frame: pd.DataFrame, plain: Mask) -> Floats:
@@ -227,69 +190,9 @@ def _with_plain_numbers(frame: pd.DataFrame, plain: Mask) -> Floats:
     return values
 
 
-def _codes(column: pd.Series, name: str, known: pd.Index) -> Floats:
-    if column.dtype.kind == "f" and known.inferred_type == "string" and column.notna().any():
-        raise InputError(
-            f"Attribute {name!r} has categories such as {known[0]!r}, and the queries have numbers "
-            "there. Give them as the cases were given, as in cases.records."
-        )
-    return np.where(column.isna(), np.nan, known.get_indexer(pd.Index(column.astype(object))))
-
-
 def _position(names: tuple[str, ...], attribute: object) -> int:
     if str(attribute) in names:
         return names.index(str(attribute))
     if isinstance(attribute, int | np.integer) and 0 <= attribute < len(names):
         return int(attribute)
     raise unknown("attribute", attribute, names)
-
-
-def _is_nominal(column: pd.Series, name: str) -> bool:
-    kind = types.infer_dtype(column.dropna() if column.dtype == object else column, skipna=True)
-    if kind == "complex":
-        raise InputError(f"Complex data not supported: attribute {name!r}. Split it in two.")
-    if kind in ("mixed", "mixed-integer"):
-        present = column.notna().to_numpy()
-        numbers = np.array([isinstance(value, Real) for value in column]) & present
-        if 2 * numbers.sum() > present.sum() > numbers.sum():
-            row = int(np.argmax(present & ~numbers))
-            raise InputError(
-                f"Attribute {name!r} holds numbers, but row {row} has {column.iloc[row]!r}. "
-                "Correct it, or name the attribute in nominal=."
-            )
-    return kind not in _NUMBERS | _TIMES | _DURATIONS
-
-
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "integer-na", "decimal", "empty"}
-_TIMES = {"datetime64", "datetime", "date", "period"}
-_DURATIONS = {"timedelta64", "timedelta", "time"}
-
-
-def as_numbers(column: pd.Series, name: str) -> Floats:
-    """Return a column as floats. A date or a duration is in seconds, and a gap is NaN."""
-    kind = types.infer_dtype(column.dropna(), skipna=True)
-    if kind == "period":
-        column = column.dt.to_timestamp()
-    if kind == "time":
-        column = column.map(str, na_action="ignore")
-    if kind in _TIMES:
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
-    if kind in _TIMES | _DURATIONS:
-        column = pd.to_timedelta(column).dt.total_seconds()
-    try:
-        return np.where(column.isna(), np.nan, column.to_numpy(object)).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Attribute {name!r} must hold numbers: {error}.") from error
-
-
-def _check_finite(values: Floats, names: tuple[str, ...]) -> None:
-    lowest, highest = (
-        np.fmin.reduce(values, None, initial=0),
-        np.fmax.reduce(values, None, initial=0),
-    )
-    if max(-float(lowest), float(highest)) > _LARGEST:
-        row, column = np.argwhere(np.abs(values, dtype=np.float64) > _LARGEST)[0]
-        raise InputError(
-            f"Attribute {names[column]!r} is infinite or too large ({values[row, column]}) in row "
-            f"{row}. Replace it with a finite number, or with a missing value."
-        )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints
-from cbr.cases.table import is_polars
+from cbr.cases.frames import is_polars
 from cbr.errors import Caution, InputError
 
 CLASSIFICATION, REGRESSION = "classification", "regression"

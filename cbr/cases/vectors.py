@@ -1,6 +1,7 @@
 """Columns that hold a vector for each case, such as an embedding. They are kept as float32."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Singles
+from cbr.cases.cells.column import Column
 from cbr.errors import InputError
 from cbr.limits import check_vector_size
 
@@ -86,7 +88,7 @@ def side_by_side(parts: list[pd.DataFrame]) -> pd.DataFrame:
 def _row_by_row(rows: Iterable[Any], size: int, name: str, place: Place) -> Singles:
     values, at = np.empty((size, 1), np.float32), -1
     for at, row in enumerate(rows):
-        vector = _numbers_in(row)
+        vector = _as_vector(row)
         if vector is None:
             raise InputError(
                 f"Column {name!r} holds vectors, but {place(at)} has no list of numbers. Correct "
@@ -107,10 +109,26 @@ def _row_by_row(rows: Iterable[Any], size: int, name: str, place: Place) -> Sing
     return values
 
 
-def _numbers_in(row: object) -> Singles | None:
+def _as_vector(row: object) -> Singles | None:
     try:
         vector = np.asarray(row, dtype=np.float32)
     except (TypeError, ValueError, OverflowError):
         return None
     vector = vector[0] if vector.ndim == 2 and len(vector) == 1 else vector  # A batch of one.
     return vector if vector.ndim == 1 and len(vector) else None
+
+
+def rows_of(column: Column) -> Iterable[Any]:
+    """Return the cells of a column of vectors. What is no vector stays as it is."""
+    if column.vectors is not None:
+        return column.vectors()
+    return (numbers_in(cell.as_py()) for cell in column.text())
+
+
+def numbers_in(cell: object) -> object:
+    """Return text such as [0.1, 0.2] as an array, and anything else as it is."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if text.startswith("[") and text.endswith("]"):
+        with suppress(ValueError):
+            return np.array(text[1:-1].replace(",", " ").split(), dtype=np.float64)
+    return cell

@@ -1,14 +1,12 @@
 """Case bases from files, and back into them.
 
 A module in ``formats`` turns bytes into a ``Grid`` of cells, and ``inference`` decides what text
-cells mean. ``casefile`` makes the case base and gives its records back. ``parsing`` records the
-decisions, by which ``queries`` and ``frames`` read new cases in the same way.
+cells mean. ``casefile`` makes the case base and gives its records back. The decisions make the
+case base's ``Schema``, by which ``queries`` reads new cases in the same way.
 """
 
 from cbr.files.casefile import CaseFile, load, read
 from cbr.files.formats.registry import SUFFIXES
-from cbr.files.frames import parse_frame
-from cbr.files.parsing import parsing_for, parsing_of
 from cbr.files.queries import QueryFile, read_queries
 from cbr.files.summary import summary_lines
 from cbr.files.writing import check_outputs, table_bytes
@@ -19,9 +17,6 @@ __all__ = [
     "QueryFile",
     "check_outputs",
     "load",
-    "parse_frame",
-    "parsing_for",
-    "parsing_of",
     "read",
     "read_queries",
     "summary_lines",

@@ -1,6 +1,5 @@
 """A file of cases: what was understood of it, and how to write some of its records back."""
 
-import json
 import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -13,12 +12,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Mask, mask_of
+from cbr.cases.attribute import Parsed, repeats
 from cbr.cases.casebase import CaseBase
 from cbr.cases.cells.column import Value, as_text, as_value, shown
-from cbr.cases.cells.quantities import Parsed
 from cbr.cases.cells.spelling import TEXTUAL, Speller
-from cbr.cases.cells.text import Distinct, tidy
+from cbr.cases.cells.text import Distinct, ids_in, tidy
 from cbr.cases.origin import Origin
+from cbr.cases.schema import Schema
+from cbr.cases.table import Table
 from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
 from cbr.files.conversion import in_style, new_columns
@@ -27,11 +28,9 @@ from cbr.files.formats.delimited import defused
 from cbr.files.formats.registry import converter, grid_of
 from cbr.files.grid import Grid, NewColumn
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.roles import assign_roles, ids_in
+from cbr.files.inference.roles import assign_roles
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.files.labels import with_labels
-from cbr.files.matching import typed_alike
-from cbr.files.parsing import Parsing, repeats
 from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import check_outputs, writing_to
@@ -145,7 +144,7 @@ class CaseFile:
         if label is None:
             return None
         if self._labels.categories is not None:
-            kind, text = self._labels.style.type, as_text(label)
+            kind, text = self._labels.attribute.type, as_text(label)
             return text if kind == TEXTUAL else Speller((), kind, ()).category(text, was_typed=True)
         with suppress(ValueError):
             if np.isfinite(number := float(label)):
@@ -157,7 +156,7 @@ class CaseFile:
         is_new_class = classes is not None and label not in classes
         if is_new_class and self._grid.separator and defused(label) != label:
             raise InputError(f"A spreadsheet would run the label {shown(label)}. Use another.")
-        return in_style(self._grid, self._labels.style, label)
+        return in_style(self._grid, self._labels.attribute, label)
 
     def _converted(self, kept: Mask, labels: Mapping[int, Value]) -> list[NewColumn]:
         columns, aim = new_columns(self._grid, self._roles.parsed, kept), self._roles.target
@@ -239,7 +238,7 @@ def load(
         ids = None if roles.key is None else ids_in(grid.columns[roles.key])
         grid.release()
         cases = CaseBase(
-            roles.table,
+            Table(roles.table.values, _schema(grid, roles, markers, encoding)),
             _solutions(roles.parsed[roles.target]),
             metric,
             task,
@@ -254,15 +253,11 @@ def load(
         raise InputError(f"{path}: {error}") from error
     summary = summary_of(grid, roles, cases, reader)
     identity = {"file": path.name, "sha256": source.sha256()}
-    parsing = replace(_parsing(grid, roles), missing=markers, encoding=encoding)
     origin = Origin(path=path.absolute(), target=summary["target"], sha256=identity["sha256"])
     packed = source.stored if source.is_packed else None
-    cases = cases.replace(
-        origin=origin, parsing=json.dumps(parsing.document(), separators=(",", ":"))
-    )
     return CaseFile(
         path=path.absolute(),
-        cases=cases,
+        cases=cases.replace(origin=origin),
         summary=identity | summary,
         _grid=grid,
         _roles=roles,
@@ -284,9 +279,9 @@ def read(path: FilePath, target: str | int | None = None, **options: Any) -> Cas
 
 def _solutions(target: Parsed) -> Any:
     """Return the targets. Classes that are numbers were checked already, however many differ."""
-    if target.style.type == TEXTUAL:
+    if target.attribute.type == TEXTUAL:
         return target.decoded()
-    labels = typed_alike(target.decoded(), target.style)
+    labels = target.attribute.as_labels(target.values)
     classes: Array = np.array(target.categories, dtype=labels.dtype)
     return pd.Categorical(labels, pd.Index(classes, dtype=labels.dtype))
 
@@ -298,16 +293,19 @@ def _markers(missing: Collection[str | float] | str | float) -> tuple[str, ...]:
     return tuple(tidy(as_text(as_value(each))) for each in several)
 
 
-def _parsing(grid: Grid, roles: Roles) -> Parsing:
-    styles = {at: parsed.style for at, parsed in roles.parsed.items()}
-    for at, repeat in enumerate(repeats(column.name for column in grid.columns)):
-        if repeat and at in styles:
-            styles[at] = replace(styles[at], repeat=repeat)
+def _schema(grid: Grid, roles: Roles, missing: tuple[str, ...], encoding: str | None) -> Schema:
+    earlier = list(repeats(column.name for column in grid.columns))
+    attributes = {
+        at: replace(parsed.attribute, repeat=earlier[at]) if earlier[at] else parsed.attribute
+        for at, parsed in roles.parsed.items()
+    }
     names = {column.position: column.name for column in grid.columns}
     has_header = any(column.named for column in grid.columns)
-    return Parsing(
-        target=styles.pop(roles.target),
-        attributes=tuple(styles.values()),
+    return Schema(
+        target=attributes.pop(roles.target),
+        attributes=tuple(attributes.values()),
         id=None if roles.key is None else grid.columns[roles.key].name,
         order=() if has_header else tuple(names.get(at) for at in range(grid.width)),
+        missing=missing,
+        encoding=encoding,
     )

@@ -14,8 +14,8 @@ from typing import Any, Self
 import numpy as np
 
 from cbr.arrays import Ints, mask_of
+from cbr.cases.attribute import Parsed
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR, Value, as_text
-from cbr.cases.cells.quantities import Parsed
 from cbr.errors import InputError
 from cbr.files.conversion import new_columns
 from cbr.files.formats.delimited import defused
@@ -70,7 +70,7 @@ class Excerpts:
 
     def form(self) -> Form:
         """Return the file's layout."""
-        grid, marks = self.grid, {each.style.decimal for each in self.parsed.values()}
+        grid, marks = self.grid, {each.attribute.decimal for each in self.parsed.values()}
         columns = new_columns(grid, self.parsed, np.zeros(len(grid.lines), dtype=bool))
         return Form(
             suffix=suffix_of(self.path),

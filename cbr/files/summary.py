@@ -19,7 +19,7 @@ _MOST_LISTED, _MOST_PLACES = 6, 5
 def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) -> Summary:
     """Return the summary. A column is doubted if it was set aside by a guess, or remarked on."""
     missing = {
-        at: 0 if parsed.style.kind == VECTOR else int(np.count_nonzero(np.isnan(parsed.values)))
+        at: 0 if parsed.attribute.kind == VECTOR else int(np.count_nonzero(np.isnan(parsed.values)))
         for at, parsed in roles.parsed.items()
         if at != roles.target
     }

@@ -11,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from cbr.arrays import Array, Floats, Ints
 from cbr.cases import targets
 from cbr.cases.casebase import CaseBase
-from cbr.cases.queries import QueryCoder
+from cbr.cases.stored_schema import schema_record_of_version_1
 from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners import records
 from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
-from cbr.runtime.archive import archive_bytes, opened_archive
+from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
 
-_KIND, _VERSION = "saved reasoner", 1
+_KIND, _VERSION = "saved reasoner", 2
 _TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
 
 
@@ -43,7 +43,7 @@ class KNN(BaseEstimator):
             X = CaseBase(X, self._solutions(y), metric=self.metric, task=self._task)
         if X.task != self._task:
             raise InputError(f"This reasoner is for {self._task}, and the cases for {X.task}.")
-        self.cases_, self.coder_ = X, QueryCoder(X)
+        self.cases_ = X
         self.n_features_in_ = len(X.table.names)
         return self
 
@@ -71,7 +71,7 @@ class KNN(BaseEstimator):
 
     def _voters(self, X: Any) -> tuple[Ints, Floats, Floats]:
         check_is_fitted(self)
-        near, lengths = self.cases_.retrieve_values(self.coder_.encode(X), self.k)
+        near, lengths = self.cases_.retrieve(X, self.k)
         return near, lengths, vote_weights(self.vote, self.cases_, lengths)
 
     def _solutions(self, y: Any) -> Any:
@@ -156,14 +156,26 @@ def reasoner_bytes(reasoner: KNN) -> bytes:
     check_is_fitted(reasoner)
     cases = records.cases_record(reasoner.cases_)
     rule = {"k": reasoner.k, "vote": reasoner.vote}
-    return archive_bytes(_KIND, _VERSION, rule | {"parsing": reasoner.coder_.parsing, **cases})
+    return archive_bytes(_KIND, _VERSION, rule | cases)
 
 
 def load_reasoner(path: FilePath) -> KNNClassifier | KNNRegressor:
     """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
     with opened_archive(path, _KIND, _VERSION) as record:
-        cases = records.cases_from(record).replace(parsing=record["parsing"])
+        cases = records.cases_from(_upgraded(record))
         return reasoner_for(cases, record["k"], record["vote"])
+
+
+def _upgraded(record: Record) -> Record:
+    """Return the record of any version as the newest would hold it."""
+    if record["version"] == 1:
+        parts = (
+            record["parsing"],
+            record["categories"],
+            pd.unique(np.asarray(record["labels"], object)),
+        )
+        record["schema"] = schema_record_of_version_1(*parts)
+    return record
 
 
 def _truth(X: Any, y: Any) -> Any:

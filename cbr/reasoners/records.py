@@ -8,16 +8,16 @@ import pandas as pd
 
 from cbr.arrays import Array
 from cbr.cases.casebase import CaseBase
+from cbr.cases.stored_schema import SCALARS, schema_from, schema_record
 from cbr.cases.table import Table
 from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.runtime.archive import Record
 from cbr.search.kernels import MATRIX
-from cbr.similarity.encodings import Encoding
+from cbr.similarity.encodings import CategoryVectors, Encoding
 from cbr.similarity.fitted import FittedMetric, Fixed
 
 _ENCODINGS = {kind.__name__: kind for kind in get_args(Encoding)}
-_SCALARS = (str, int, float, np.integer, np.floating, np.bool_)
 
 
 def metric_record(metric: FittedMetric) -> Record:
@@ -41,15 +41,11 @@ def cases_record(cases: CaseBase) -> Record:
             "A similarity of your own cannot be saved. Store the kept cases, and give it again."
         )
     metric = replace(cases.fitted_metric, bound=cases.largest_distance)
-    categories = [
-        None if known is None else _vector(known.to_numpy(object), f"a category of {name!r}")
-        for name, known in zip(cases.table.names, cases.table.categories, strict=True)
-    ]
+    schema, values = cases.schema.pruned(cases.values, learned_categories(metric))
     return {
         "task": cases.task,
-        "names": cases.table.names,
-        "categories": categories,
-        "values": cases.values,
+        "schema": schema_record(schema),
+        "values": values,
         "labels": _vector(cases.labels, "a label"),
         "ids": _vector(cases.ids),
         "texts": None if cases.texts is None else _vector(cases.texts),
@@ -60,22 +56,30 @@ def cases_record(cases: CaseBase) -> Record:
 
 def cases_from(record: Record) -> CaseBase:
     """Undo ``cases_record``. The metric stays as it was, whatever is done with the cases."""
-    names, values, metric = tuple(record["names"]), record["values"], metric_from(record["metric"])
-    categories = tuple(
-        None if known is None else pd.Index(known, dtype=object) for known in record["categories"]
-    )
+    schema, metric = schema_from(record["schema"]), metric_from(record["metric"])
+    values = record["values"]
     encoded = values[:1]
     for encoding in metric.encodings:
         encoded = encoding(encoded)
     # The kernels trust these shapes.
-    fits = values.shape[1] == len(names) == len(categories)
+    fits = values.shape[1] == len(schema.names)
     if not (fits and metric.rule.shape == (4, encoded.shape[1]) and metric.form in range(MATRIX)):
         raise ValueError("the metric does not fit the cases")
     labels, ids = _array(record["labels"]), _array(record["ids"])
     solutions = labels if record["task"] == REGRESSION else as_classes(labels)
-    table, texts = Table(values, names, categories), record.get("texts")
+    table, texts = Table(values, schema), record.get("texts")
     cases = CaseBase(table, solutions, task=record["task"], ids=ids, texts=texts)
     return cases.measured_by(record["metric_name"], Fixed(metric))
+
+
+def learned_categories(metric: FittedMetric) -> dict[int, int]:
+    """Return, by column, for how many of its first categories a metric holds a vector."""
+    return {
+        int(column): len(table) - 2
+        for encoding in metric.encodings
+        if isinstance(encoding, CategoryVectors)
+        for column, table in zip(encoding.columns, encoding.tables, strict=True)
+    }
 
 
 def as_classes(labels: Array) -> Any:
@@ -89,10 +93,10 @@ def _vector(values: Array, what: str | None = None) -> object:
     """An id of an unusual type becomes its text. Anything else must come back as it is."""
     if values.dtype != object:
         return values
-    unusual = [each for each in values if not isinstance(each, _SCALARS)]
+    unusual = [each for each in values if not isinstance(each, SCALARS)]
     if unusual and what:
         raise InputError(f"Cannot save {unusual[0]!r} as {what}. Give it as text or as a number.")
-    return [each if isinstance(each, _SCALARS) else str(each) for each in values]
+    return [each if isinstance(each, SCALARS) else str(each) for each in values]
 
 
 def _array(vector: Any) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
-from cbr.cases.table import is_polars
+from cbr.cases.frames import is_polars
 from cbr.errors import InputError, unknown
 from cbr.limits import MOST_CASES_FOR_A_FUNCTION
 from cbr.search import lists

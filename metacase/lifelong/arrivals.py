@@ -48,28 +48,28 @@ class Batch:
                 raise InputError(f"These cases are for {X.task}, and the others for {coding.task}.")
             batch = cls.later(coding, X.table.decoded(), X.labels, _own_ids(X))
             return replace(batch, rows=_rows_of(X), given=len(X) + len(X.unlabelled))
-        labels, frame = targets.as_labels(y, keys_of(X)), coding.matched(X)
-        if isinstance(X, pd.DataFrame) and X.shape[1] > frame.shape[1]:
+        labels = targets.as_labels(y, keys_of(X))
+        coding, values = coding.with_values(X, is_batch=True)
+        if isinstance(X, pd.DataFrame) and X.shape[1] > len(coding.names):
             extra = next((each for each in X if str(each) not in coding.names), None)
             raise InputError(
                 f"The batch has a column {extra!r} that the case base lacks. Leave it out."
             )
-        if len(labels) != len(frame):
+        if len(labels) != len(values):
             raise InputError(
-                f"There are {len(labels)} labels for {len(frame)} cases. Give one each."
+                f"There are {len(labels)} labels for {len(values)} cases. Give one each."
             )
         rows = np.flatnonzero(~pd.isna(labels))
         if len(rows) == 0:
             raise InputError("No case of the batch has a label, so there is nothing to learn.")
         coding, coded = coding.with_targets(labels[rows])
-        coding, values = coding.with_values(frame)
-        names = given_ids(X, ids, len(frame))
+        names = given_ids(X, ids, len(values))
         return cls(
             coding=coding,
             values=values[rows],
             targets=coded,
             rows=rows,
-            given=len(frame),
+            given=len(values),
             ids=None if names is None else names[rows],
         )
 

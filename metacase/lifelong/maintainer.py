@@ -137,7 +137,7 @@ class Maintainer:
     def predict(self, X: Any) -> Array:
         """Return what the served cases answer to each query."""
         state = self._current()
-        _, values = state.coding.with_values(state.coding.matched(X))
+        _, values = state.coding.with_values(X)
         return state.coding.labels_of(state.answers(values))
 
     def retract(self, ids: Any) -> Self:

@@ -1,14 +1,12 @@
 """A state as one versioned file. Its keys are described in docs/reference/stored-files.md."""
 
-import json
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array
-from cbr.errors import InputError
+from cbr.cases.stored_schema import schema_from, schema_record, schema_record_of_version_1
 from cbr.reasoners.records import metric_from, metric_record
 from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath
@@ -32,16 +30,10 @@ _AS_THEY_ARE = ("seen", "largest_batch", "searches", "files")
 def state_bytes(state: State) -> bytes:
     """Return the file of a state."""
     coding, scaling, memory = state.coding, state.scaling, state.memory
-    categories = [
-        None if known is None else _scalars(known, f"a category of {name!r}")
-        for name, known in zip(coding.names, coding.categories, strict=True)
-    ]
     ids = [each if isinstance(each, _SCALARS) else str(each) for each in memory.ids]
     record = {
         "settings": _fields(state.settings),
-        "coding": _fields(
-            coding, categories=categories, classes=_scalars(coding.classes, "a label")
-        ),
+        "coding": {"task": coding.task, "schema": schema_record(coding.schema)},
         "scaling": _fields(
             scaling,
             metric=metric_record(scaling.metric),
@@ -83,29 +75,15 @@ def _fields(record: Any, **replaced: object) -> Record:
     return {each.name: getattr(record, each.name) for each in fields(record)} | replaced
 
 
-def _scalars(values: Any, what: str) -> list[object]:
-    for each in values:
-        if not isinstance(each, _SCALARS):
-            raise InputError(f"Cannot save {each!r} as {what}. Give it as text or as a number.")
-    return list(values)
-
-
 def _objects(values: list[object]) -> Array:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
 def _coding(record: Record) -> Coding:
-    json.loads(record["parsing"])
-    return Coding(
-        task=record["task"],
-        names=tuple(record["names"]),
-        categories=tuple(
-            None if known is None else pd.Index(known, dtype=object)
-            for known in record["categories"]
-        ),
-        classes=tuple(record["classes"]),
-        parsing=record["parsing"],
-    )
+    if "parsing" in record:
+        parts = record["parsing"], record["categories"], record["classes"]
+        record["schema"] = schema_record_of_version_1(*parts)
+    return Coding(task=record["task"], schema=schema_from(record["schema"]))
 
 
 def _scaling(record: Record) -> Scaling:

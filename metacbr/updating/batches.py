@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +15,6 @@ from cbr.cases.table import Table
 from cbr.errors import InputError
 from cbr.files import CaseFile, read_queries
 from cbr.files.excerpts import Excerpts, Form, record_of, relabelled
-from cbr.files.inference.columns import essence
 from metacase.lifelong.arrivals import Batch
 from metacase.lifelong.coding import Coding
 from metacase.lifelong.state import State
@@ -69,21 +66,16 @@ class FileBatch:
     @classmethod
     def later(cls, path: Path, state: State, layout: dict[str, Any]) -> Self:
         """Read a file as the state's first cases were read, and refuse one with other columns."""
-        file, files = read_queries(path, state.coding.parsing, **layout), Files.of(state)
-        parsing = json.loads(state.coding.parsing)
+        table, files = Table(state.memory.values, state.coding.schema), Files.of(state)
+        file = read_queries(path, table, labelled=True, is_batch=True, **layout)
         try:
-            if file.labels is None:
-                raise InputError(f"It lacks the target column {parsing['target']['name']!r}.")
             excerpts = file.excerpts()
             if files is not None:
                 files.form.check_same_columns(excerpts.form())
-            ids = file.ids if parsing.get("id") else None
-            batch = Batch.later(state.coding, file.frame, file.labels, ids)
-            for twins in _twins(state.coding.classes, batch.coding.classes):
-                raise InputError(f"It has the label {twins}. Correct it.")
+            batch = Batch.later(state.coding, file.coded, file.coded.labels, file.coded.ids)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        notes = [*file.notes, *_about_repeats(batch, state), *_about_twins(batch, state)]
+        notes = [*file.notes, *_about_repeats(batch, state)]
         return cls._of(batch, excerpts, state.history[-1].batch + 1, notes)
 
     @classmethod
@@ -124,8 +116,8 @@ def with_true_records(state: State, form: Form) -> State:
         if str(as_value(_label_in(records[row], form, labels[row]))) != str(labels[row]):
             records[row] = relabelled(records[row], form, labels[row])
     if len(lacking := np.flatnonzero(pd.isna(records))):
-        id_column = json.loads(coding.parsing).get("id")
-        frame = Table(memory.values[lacking], coding.names, coding.categories).decoded()
+        id_column = coding.schema.id
+        frame = Table(memory.values[lacking], coding.schema).decoded()
         for row, attributes in zip(lacking, frame.to_dict("records"), strict=True):
             known = {**attributes, id_column: memory.ids[row], form.names[form.target]: labels[row]}
             cells = (as_value(known.get(name)) for name in form.names)
@@ -146,7 +138,7 @@ def _stored(cell: Any, kind: str) -> object:
 
 def _row_hashes(coding: Coding, values: Floats, targets: Floats, ids: Array | None) -> Array:
     """Hash categories and labels by their text, since codes change."""
-    frame = Table(values, coding.names, coding.categories).decoded()
+    frame = Table(values, coding.schema).decoded()
     frame = frame.set_axis(range(len(coding.names)), axis=1)
     frame = frame.astype(
         {at: str for at, known in enumerate(coding.categories) if known is not None}
@@ -154,26 +146,6 @@ def _row_hashes(coding: Coding, values: Floats, targets: Floats, ids: Array | No
     frame["label"] = coding.labels_of(targets).astype(str)
     frame["id"] = "" if ids is None else ids.astype(str)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
-
-
-def _twins(known: Sequence[object], extended: Sequence[object]) -> Iterator[str]:
-    """Describe each new name that is only another spelling of an earlier one."""
-    if len(extended) > len(known):
-        first: dict[object, object] = {}
-        for at, name in enumerate(extended):
-            usual = first.setdefault(essence(str(name)), name)
-            if at >= len(known) and usual != name:
-                yield f"{name!r}, which differs from {usual!r} only in case, spacing or spelling"
-
-
-def _about_twins(batch: Batch, state: State) -> Iterator[str]:
-    coding = state.coding
-    for name, known, extended in zip(
-        coding.names, coding.categories, batch.coding.categories, strict=True
-    ):
-        if known is not None and extended is not None:
-            for twins in islice(_twins(list(known), list(extended)), 1):
-                yield f"Column {name!r} has the new category {twins}. They count as different."
 
 
 def _about_repeats(batch: Batch, state: State) -> list[str]:

@@ -1,6 +1,5 @@
 """One run of ``metacbr update``: from a state and a file to the next state. Nothing is written."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -181,13 +180,12 @@ def _under(state: State, request: Request) -> State:
 
 def _with_named_target(state: State, target: str | None) -> State:
     """Labels that were given in Python have no column name until the user says it."""
-    parsing = json.loads(state.coding.parsing)
-    if parsing["target"]["name"] or parsing.get("order"):
+    schema = state.coding.schema
+    if schema.target.name or schema.order:
         return state
     if not target:
         raise InputError("This state was made in Python. Name the labels' column with --target.")
-    parsing["target"]["name"] = target
-    return replace(state, coding=replace(state.coding, parsing=json.dumps(parsing)))
+    return replace(state, coding=replace(state.coding, schema=schema.with_target_named(target)))
 
 
 def _has_news(state: State, request: Request) -> bool:

@@ -57,9 +57,7 @@ def _repeated(cases: CaseBase, rows: Ints, jitter: float, random: Generator) -> 
     table = cases.table
     spreads: Floats = np.nan_to_num(pd.DataFrame(table.values).std().to_numpy()) * ~table.nominal
     values = table.values[rows] + jitter * spreads * random.normal(size=(len(rows), len(spreads)))
-    return CaseBase(
-        Table(values, table.names, table.categories), cases.labels[rows], task=cases.task
-    )
+    return CaseBase(Table(values, table.schema), cases.labels[rows], task=cases.task)
 
 
 def _leaks(cases: CaseBase, random: Generator) -> Iterator[tuple[str, Array]]:
@@ -99,7 +97,7 @@ def _groups(cases: CaseBase, random: Generator) -> Iterator[tuple[str, CaseBase]
     machines, table = random.integers(0, 10, len(cases)), cases.table
     spreads = np.nan_to_num(pd.DataFrame(table.values).std().to_numpy()) * ~table.nominal
     shifts = random.normal(size=(10, len(cases.classes), len(spreads))) * spreads
-    shifted = Table(table.values + shifts[machines, cases.codes], table.names, table.categories)
+    shifted = Table(table.values + shifts[machines, cases.codes], table.schema)
     yield "ten machines as numbers", _with_column(CaseBase(shifted, cases.labels), machines)
 
 

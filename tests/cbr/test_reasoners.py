@@ -117,9 +117,9 @@ def test_a_damaged_or_newer_file_gets_a_clear_error(tmp_path, monkeypatch):
         with pytest.raises(metacbr.InputError, match="damaged"):
             metacbr.load_reasoner(path)
     with monkeypatch.context() as later:
-        later.setattr(classifier, "_VERSION", 2)
+        later.setattr(classifier, "_VERSION", 99)
         model.save(path)
-    with pytest.raises(metacbr.InputError, match=r"version 2.*Upgrade"):
+    with pytest.raises(metacbr.InputError, match=r"version 99.*Upgrade"):
         metacbr.load_reasoner(path)
 
 

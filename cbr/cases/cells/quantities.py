@@ -6,49 +6,28 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Array, Floats, Mask
+from cbr.arrays import Floats, Mask
+from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells import dates, numbers
 from cbr.cases.cells.column import DATE, NUMERIC, TOP_CELLS, Cells, Column, where
 from cbr.cases.cells.java_dates import dates_by_pattern
 from cbr.cases.cells.text import Distinct, matching, stands_for_no_number, tidied, tidy
-from cbr.cases.table import as_numbers
+from cbr.cases.frames import LARGEST, as_numbers
 from cbr.errors import InputError
-from cbr.files.parsing import Style
 
 FEW_NUMBERS = 10  # Up to this many different whole numbers may be codes.
 
-_LARGEST = 1e150
 _COLUMNS_LOOKED_AT = 100
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """A column's values as floats, NaN where missing. A category is its position.
-
-    Vectors have a row each.
-    """
-
-    style: Style
-    values: Array
-    categories: pd.Index | None = None
-
-    def decoded(self) -> np.ndarray:
-        """Return the values with each category in place of its position, or None."""
-        if self.categories is None:
-            return self.values
-        known = np.append(self.categories.to_numpy(object), np.array(None))
-        return known[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
 
 
 @dataclass(frozen=True)
 class Attempt:
     """What a column's different cells would mean as numbers or dates."""
 
-    style: Style
+    attribute: Attribute
     distinct: Distinct
     values: Floats
     strays: Mask  # Those that mean nothing, and do not mark a missing value.
@@ -63,15 +42,15 @@ class QuantityReader:
         self._grid, self._decimal, self._missing = grid, decimal, frozenset(map(tidy, missing))
         self._sentinels = sentinels_in(self._missing)
 
-    def as_decided(self, column: Column, style: Style) -> Parsed:
+    def as_decided(self, column: Column, attribute: Attribute) -> Parsed:
         """Read a column of queries as the case base's was."""
-        if parsed := self.quickly(column, style):
+        if parsed := self.quickly(column, attribute):
             return parsed
-        attempt = self.attempt(column, style)
+        attempt = self.attempt(column, attribute)
         self.refuse_strays(column, attempt, is_required=True)
         return self.finished(column, attempt)
 
-    def quickly(self, column: Column, decided: Style | None = None) -> Parsed | None:
+    def quickly(self, column: Column, decided: Attribute | None = None) -> Parsed | None:
         """Return a column that is typed, or holds bare numbers only. Else return None."""
         cells = column.read()
         if _is_typed(cells.type):
@@ -79,8 +58,8 @@ class QuantityReader:
             if decided and decided.kind != kind:
                 return None
             formats = (dates.ISO, dates.CLOCK) if kind == DATE else ()
-            style = Style(name=column.name, kind=kind, formats=formats)
-            return self._checked(column, style, _typed_values(cells, column.name))
+            attribute = Attribute(name=column.name, kind=kind, formats=formats)
+            return self._checked(column, attribute, _typed_values(cells, column.name))
         is_date = (decided.kind if decided else column.kind) == DATE
         if is_date or not pa.types.is_string(cells.type) or _power(column, decided):
             return None
@@ -96,9 +75,11 @@ class QuantityReader:
         if values is None:
             return None
         mark = mark or ("." if numbers.has_fraction(values) else _only(self._marks_in_file))
-        return self._checked(column, Style(name=column.name, kind=NUMERIC, decimal=mark), values)
+        return self._checked(
+            column, Attribute(name=column.name, kind=NUMERIC, decimal=mark), values
+        )
 
-    def attempt(self, column: Column, decided: Style | None = None) -> Attempt:
+    def attempt(self, column: Column, decided: Attribute | None = None) -> Attempt:
         """Try each different cell as a number or, if most look like dates, as a date."""
         cells = self._without_markers(column, column.text(), decided)
         kind, power = decided.kind if decided else column.kind, _power(column, decided)
@@ -111,22 +92,24 @@ class QuantityReader:
             dated = distinct.count(dates.are_dates(distinct.texts))
             kind = DATE if 2 * dated > distinct.count(present) else NUMERIC
         read = self._dates if kind == DATE else self._numbers
-        style, values = read(column, distinct, decided)
-        return Attempt(style, distinct, values, present & np.isnan(values))
+        attribute, values = read(column, distinct, decided)
+        return Attempt(attribute, distinct, values, present & np.isnan(values))
 
     def refuse_strays(self, column: Column, attempt: Attempt, is_required: bool) -> None:
         """Name the first cell that is neither a quantity nor missing, if there is one."""
         if not attempt.strays.any():
             return
-        record, style = attempt.distinct.first(attempt.strays), attempt.style
-        what = "dates" if style.kind == DATE else "numbers"
-        if is_required and (form := style.unit or style.pattern or "".join(style.formats[:1])):
-            what += f" in {form}" if style.unit else f" in the format {form}"
+        record, attribute = attempt.distinct.first(attempt.strays), attempt.attribute
+        what = "dates" if attribute.kind == DATE else "numbers"
+        if is_required and (
+            form := attribute.unit or attribute.pattern or "".join(attribute.formats[:1])
+        ):
+            what += f" in {form}" if attribute.unit else f" in the format {form}"
         remedy = "Correct it, or leave the cell empty, or name it with --missing"
         if not is_required:
             remedy += f"; or if these are categories, give --nominal {column.name!r}"
-        elif style.kind == NUMERIC and column.plain is False and style.decimal:
-            remedy += f". The decimal mark is {style.decimal!r}; --decimal names the other"
+        elif attribute.kind == NUMERIC and column.plain is False and attribute.decimal:
+            remedy += f". The decimal mark is {attribute.decimal!r}; --decimal names the other"
         raise InputError(
             f"Column {column.name!r} {'must hold' if is_required else 'holds'} {what}, but "
             f"{self._grid.place(record)} has {column.shown(record)}. {remedy}."
@@ -134,12 +117,12 @@ class QuantityReader:
 
     def finished(self, column: Column, attempt: Attempt) -> Parsed:
         """Return the values of an attempt that has no strays."""
-        return self._checked(column, attempt.style, attempt.values[attempt.distinct.codes])
+        return self._checked(column, attempt.attribute, attempt.values[attempt.distinct.codes])
 
-    def _checked(self, column: Column, style: Style, values: Floats) -> Parsed:
-        if len(self._sentinels) and style.kind == NUMERIC:
+    def _checked(self, column: Column, attribute: Attribute, values: Floats) -> Parsed:
+        if len(self._sentinels) and attribute.kind == NUMERIC:
             values = np.where(np.isin(values, self._sentinels), np.nan, values)
-        if (wrong := np.abs(values) > _LARGEST).any():
+        if (wrong := np.abs(values) > LARGEST).any():
             record = int(np.argmax(wrong))
             raise InputError(
                 f"Column {column.name!r} has an infinite or too large value at "
@@ -147,16 +130,18 @@ class QuantityReader:
                 "finite number, or leave the cell empty."
             )
         if "~" in column.missing:  # The others of Orange's marks are usual ones.
-            style = replace(style, missing=("~",))
-        return Parsed(style, values)
+            attribute = replace(attribute, missing=("~",))
+        return Parsed(attribute, values)
 
-    def _without_markers(self, column: Column, cells: pa.Array, decided: Style | None) -> pa.Array:
+    def _without_markers(
+        self, column: Column, cells: pa.Array, decided: Attribute | None
+    ) -> pa.Array:
         markers = self._missing.union(column.missing, decided.missing if decided else ())
         if not markers:
             return cells
         return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
 
-    def _known_mark(self, column: Column, decided: Style | None) -> str | None:
+    def _known_mark(self, column: Column, decided: Attribute | None) -> str | None:
         if column.plain is True:
             return "."
         return self._decimal or (decided.decimal if decided else None)
@@ -168,12 +153,12 @@ class QuantityReader:
         return numbers.decimal_marks(tidied(pa.concat_arrays(tops))) if tops else set()
 
     def _numbers(
-        self, column: Column, distinct: Distinct, decided: Style | None
-    ) -> tuple[Style, Floats]:
-        style = Style(name=column.name, kind=NUMERIC, decimal=".")
+        self, column: Column, distinct: Distinct, decided: Attribute | None
+    ) -> tuple[Attribute, Floats]:
+        attribute = Attribute(name=column.name, kind=NUMERIC, decimal=".")
         if column.plain is True and column.kind:  # It declares numbers, so it has no style.
             ungrouped = pc.if_else(pc.match_substring(distinct.texts, ","), "", distinct.texts)
-            return style, numbers.numbers_with(".", ungrouped)
+            return attribute, numbers.numbers_with(".", ungrouped)
         amounts = numbers.Amounts(distinct.texts)
         unit = decided.unit if decided else amounts.common_unit()
         digits = amounts.digits_in(unit)
@@ -185,15 +170,15 @@ class QuantityReader:
         if decided is None and not unit and _are_bracketed_codes(distinct, values):
             values[:] = np.nan
         thousands = numbers.thousands_separator(mark or ".", digits)
-        style = replace(
-            style,
+        attribute = replace(
+            attribute,
             decimal=mark,
             thousands=thousands,
             whole=thousands is not None and not numbers.has_fraction(values),
             unit=unit,
             limits=limits and bool(amounts.is_limit.any()),
         )
-        return style, values
+        return attribute, values
 
     def _shown_mark(self, column: Column, distinct: Distinct, digits: pa.Array) -> str | None:
         """Return the decimal mark that the column shows, or else the rest of its file."""
@@ -218,12 +203,12 @@ class QuantityReader:
         )
 
     def _dates(
-        self, column: Column, distinct: Distinct, decided: Style | None
-    ) -> tuple[Style, Floats]:
-        style, texts = Style(name=column.name, kind=DATE), distinct.values
+        self, column: Column, distinct: Distinct, decided: Attribute | None
+    ) -> tuple[Attribute, Floats]:
+        attribute, texts = Attribute(name=column.name, kind=DATE), distinct.values
         if pattern := column.date_pattern or (decided and decided.pattern):
             seconds = dates.or_else_iso(dates_by_pattern(pattern, texts), texts)
-            return replace(style, pattern=pattern), seconds
+            return replace(attribute, pattern=pattern), seconds
         formats = decided.formats if decided else dates.likely_formats(texts)
         readings = dates.best_readings(formats or [dates.ISO], texts)
         first, *others = readings.values()
@@ -235,7 +220,7 @@ class QuantityReader:
                     f"{self._grid.place(record)} is ambiguous: the day or the month may come "
                     f"first. Write the dates as 2024-01-31, or give --ignore {column.name!r}."
                 )
-        return replace(style, formats=tuple(formats if decided else readings)), first
+        return replace(attribute, formats=tuple(formats if decided else readings)), first
 
 
 def sentinels_in(missing: Collection[str]) -> list[float]:
@@ -258,7 +243,7 @@ def _are_bracketed_codes(distinct: Distinct, values: Floats) -> bool:
     return bool(read.any() and matching(distinct.texts.filter(read), r"\(\d+\)").all())
 
 
-def _power(column: Column, decided: Style | None) -> int:
+def _power(column: Column, decided: Attribute | None) -> int:
     """Return 2 where a spreadsheet holds 0.12 for what the case base had as 12%."""
     return 2 if column.percent and decided is not None and decided.unit == "%" else 0
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Array, Ints, Mask
-from cbr.cases.cells.column import where
+from cbr.cases.cells.column import Column, where
 
 _SPREADSHEET_ERRORS = frozenset(
     {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
@@ -79,3 +79,14 @@ class Distinct:
     def first(self, wanted: Mask) -> int:
         """Return the first record that has one of the wanted texts."""
         return int(np.argmax(wanted[self.codes]))
+
+
+def texts_in(column: Column) -> Array:
+    """Return a column's cells as Python strings, of which a missing one is empty."""
+    return pc.utf8_trim_whitespace(column.text().fill_null("")).to_numpy(zero_copy_only=False)
+
+
+def ids_in(column: Column) -> Array:
+    """Return a column's cells as the names of cases."""
+    distinct = Distinct(column.text())
+    return distinct.values[distinct.codes]

@@ -1,7 +1,5 @@
 """What a column holds: numbers, dates, categories or free text."""
 
-import re
-import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -10,19 +8,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from cbr.arrays import Mask
+from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells import dates, numbers
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown
-from cbr.cases.cells.quantities import (
-    FEW_NUMBERS,
-    Attempt,
-    Parsed,
-    QuantityReader,
-    are_measured,
-)
-from cbr.cases.cells.spelling import spellings_of
+from cbr.cases.cells.quantities import FEW_NUMBERS, Attempt, QuantityReader, are_measured
+from cbr.cases.cells.spelling import essence
 from cbr.cases.cells.text import NO_CATEGORY, Distinct, matching, tidied, tidy
 from cbr.files.grid import Grid
-from cbr.files.parsing import Style
 
 _FEW_CATEGORIES = 20
 _FEW_WORDS = 3
@@ -114,9 +106,11 @@ class ColumnReader:
 
     def _finished(self, column: Column, attempt: Attempt, is_required: bool) -> Parsed:
         self._quantities.refuse_strays(column, attempt, is_required)
-        if attempt.style.unit:
-            self._grid.notes.append(f"{column.name!r} is read as numbers, in {attempt.style.unit}.")
-        if attempt.style.limits:
+        if attempt.attribute.unit:
+            self._grid.notes.append(
+                f"{column.name!r} is read as numbers, in {attempt.attribute.unit}."
+            )
+        if attempt.attribute.limits:
             limits = matching(attempt.distinct.texts, "[<>≤≥].*")
             record = attempt.distinct.first(limits)
             self.caution(
@@ -135,7 +129,7 @@ class ColumnReader:
             return not understood and any(distinct.values)
         values, are_many = attempt.values[is_read], strays > max(2, understood / 50)
         are_few_values = len(values) <= FEW_NUMBERS
-        if attempt.style.kind == DATE:
+        if attempt.attribute.kind == DATE:
             alike = distinct.count(attempt.strays & dates.are_dates(distinct.texts))
             are_codes = are_many and 2 * alike > strays  # Such as versions, or seasons.
         else:
@@ -146,7 +140,7 @@ class ColumnReader:
         record = distinct.first(attempt.strays)
         finding = (
             f"Column {column.name!r} is not read as "
-            f"{'dates' if attempt.style.kind == DATE else 'numbers'}, since "
+            f"{'dates' if attempt.attribute.kind == DATE else 'numbers'}, since "
             f"{self._grid.place(record)} has {column.shown(record)}"
             f"{f' ({strays:,} such cells in all)' if strays > 1 else ''}."
         )
@@ -177,21 +171,19 @@ def without_categories(parsed: Parsed, records: Mask) -> Parsed:
     if parsed.categories is None or np.isnan(codes).all():
         return parsed
     marks = parsed.categories[np.unique(codes[~np.isnan(codes)]).astype(np.int64)]
-    spellings = tuple(each for each in parsed.style.spellings if each not in marks)
-    style = replace(parsed.style, missing=(*parsed.style.missing, *marks), spellings=spellings)
-    return Parsed(style, np.where(records, np.nan, parsed.values), parsed.categories)
+    attribute = replace(parsed.attribute, missing=(*parsed.attribute.missing, *marks))
+    return Parsed(attribute, np.where(records, np.nan, parsed.values))
 
 
 def _coded(column: Column, distinct: Distinct, missing: Mask) -> Parsed:
-    categories = distinct.values[~missing]
-    style = Style(
+    attribute = Attribute(
         name=column.name,
         kind=NOMINAL,
         missing=tuple(sorted(column.missing - NO_CATEGORY)),
-        spellings=spellings_of(categories),
+        categories=pd.Index(distinct.values[~missing], dtype=object),
     )
     positions = np.where(missing, np.nan, np.cumsum(~missing) - 1)
-    return Parsed(style, positions[distinct.codes], pd.Index(categories, dtype=object))
+    return Parsed(attribute, positions[distinct.codes])
 
 
 def _are_abbreviations(distinct: Distinct, missing: set[str]) -> bool:
@@ -219,7 +211,7 @@ def _are_lettered_codes(attempt: Attempt, are_many: bool) -> bool:
     lettered &= attempt.strays & ~matching(distinct.texts, _NUMBER_AND_WORDS)
     are_long = not numbers.has_fraction(values) and np.median(values) >= _LONG_CODE
     are_most = 2 * distinct.count(lettered) > distinct.count(attempt.strays)
-    return are_most and not attempt.style.unit and bool(are_many or are_long)
+    return are_most and not attempt.attribute.unit and bool(are_many or are_long)
 
 
 def _is_free_text(distinct: Distinct, present: Mask) -> bool:
@@ -228,10 +220,3 @@ def _is_free_text(distinct: Distinct, present: Mask) -> bool:
         return different == cells > 2
     spaces = pc.sum(pc.count_substring(distinct.texts.filter(present), " ")).as_py()
     return different >= cells * (0.5 if spaces >= 2 * different else 0.9)
-
-
-def essence(value: str) -> object:
-    """Return what a category has in common with its other spellings."""
-    if re.fullmatch(r"[+-]?\d{1,15}(\.\d*)?", value):
-        return float(value)
-    return "".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")

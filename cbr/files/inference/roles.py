@@ -4,12 +4,11 @@ import shlex
 from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array, Floats
-from cbr.cases.cells.column import TEXT, VECTOR, Column
-from cbr.cases.cells.quantities import Parsed
-from cbr.cases.cells.text import Distinct
+from cbr.cases.attribute import Attribute, Parsed
+from cbr.cases.cells.column import TEXT, VECTOR
+from cbr.cases.schema import Schema
 from cbr.cases.table import Table
 from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
@@ -20,7 +19,6 @@ from cbr.files.inference.identifiers import could_name_cases, is_id
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
-from cbr.files.parsing import Style
 
 _CELLS_AT_ONCE = 2**18
 
@@ -73,12 +71,6 @@ def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
     return roles
 
 
-def ids_in(column: Column) -> Array:
-    """Return a column's cells as the names of cases."""
-    distinct = Distinct(column.text())
-    return distinct.values[distinct.codes]
-
-
 def _read_attributes(
     grid: Grid,
     reader: ColumnReader,
@@ -89,7 +81,7 @@ def _read_attributes(
     """Read each free column straight into the table, so that no second copy is ever held."""
     values = np.empty((len(grid.lines), len(free)))
     uses = [IGNORED] * len(grid.columns)
-    read: dict[int, tuple[Style, pd.Index | None]] = {}
+    read: dict[int, Attribute] = {}
     for at in free:
         column = grid.columns[at]
         if at in forced:
@@ -101,20 +93,20 @@ def _read_attributes(
             continue
         else:
             parsed = reader.attribute(column)
-        uses[at] = parsed.style.kind if parsed else TEXT
+        uses[at] = parsed.attribute.kind if parsed else TEXT
         if parsed:
             values[:, len(read)] = parsed.values
-            read[at] = parsed.style, parsed.categories
+            read[at] = parsed.attribute
     values = _first_columns(values, len(read))
     columns = [grid.columns[at] for at in read]
     caution_about(grid, reader, columns, [uses[at] for at in read], values)
     return Roles(
         uses=uses,
         target=-1,
-        table=Table(values, tuple(c.name for c in columns), tuple(k for _, k in read.values())),
+        table=Table(values, Schema(attributes=tuple(read.values()))),
         parsed={
-            at: Parsed(style, values[:, place], categories)
-            for place, (at, (style, categories)) in enumerate(read.items())
+            at: Parsed(attribute, values[:, place])
+            for place, (at, attribute) in enumerate(read.items())
         },
         key=None,
         guessed=[at for at in free if at not in read],

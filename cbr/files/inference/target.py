@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cbr.cases.attribute import Parsed, as_categories
 from cbr.cases.cells.column import NOMINAL, NUMERIC, VECTOR, Column, shown
 from cbr.cases.cells.numbers import is_number
-from cbr.cases.cells.quantities import Parsed
 from cbr.cases.cells.spelling import Speller
 from cbr.cases.targets import REGRESSION, looks_continuous
 from cbr.errors import InputError
@@ -84,8 +84,7 @@ def _with_their_type(column: Column, labels: Parsed) -> Parsed:
         return labels
     speller = Speller((), kind, ())
     classes = [speller.category(each, was_typed=True) for each in labels.categories]
-    style = replace(labels.style, type=kind, spellings=())
-    return Parsed(style, labels.values, pd.Index(classes, dtype=object))
+    return Parsed(replace(labels.attribute, categories=as_categories(classes)), labels.values)
 
 
 def _classes(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> Parsed:

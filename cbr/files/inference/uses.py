@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from cbr.arrays import Array, Floats
-from cbr.cases.cells.quantities import Parsed
+from cbr.cases.attribute import Parsed
 from cbr.cases.table import Table
 
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cbr.cases.attribute import Parsed
 from cbr.cases.cells.column import TEXT, VECTOR
-from cbr.cases.cells.quantities import Parsed
+from cbr.cases.cells.text import texts_in
+from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.cases.vectors import VectorColumn, component_names
 from cbr.files.grid import ID, IGNORED, Grid
 from cbr.files.inference import embeddings
 from cbr.files.inference.columns import ColumnReader
@@ -46,7 +47,7 @@ def set_aside(grid: Grid, reader: ColumnReader, free: Sequence[int]) -> Roles:
             f"Only the vectors are compared, and not {names}. Confirm it with --ignore, or give "
             "--metric heom to compare by every column."
         )
-    nothing = Table(np.empty((len(grid.lines), 0)), (), ())
+    nothing = Table(np.empty((len(grid.lines), 0)), Schema(attributes=()))
     guessed = [at for at in free if uses[at] == ID]
     return Roles(uses=uses, target=-1, table=nothing, parsed={}, key=None, guessed=guessed)
 
@@ -59,10 +60,10 @@ def add_vectors(
         read = {at: embeddings.vectors_in(grid, grid.columns[at]) for at in columns}
         texts = [at for at, use in enumerate(roles.uses) if use == TEXT]
         for at in [*prose_among(grid, texts), *texts][:1]:
-            roles.texts = embeddings.texts_in(grid.columns[at])
+            roles.texts = texts_in(grid.columns[at])
     else:
         column = grid.columns[columns[0]]
-        roles.texts = embeddings.texts_in(column)
+        roles.texts = texts_in(column)
         if len(empty := np.flatnonzero(roles.texts == "")):
             reader.cautions.append(
                 f"Column {column.name!r} has no text at {grid.place(empty[0])} ({len(empty):,} in "
@@ -70,13 +71,13 @@ def add_vectors(
             )
         read = {columns[0]: embeddings.embedded(column, roles.texts, wishes.model)}
     roles.table = _with_vectors(roles.table, list(read.values()))
-    for at, parsed in read.items():
+    starts = roles.table.schema.starts[-len(read) :]
+    for (at, parsed), first in zip(read.items(), starts, strict=True):
         roles.uses[at] = VECTOR
-        style = parsed.style
-        how = f"is embedded by {style.model} as" if style.model else "holds"
-        grid.notes.append(f"{style.name!r} {how} vectors of {style.width:,} numbers.")
-        vector = roles.table.vectors[list(read).index(at)]
-        roles.parsed[at] = Parsed(style, roles.table.values[:, vector.first :][:, : vector.width])
+        attribute = parsed.attribute
+        how = f"is embedded by {attribute.model} as" if attribute.model else "holds"
+        grid.notes.append(f"{attribute.name!r} {how} vectors of {attribute.width:,} numbers.")
+        roles.parsed[at] = Parsed(attribute, roles.table.values[:, first : first + attribute.width])
     if len(read) > 1:
         reader.cautions.append("The vectors are joined end to end; --ignore leaves some out.")
     if wishes.metric is None:
@@ -99,12 +100,8 @@ def caution_about_prose(
 
 
 def _with_vectors(table: Table, read: Sequence[Parsed]) -> Table:
-    names, vectors = list(table.names), []
-    for style in (each.style for each in read):
-        vectors.append(VectorColumn(name=style.name, first=len(names), width=style.width))
-        names += component_names(style.name, style.width)
-    (check_size if table.names else check_vector_size)(len(table), len(names))
-    parts = [table.values] * bool(table.names) + [each.values for each in read]
-    values = parts[0] if len(parts) == 1 else np.hstack(parts)
-    categories = (*table.categories, *[None] * (len(names) - len(table.names)))
-    return Table(values, tuple(names), categories, tuple(vectors))
+    schema = Schema(attributes=(*table.schema.attributes, *(each.attribute for each in read)))
+    (check_size if table.names else check_vector_size)(len(table), len(schema.names))
+    parts = [table.values] if table.names else []
+    parts += [each.values for each in read]
+    return Table(parts[0] if len(parts) == 1 else np.hstack(parts), schema)

@@ -26,9 +26,9 @@ def run(options: Namespace) -> Document:
 
     check_outputs([options.output], [options.saved, options.file], options.force)
     reasoner = metacbr.load_reasoner(options.saved)
-    queries = read_queries(options.file, reasoner.coder_.parsing, **common.layout_of(options))
+    queries = read_queries(options.file, reasoner.cases_.table, **common.layout_of(options))
     queries.check_writable(options.output, COLUMN)
-    answers = reasoner.predict(queries.frame)
+    answers = reasoner.predict(queries.coded)
     write_atomically(options.output, queries.with_column(COLUMN, answers, options.output))
     return {
         "queries": len(answers),

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import metacbr
-from cbr.files import parsing_of, read_queries, source
+from cbr.files import read_queries, source
 from cbr.files.formats import parquet
 from tests.cbr.files.saving import most_memory, saved, uses_in
 
@@ -85,8 +85,8 @@ def test_conversions_and_answers_keep_the_vectors(tmp_path, name, suffix):
     file = metacbr.load(saved(tmp_path, name, WAYS[name]))
     file.write(KEPT, tmp_path / f"out{suffix}")
     assert_same_cases(metacbr.read(tmp_path / f"out{suffix}"), KEPT)
-    queries = read_queries(file.path, parsing_of(file.cases))
-    np.testing.assert_equal(file.cases.encode(queries.frame), X)
+    queries = read_queries(file.path, file.cases.table)
+    np.testing.assert_equal(file.cases.encode(queries.coded), X)
     content = queries.with_column("predicted", LABELS[::-1], f"answers{suffix}")
     answers = metacbr.load(saved(tmp_path, f"answers{suffix}", content), "predicted").cases
     np.testing.assert_equal(answers.values, X)
@@ -165,8 +165,8 @@ def test_the_training_arrays_of_an_archive_are_not_mixed_with_its_test_arrays(tm
     after = np.load(io.BytesIO(file.render(KEPT, "out.npz")))
     kept = {"X_train": X[KEPT], "y_train": codes[KEPT], "names": LABELS[:3]}
     np.testing.assert_equal(dict(after), arrays | kept)
-    test = read_queries(tmp_path / "in.npz", parsing_of(file.cases), sheet="X_test")
-    np.testing.assert_equal((test.frame.to_numpy(), test.labels), (X[::-1], codes[::-1]))
+    test = read_queries(tmp_path / "in.npz", file.cases.table, labelled=True, sheet="X_test").coded
+    np.testing.assert_equal((test.values, test.labels), (X[::-1], codes[::-1]))
 
 
 @pytest.mark.parametrize("name", ["y.npy", "y.txt", "y.csv"])

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import metacbr
-from cbr.files import parsing_of, read_queries
+from cbr.files import read_queries
 from tests.cbr.files.saving import FILES, saved
 
 ROWS = [("id", "x", "label"), *((f"c{n}", n * 1.5, "ab"[n % 2]) for n in range(12))]
@@ -178,8 +178,8 @@ def test_what_cannot_follow_the_records_is_refused_before_the_work(cli, tmp_path
 
 
 def test_queries_in_a_workbook_gain_a_column():
-    parsing = parsing_of(metacbr.read(FILES / "features.xlsx"))
-    queries = read_queries(FILES / "features.xlsx", parsing)
+    table = metacbr.read(FILES / "features.xlsx").table
+    queries = read_queries(FILES / "features.xlsx", table)
     content = queries.with_column("predicted", ["=a"] * 12, "out.xlsx")
     sheet = openpyxl.load_workbook(io.BytesIO(content)).active
     assert (sheet["E1"].value, sheet["E13"].value, sheet["E13"].data_type) == (

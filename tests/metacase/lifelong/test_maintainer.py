@@ -251,7 +251,7 @@ def test_a_refused_batch_changes_nothing():
     refusals = {
         "lacks the case base's column 'x'": (X.drop(columns="x"), y, {}),
         "has a column 'z'": (X.assign(z=1), y, {}),
-        "X has 2 columns": (np.zeros((50, 2)), y, {}),
+        "X has 2 features": (np.zeros((50, 2)), y, {}),
         "'x'.*'tall'": (X.assign(x="tall"), y, {}),
         "infinite": (X.assign(x=np.inf), y, {}),
         "49 labels for 50": (X, y[1:], {}),
