@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,29 +10,28 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cbr.arrays import Array, Mask, mask_of
+from cbr.arrays import Array, Mask
 from cbr.cases.attribute import Parsed, repeats
 from cbr.cases.casebase import CaseBase
-from cbr.cases.cells.column import Value, as_text, as_value, shown
-from cbr.cases.cells.spelling import TEXTUAL, Speller
+from cbr.cases.cells.column import as_text, as_value, shown
+from cbr.cases.cells.spelling import TEXTUAL
 from cbr.cases.cells.text import Distinct, ids_in, tidy
 from cbr.cases.origin import Origin
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
 from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
-from cbr.files.conversion import in_style, new_columns
 from cbr.files.excerpts import Excerpts
-from cbr.files.formats.delimited import defused
-from cbr.files.formats.registry import converter, grid_of
-from cbr.files.grid import Grid, NewColumn
+from cbr.files.formats.registry import grid_of
+from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.roles import assign_roles
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.files.labels import with_labels
-from cbr.files.source import Hints, Source, asks_for_gzip, packed_for
+from cbr.files.records import FileRecords
+from cbr.files.source import Hints, Source
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
-from cbr.files.writing import check_outputs, writing_to
+from cbr.files.writing import check_outputs
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.similarity.sentences import model_named
 
@@ -51,14 +49,14 @@ class CaseFile:
         The file, and its case base.
     summary
         What was understood: the target, each column's use, missing cells, notes and cautions.
+    records
+        Its rows, as they were given.
     """
 
     path: Path
     cases: CaseBase
     summary: Summary
-    _grid: Grid
-    _roles: Roles
-    _packed: bytes | None  # The file itself, if it is compressed.
+    records: FileRecords
     _inputs: tuple[Path, ...]  # It, and any file of its labels.
 
     def __repr__(self) -> str:
@@ -71,7 +69,7 @@ class CaseFile:
         file only with ``force``.
         """
         check_outputs([path], self._inputs, force)
-        write_atomically(path, self.render(positions, path))
+        write_atomically(path, self.render(positions, path), private_as=self._inputs)
 
     def render(
         self, positions: ArrayLike, path: FilePath, relabelled: Mapping[int, object] | None = None
@@ -80,95 +78,35 @@ class CaseFile:
 
         ``relabelled`` gives some records, by position, a new label. Only those cells change.
         """
-        path, grid, kept = Path(path), self._grid, self._mask(positions)
-        self._mask(list(relabelled or {}))
-        labels = {at: self._label(new) for at, new in (relabelled or {}).items() if kept[at]}
-        with writing_to(path):
-            if writer := converter(grid, self.path, path):
-                content = writer.bytes_of(
-                    self._converted(kept, labels), path.name.partition(".")[0]
-                )
-            elif self._packed and asks_for_gzip(path) and kept.all() and not labels:
-                return self._packed
-            else:
-                cells = {at: self._cell(label) for at, label in labels.items()}
-                content = grid.original.edited(kept, grid.columns[self._roles.target], cells)
-        return packed_for(path, content)
+        records = self.records.relabelled(relabelled or {})
+        return records.take(np.unique(np.asarray(positions))).to_bytes(path)
 
     def check_writable(self, path: FilePath) -> None:
         """Refuse, before any work is done, an output that could not hold the records truly."""
-        with writing_to(path):
-            if writer := converter(self._grid, self.path, Path(path)):
-                writer.check(self._grid)
-            else:
-                self._grid.original.check_editable()
-        self._grid.release()
+        self.records.check_writable(path)
 
     def excerpts(self) -> Excerpts:
         """Return the way to take records out, so that they can join those of other files."""
-        return Excerpts(self.path, self._grid, self._roles.parsed, self._roles.target)
+        return Excerpts(self.records)
 
     def marked(self, column: object) -> Mask:
         """Return which records a column marks with yes, true, x or 1."""
-        distinct = Distinct(self._grid.columns[self._grid.find(column)].text())
-        self._grid.release()
+        grid = self.records.grid
+        distinct = Distinct(grid.columns[grid.find(column)].text())
+        grid.release()
         marks = [mark.lower() for mark in distinct.values]
         strays = np.array([mark not in _YES | _NO for mark in marks])
         if strays.any():
             raise InputError(
                 f"The column {column!r} has {shown(marks[strays.argmax()])} at "
-                f"{self._grid.place(distinct.first(strays))}. Mark cases with yes, true, x or 1, "
+                f"{grid.place(distinct.first(strays))}. Mark cases with yes, true, x or 1, "
                 "and the others with no, false, 0 or nothing."
             )
         return np.array([mark in _YES for mark in marks])[distinct.codes]
 
     def cells(self, column: int, positions: ArrayLike) -> list[str]:
         """Return some cells of the column at this position, as the file spells them."""
-        return self._grid.columns[column].text().fill_null("").take(positions).to_pylist()
-
-    @property
-    def _labels(self) -> Parsed:
-        return self._roles.parsed[self._roles.target]
-
-    def _mask(self, given: ArrayLike) -> Mask:
-        positions, size = np.asarray(given), len(self._grid.lines)
-        if positions.size and not (
-            positions.dtype.kind in "iu" and positions.min() >= 0 and positions.max() < size
-        ):
-            raise InputError(f"Give the records as positions from 0 to {size - 1}.")
-        return mask_of(positions.astype(np.int64), size)
-
-    def _label(self, given: object) -> Value:
-        """Return a new label as the case base would hold it."""
-        label = as_value(given)
-        if label is None:
-            return None
-        if self._labels.categories is not None:
-            kind, text = self._labels.attribute.type, as_text(label)
-            return text if kind == TEXTUAL else Speller((), kind, ()).category(text, was_typed=True)
-        with suppress(ValueError):
-            if np.isfinite(number := float(label)):
-                return number
-        raise InputError(f"The target holds numbers, and {shown(given)} is none.")
-
-    def _cell(self, label: Value) -> Value:
-        classes = self._labels.categories
-        is_new_class = classes is not None and label not in classes
-        if is_new_class and self._grid.separator and defused(label) != label:
-            raise InputError(f"A spreadsheet would run the label {shown(label)}. Use another.")
-        return in_style(self._grid, self._labels.attribute, label)
-
-    def _converted(self, kept: Mask, labels: Mapping[int, Value]) -> list[NewColumn]:
-        columns, aim = new_columns(self._grid, self._roles.parsed, kept), self._roles.target
-        if labels:
-            cells, places = list(columns[aim].cells), np.cumsum(kept) - 1
-            for at, label in labels.items():
-                cells[places[at]] = label
-            classes = list(dict.fromkeys([*columns[aim].categories, *labels.values()]))
-            columns[aim] = replace(columns[aim], cells=cells, categories=classes)
-        if self._grid.target is not None:  # These formats declare a target only by putting it last.
-            columns.append(columns.pop(aim))
-        return columns
+        return self.records.grid.columns[column].text().fill_null("").take(positions).to_pylist()
 
 
 def load(
@@ -254,14 +192,11 @@ def load(
     summary = summary_of(grid, roles, cases, reader)
     identity = {"file": path.name, "sha256": source.sha256()}
     origin = Origin(path=path.absolute(), target=summary["target"], sha256=identity["sha256"])
-    packed = source.stored if source.is_packed else None
     return CaseFile(
         path=path.absolute(),
         cases=cases.replace(origin=origin),
         summary=identity | summary,
-        _grid=grid,
-        _roles=roles,
-        _packed=packed,
+        records=FileRecords.of(path.absolute(), grid, roles.parsed, roles.target),
         _inputs=tuple(Path(each).absolute() for each in (path, labels) if each is not None),
     )
 

@@ -1,70 +1,86 @@
-"""A file's records as columns for another format, and new cells in the file's own style."""
+"""Taking records out of a file. Text gets a type only where that loses nothing."""
 
-import math
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import compress
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Mask
-from cbr.cases.attribute import Attribute, Parsed
-from cbr.cases.cells.column import DATE, NUMERIC, TEXT, VECTOR, Column, Value, as_text
-from cbr.cases.cells.dates import CLOCK, ISO
-from cbr.cases.vectors import rows_of
-from cbr.errors import InputError
-from cbr.files.formats.typed import is_number
-from cbr.files.grid import Grid, NewColumn
+from cbr.arrays import Floats, Ints, mask_of
+from cbr.cases.attribute import Parsed
+from cbr.cases.cells import numbers
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR, Column, where
+from cbr.cases.cells.dates import CLOCK
+from cbr.cases.cells.text import NO_CATEGORY, matching, tidied
+from cbr.files import tables
+from cbr.files.excerpt import Notation
+from cbr.files.grid import Grid
+from cbr.files.inference.embeddings import rows_of
 
-_SIGNS_IN_FRONT = ("$", "£", "¥", "€", "₹")
-
-
-def new_columns(grid: Grid, parsed: Mapping[int, Parsed], kept: Mask) -> list[NewColumn]:
-    """Return the kept records. What was parsed is written as what it means, the rest as it is."""
-    return [_new_column(column, parsed.get(at), kept) for at, column in enumerate(grid.columns)]
-
-
-def in_style(grid: Grid, attribute: Attribute, value: Value) -> Value:
-    """Return a number as a text file of the user's writes it: with its decimal mark and unit."""
-    if attribute.kind == DATE:
-        raise InputError(
-            f"The target {attribute.name!r} holds dates, which cannot be written back."
-        )
-    if attribute.kind != NUMERIC or grid.separator is None or not isinstance(value, int | float):
-        return value
-    digits = as_text(value).replace(".", attribute.decimal or ".")
-    if attribute.unit in _SIGNS_IN_FRONT and attribute.decimal != ",":
-        return f"{attribute.unit}{digits}"
-    return f"{digits}{'' if attribute.unit in ('', '%') else ' '}{attribute.unit}"
+_NO_FLOAT = r"[-+]?(?:0\d+|\d{16,})"  # It would lose leading zeros, or last digits.
+_ZONED = r".*\d:\d\d.*(?:Z|GMT|UTC|[-+]\d\d:?\d\d)"
+_FINER_THAN_MICROSECONDS = r".*:\d\d[.,]\d{6}0*[1-9].*"
 
 
-def _new_column(column: Column, parsed: Parsed | None, kept: Mask) -> NewColumn:
+def table_in(grid: Grid, parsed: Mapping[int, Parsed], rows: Ints) -> pa.Table:
+    """Return some ascending rows. What their file gave a type keeps it."""
+    if (own := grid.original.table(rows)) is not None:
+        return own
+    columns = [_cells(each, parsed.get(at), rows) for at, each in enumerate(grid.columns)]
+    return pa.table(columns, [each.name for each in grid.columns])
+
+
+def notation_of(column: Column, parsed: Parsed | None) -> Notation:
+    """Return what was understood of a column, without any of its values."""
+    if parsed is None:
+        return Notation(shape=column.shape)
+    attribute = parsed.attribute
+    return Notation(
+        kind=attribute.kind,
+        decimal=attribute.decimal if column.plain is False else None,
+        unit=attribute.unit,
+        is_typed=attribute.kind == NOMINAL and attribute.type != "text",
+        shape=column.shape,
+    )
+
+
+def _cells(column: Column, parsed: Parsed | None, rows: Ints) -> pa.Array:
+    if column.given is not None:
+        return column.given(rows)
+    texts = column.text()
     if column.kind == VECTOR:
-        return NewColumn(column.name, VECTOR, list(compress(rows_of(column), kept)))
-    if parsed is None and column.plain is True and is_number((cells := column.read()).type):
-        numbers = pc.if_else(pc.is_finite(cells), cells, None)
-        return NewColumn(column.name, NUMERIC, numbers.filter(kept).to_pylist())
-    if parsed is None or parsed.attribute.model or parsed.attribute.limits:
-        # As a number, <0.05 would say something else.
-        return NewColumn(column.name, TEXT, column.text().filter(kept).to_pylist())
-    attribute, values = parsed.attribute, parsed.values[kept]
-    if parsed.categories is not None:
-        used = np.unique(parsed.values[~np.isnan(parsed.values)]).astype(np.int64)
-        cells = parsed.decoded()[kept].tolist()
-        return NewColumn(
-            column.name, attribute.kind, cells, categories=list(parsed.categories[used])
-        )
-    if attribute.kind == NUMERIC:
-        return NewColumn(column.name, NUMERIC, list(map(_number, values.tolist())))
-    dates = NewColumn(column.name, DATE, column.text().filter(kept).to_pylist(), seconds=values)
-    if attribute.formats[:1] in ((ISO,), (CLOCK,)):
-        return dates
-    # The kept ones may no longer show whether the day or the month comes first.
-    cells = [each and str(each).removesuffix("T00:00:00") for each in dates.iso_dates()]
-    return NewColumn(column.name, DATE, cells, seconds=values)
+        return tables.array_of(list(compress(rows_of(column), mask_of(rows, len(texts)))))
+    tidy, kind = tidied(texts), parsed.attribute.kind if parsed else None
+    is_missing = where(pc.equal(texts.fill_null(""), ""))
+    typed = None
+    if parsed and kind == NUMERIC and not (parsed.attribute.unit or parsed.attribute.limits):
+        typed = _numbers(tidy, parsed.values, parsed.attribute.decimal)
+    elif parsed and kind == DATE and CLOCK not in parsed.attribute.formats[:1]:
+        typed = _moments(tidy, parsed.values)
+    elif parsed and kind == NOMINAL:
+        marks = pa.array(sorted(NO_CATEGORY | column.missing))
+        is_missing |= np.isnan(parsed.values) & where(pc.is_in(tidy, marks))
+    if typed is not None:
+        return typed.take(rows)
+    return texts.take(pa.array(rows, mask=is_missing[rows]))
 
 
-def _number(value: float) -> Value:
-    if math.isnan(value):
+def _numbers(texts: pa.Array, values: Floats, decimal: str | None) -> pa.Array | None:
+    """Return the numbers as they were written, even those that the user called missing."""
+    if np.isnan(values).any():
+        values = np.where(np.isnan(values), numbers.numbers_with(decimal or ".", texts), values)
+    present = texts.take(pa.array(np.arange(len(texts)), mask=np.isnan(values)))
+    if not matching(present, r"[-+]?0\d+").any():
+        with suppress(pa.ArrowInvalid):
+            return present.cast(pa.int64())
+    return None if matching(present, _NO_FLOAT).any() else pa.array(values, from_pandas=True)
+
+
+def _moments(texts: pa.Array, seconds: Floats) -> pa.Array | None:
+    """The kept dates may no longer show whether the day or the month comes first."""
+    if matching(texts, _FINER_THAN_MICROSECONDS).any():
         return None
-    return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    moments = pa.array(np.round(1e6 * seconds).astype("datetime64[us]"), from_pandas=True)
+    return moments.cast(pa.timestamp("us", "UTC")) if matching(texts, _ZONED).any() else moments

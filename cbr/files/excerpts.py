@@ -5,25 +5,21 @@ are written by what they mean, as when a file is converted.
 """
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 
-from cbr.arrays import Ints, mask_of
-from cbr.cases.attribute import Parsed
-from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR, Value, as_text
+from cbr.arrays import Ints
+from cbr.cases.cells.column import DATE, Value, as_text
 from cbr.errors import InputError
-from cbr.files.conversion import new_columns
-from cbr.files.formats.delimited import defused
+from cbr.files import tables
+from cbr.files.formats.delimited import Delimited, defused
 from cbr.files.formats.dialects import Dialect
-from cbr.files.formats.registry import WRITERS
-from cbr.files.grid import Grid, NewColumn
-from cbr.files.source import packed_for, suffix_of
-from cbr.files.writing import writing_to
+from cbr.files.grid import Grid
+from cbr.files.records import FileRecords, Records
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,36 +59,46 @@ class Form:
 class Excerpts:
     """A file that records can be taken from."""
 
-    path: Path
-    grid: Grid
-    parsed: Mapping[int, Parsed]
-    target: int
+    given: FileRecords
+
+    @property
+    def path(self) -> Path:
+        """The file."""
+        return self.given.path
+
+    @property
+    def grid(self) -> Grid:
+        """Its cells."""
+        return self.given.grid
 
     def form(self) -> Form:
         """Return the file's layout."""
-        grid, marks = self.grid, {each.attribute.decimal for each in self.parsed.values()}
-        columns = new_columns(grid, self.parsed, np.zeros(len(grid.lines), dtype=bool))
+        (excerpt,), text = self.given.take([]).excerpts(), None
+        table = tables.flattened(excerpt.table)
+        if isinstance(syntax := excerpt.syntax, Delimited):
+            text = {"head": syntax.head, "line_end": syntax.glue, "codec": syntax.codec}
+            text |= {"dialect": list(astuple(syntax.dialect)), "fields": list(syntax.fields)}
         return Form(
-            suffix=suffix_of(self.path),
-            names=[each.name for each in columns],
-            kinds=[each.kind for each in columns],
-            is_named=any(each.named for each in grid.columns) and not grid.omits_zeros,
-            target=self.target,
-            decimal=next((mark for mark in ",." if mark in marks), None),
-            text=grid.original.text_layout(),
+            suffix=excerpt.suffix,
+            names=table.column_names,
+            kinds=[each.kind for each in excerpt.notations.values()],
+            is_named=excerpt.names is not None,
+            target=self.given.target or 0,
+            decimal=next((mark for mark in ",." if mark in excerpt.decimals), None),
+            text=text,
         )
 
     def records(self, positions: Ints, form: Form) -> list[str]:
         """Return the records at some ascending positions, for a file of that form."""
-        columns = new_columns(self.grid, self.parsed, mask_of(positions, len(self.grid.lines)))
-        cells = list(map(_stored_cells, columns))
-        if form.names != [each.name for each in columns]:
-            named = {each.name: at for at, each in enumerate(columns)}
-            absent = [0 if self.grid.omits_zeros else None] * len(positions)
-            cells = [cells[named[name]] if name in named else absent for name in form.names]
-        lines: Sequence[str | None] = [None] * len(positions)
-        if form.shares_lines_with(self.form()):
-            lines = self.grid.original.text_lines(positions)
+        (excerpt,), absent = self.given.take(positions).excerpts(), [None] * len(positions)
+        table = tables.flattened(excerpt.table)
+        cells = [
+            tables.values_in(table.column(name)) if name in table.column_names else absent
+            for name in form.names
+        ]
+        for at in (at for at, kind in enumerate(form.kinds) if kind == DATE):
+            cells[at] = [x and (x, pd.Timestamp(x).timestamp()) for x in cells[at]]
+        lines = excerpt.spelled if form.shares_lines_with(self.form()) else absent
         return [record_of(row, line) for line, *row in zip(lines, *cells, strict=True)]
 
 
@@ -115,42 +121,4 @@ def relabelled(record: str, form: Form, label: Value) -> str:
 
 def file_of(records: Sequence[str], form: Form, path: Path) -> bytes:
     """Return a file of records, in the format that the path asks for."""
-    rows, suffix = list(map(json.loads, records)), suffix_of(path)
-    is_own_format = suffix == form.suffix and form.text is not None
-    if is_own_format and form.text and all(row[0] is not None for row in rows):
-        lines = "".join(row[0] + form.text["line_end"] for row in rows)
-        with suppress(UnicodeError):  # A later file may have letters that the first could not.
-            return packed_for(path, (form.text["head"] + lines).encode(form.text["codec"]))
-    if suffix not in WRITERS and not is_own_format:
-        raise InputError(f"Cannot write {path}. Use one of {', '.join(sorted(WRITERS))}.")
-    columns = [
-        _new_column(name, kind, [row[at] for row in rows])
-        for at, (name, kind) in enumerate(zip(form.names, form.kinds, strict=True), 1)
-    ]
-    if suffix == ".arff":  # It declares a target only by putting it last.
-        columns.append(columns.pop(form.target))
-    with writing_to(path):
-        return packed_for(path, WRITERS.get(suffix, WRITERS[".csv"]).bytes_of(columns, path.stem))
-
-
-def _stored_cells(column: NewColumn) -> Sequence[object]:
-    if column.kind == VECTOR:
-        return [np.asarray(cell).tolist() for cell in column.cells]
-    if column.seconds is not None:
-        return list(zip(column.cells, column.seconds.tolist(), strict=True))
-    return column.cells
-
-
-def _new_column(name: str, kind: str, cells: list[Any]) -> NewColumn:
-    if kind == VECTOR:
-        vectors = np.array(cells)
-        are_singles = np.array_equal(vectors, vectors.astype(np.float32))
-        return NewColumn(name, kind, list(vectors.astype(np.float32) if are_singles else vectors))
-    if kind == DATE:
-        texts, seconds = zip(*(cell or (None, None) for cell in cells), strict=True)
-        return NewColumn(name, kind, texts, seconds=np.array(seconds, dtype=np.float64))
-    if kind == NUMERIC and any(isinstance(cell, str) for cell in cells):
-        kind = NOMINAL  # A column that is no attribute may hold anything in a later file.
-    column = NewColumn(name, kind, cells)
-    known = [cell for cell in dict.fromkeys(cells) if cell is not None]
-    return replace(column, categories=known) if kind == NOMINAL else column
+    return Records.of_version_1(vars(form), records).to_bytes(path)

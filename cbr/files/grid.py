@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+import pyarrow as pa
 
-from cbr.arrays import Floats, Ints, Mask
-from cbr.cases.cells.column import Cells, Column, Value
+from cbr.arrays import Ints, Mask
+from cbr.cases.cells.column import Cells, Column, Value, as_text, shown
 from cbr.errors import InputError, unknown
 
 ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
@@ -16,26 +16,46 @@ ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 TARGET_NAMES = ("label", "class", "target")
 
 
-@dataclass(frozen=True)
-class NewColumn:
-    """A column for a new file: numbers as numbers, and the rest as text."""
+class Address(NamedTuple):
+    """Where a column's cell is in a record."""
 
     name: str
-    kind: str
-    cells: Sequence[Any]  # Each a ``Value``, or an array in a column of vectors.
-    categories: Sequence[Value] = ()  # Those of the whole case base.
-    seconds: Floats | None = None  # What dates mean, for a format that declares them.
+    position: int
+    path: Sequence[str] = ()
+    declared: Sequence[str] | None = None
 
-    @property
-    def has_milliseconds(self) -> bool:
-        """Whether a date has a fraction of a second."""
-        return self.seconds is not None and bool(np.any(self.seconds % 1 > 0))
+    @classmethod
+    def of(cls, column: Column) -> "Address":
+        """Return the address of a column."""
+        return cls(column.name, int(column.position), column.path, column.declared)
 
-    def iso_dates(self) -> list[Value]:
-        """Return the dates as ISO 8601, in UTC."""
-        moments = np.round(1000 * np.asarray(self.seconds)).astype("datetime64[ms]")
-        texts = np.datetime_as_string(moments, unit="ms" if self.has_milliseconds else "s")
-        return [None if text == "NaT" else text for text in texts.tolist()]
+    def check_declared(self, label: Value) -> None:
+        """Refuse a new label that the file's own list of classes lacks."""
+        if self.declared and label is not None and as_text(label) not in self.declared:
+            raise InputError(f"The header does not declare the label {shown(label)}. Add it there.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Syntax(ABC):
+    """How a text file spells its records. Those of equal syntaxes can stand in one file."""
+
+    head: str = field(default="", compare=False)
+    glue: str = field(default="\n", compare=False)  # What stands between two records.
+    tail: str = field(default="\n", compare=False)
+    codec: str = field(default="utf-8", compare=False)
+
+    @abstractmethod
+    def replaced(self, record: str, address: Address, cell: Value) -> str:
+        """Return a record with one new cell, and every other character as it was."""
+
+    def joined(self, records: Sequence[str]) -> bytes:
+        """Return a file of records."""
+        body = self.glue.join(records) + self.tail if records else self.tail.lstrip("\r\n")
+        return (self.head + body).encode(self.codec)
+
+    def entry(self, record: str) -> tuple[Any, dict[Any, Any]] | None:
+        """Return a record's key, or None, and its object, in a format that has such things."""
+        return None
 
 
 class Original(ABC):
@@ -45,17 +65,21 @@ class Original(ABC):
     def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
         """Return the file with only the kept records, some with a new cell in that column."""
 
-    @abstractmethod
     def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        """Return the file with one more column."""
+        """Return the file with one more column, if ``check_extensible`` allows that."""
+        raise NotImplementedError
 
-    def text_layout(self) -> dict[str, Any] | None:
-        """Return, as plain JSON, all but the records of a file in which each is a line of text."""
+    def forgetting(self, columns: Sequence[Column], kept: Mask) -> "Original":
+        """Return the file without what its header says of deleted records' cells in these."""
+        return self
+
+    def spelled(self, rows: Ints) -> tuple[Syntax, list[str]] | None:
+        """Return some records as they stand, if they are texts that other files' could join."""
         return None
 
-    def text_lines(self, positions: Ints) -> Sequence[str | None]:
-        """Return some records of such a file as they stand, without their line ends."""
-        return [None] * len(positions)
+    def table(self, rows: Ints) -> pa.Table | None:
+        """Return some records, if the file holds more of their types than its columns show."""
+        return None
 
     def check_editable(self) -> None:  # noqa: B027
         """Refuse a file from which some choice of records could not be deleted truly."""
@@ -74,6 +98,8 @@ class Grid(Cells):
     format: str
     original: Original
     separator: str | None = None  # Only where numbers are text in the user's own style.
+    has_optional_columns: bool = False  # Its records need not all have the same.
+    packed: bytes | None = None  # The file itself, if it is compressed.
     notes: list[str] = field(default_factory=list)
     release: Callable[[], None] = lambda: None  # Frees the cells until they are next needed.
 

@@ -1,6 +1,6 @@
 """An array of vectors whose labels are in a file of their own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,9 +43,6 @@ class _Apart(Original):
     """Records that lie in two files, so that neither could be written alone."""
 
     def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
-        raise _parted()
-
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
         raise _parted()
 
     def check_editable(self) -> None:

@@ -1,5 +1,6 @@
 """The bytes of a file, and what its reader is told about them."""
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -18,6 +19,7 @@ from cbr.limits import MOST_BINARY_BYTES, MOST_BYTES, check_bytes
 PARQUET, NPY = b"PAR1", b"\x93NUMPY"  # How such files start.
 
 _GZIP = b"\x1f\x8b"
+_BEGINNING = 4000
 _MOST_BYTES_HELD = 2**25  # Of a binary file.
 
 
@@ -53,6 +55,11 @@ class Source:
     @classmethod
     def open(cls, path: Path, hints: Hints) -> "Source":
         """Read a file, and undo gzip if it is compressed."""
+        if os.path.isdir(path):  # noqa: PTH112
+            raise InputError(
+                "It is a folder. Name one file; a table in parts, as Spark writes Parquet, must be "
+                "joined first."
+            )
         try:
             with path.open("rb") as stream:
                 status, start = os.fstat(stream.fileno()), stream.peek()
@@ -94,9 +101,53 @@ class Source:
         return self.stored is not self.content
 
     @cached_property
+    def codec(self) -> str:
+        """The encoding of the content, under a name that writes no byte-order mark."""
+        try:
+            codec = codecs.lookup(self.hints.encoding or self._detected()).name
+            if (codec := codec.removesuffix("-sig")) in ("utf-16", "utf-32"):
+                is_big = self.content.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+                codec += "-be" if is_big else "-le"
+            beginning = self.content[:_BEGINNING].decode(codec, errors="replace")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"Cannot decode it: {error}. Give another --encoding.") from error
+        if beginning.count("\0") > len(beginning) / 5:
+            raise InputError(
+                "It is binary, or UTF-16 with no byte-order mark. For the latter, give "
+                "--encoding utf-16-le."
+            )
+        return codec
+
+    @property
+    def beginning(self) -> str:
+        """The first few thousand characters."""
+        return self.content[:_BEGINNING].decode(self.codec, errors="replace").removeprefix("\ufeff")
+
+    @cached_property
     def text(self) -> Text:
         """The content as lines."""
-        return Text.of(self.content, self.hints.encoding, self.hints.usual_encoding)
+        return Text.of(self.content, self.codec)
+
+    def decoded(self) -> str:
+        """Return the content as one text, with any byte-order mark."""
+        try:
+            return self.content.decode(self.codec)
+        except UnicodeError as error:
+            raise InputError(f"Cannot decode it: {error}. Give another --encoding.") from error
+
+    def about_encoding(self) -> str:
+        """Return the note that names the encoding."""
+        remedy = "" if self.hints.encoding else " If letters look wrong, give --encoding."
+        return f"It is read as {self.codec}, not as UTF-8.{remedy}"
+
+    def _detected(self) -> str:
+        from charset_normalizer import from_bytes
+
+        if self.content.isascii():  # There is nothing to detect, and no need for a decoded copy.
+            return "utf-8"
+        # A table is not prose: no reading is too disorderly, and none tells code pages apart.
+        found = from_bytes(self.content, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=100)
+        return found[0].encoding if found else self.hints.usual_encoding or "cp1252"
 
 
 def suffix_of(path: Path) -> str:

@@ -1,13 +1,11 @@
 """A text file as lines, of which some can be changed without touching any other byte."""
 
-import codecs
 import heapq
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise, repeat
-from typing import NamedTuple
+from itertools import accumulate, islice, pairwise, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +14,6 @@ from cbr.errors import InputError
 from cbr.limits import LONGEST_LINE, MOST_CASES, MOST_LINES
 
 _BLOCK = 2**19  # How many bytes are worked on at once.
-_SAMPLE = 2**18
-_ASCII_RUN = re.compile(rb"[\x00-\x7f]{8}")
 
 
 class Change(NamedTuple):
@@ -37,20 +33,10 @@ class Text:
     edges: Ints
 
     @classmethod
-    def of(cls, content: bytes, encoding: str | None, usual: str | None = None) -> "Text":
-        """Find the lines in the given encoding, or else in the likeliest."""
-        try:
-            codec = _without_mark(encoding or _likeliest_encoding(content, usual), content)
-            mark = "\ufeff".encode(codec, errors="ignore")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"Cannot decode it: {error}. Give another --encoding.") from error
+    def of(cls, content: bytes, codec: str) -> "Text":
+        """Find the lines."""
+        mark = "\ufeff".encode(codec, errors="ignore")
         start = len(mark) if content.startswith(mark) else 0
-        beginning = content[start : start + 4000].decode(codec, errors="replace")
-        if beginning.count("\0") > len(beginning) / 5:
-            raise InputError(
-                "It is binary, or UTF-16 with no byte-order mark. For the latter, give "
-                "--encoding utf-16-le."
-            )
         text = cls(content, codec, _line_edges(content, start, codec))
         if len(too_long := np.flatnonzero(np.diff(text.edges) > LONGEST_LINE)):
             raise InputError(
@@ -93,6 +79,12 @@ class Text:
                 f"Cannot decode line {first + 1}: {error}. Give another --encoding."
             ) from error
 
+    def framing(self, line: int) -> dict[str, Any]:
+        """Return the fields of a ``Syntax`` for a file of lines like this one."""
+        line_end = split_line_end(self.between(line, line + 1))[1] or "\n"
+        mark = self.content[: self.edges[0]].decode(self.codec)
+        return {"head": mark, "glue": line_end, "tail": line_end, "codec": self.codec}
+
     def changed(self, *changes: Iterable[Change]) -> bytes:
         """Return the file with these changes. Each series of them is in the order of the lines."""
         stream, content, done = io.BytesIO(), memoryview(self.content), 0
@@ -122,41 +114,16 @@ def deletions(firsts: Ints, ends: Ints, kept: Mask) -> Iterator[Change]:
         yield from map(Change, *map(np.ndarray.tolist, runs), repeat(""))
 
 
+def line_numbers(text: str, places: Sequence[int]) -> list[int]:
+    """Return the line, from 1, of each of some ascending places in a text."""
+    steps = (text.count("\n", start, end) for start, end in pairwise([0, *places]))
+    return list(accumulate(steps, initial=1))[1:]
+
+
 def split_line_end(line: str) -> tuple[str, str]:
     """Return a line without its end, and the end."""
     body = line.rstrip("\r\n")
     return body, line[len(body) :]
-
-
-def _likeliest_encoding(content: bytes, usual: str | None) -> str:
-    from charset_normalizer import from_bytes
-    from charset_normalizer.utils import iana_name
-
-    # In order of preference: any UTF-8 can be read as Windows-1252, and may score better so.
-    known = ["utf_8", "utf_16", "utf_32", iana_name(usual or "cp1252", strict=False)]
-    # A table is not prose, so no reading is too disorderly to be considered.
-    readings = from_bytes(
-        _telling_part(content), cp_isolation=known, threshold=100, preemptive_behaviour=False
-    )
-    if not readings:
-        raise InputError("It is not UTF-8, UTF-16 or Windows-1252 text. Give --encoding.")
-    return min((each.encoding for each in readings), key=known.index)
-
-
-def _telling_part(content: bytes) -> bytes:
-    """Return the first stretch that is not all ASCII, cut between two characters."""
-    starts = range(0, len(content), _SAMPLE)
-    start = next((at for at in starts if not content[at : at + _SAMPLE].isascii()), 0)
-    cut = _ASCII_RUN.search(content, start + _SAMPLE)
-    return content[max(start - 4, 0) : cut.end() // 4 * 4 if cut else None]
-
-
-def _without_mark(encoding: str, content: bytes) -> str:
-    codec = codecs.lookup(encoding).name.removesuffix("-sig")
-    if codec not in ("utf-16", "utf-32"):
-        return codec
-    is_big = content.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    return f"{codec}-be" if is_big else f"{codec}-le"
 
 
 def _line_edges(content: bytes, start: int, codec: str) -> Ints:

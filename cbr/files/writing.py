@@ -14,10 +14,11 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from cbr.cases.cells.column import TEXT, Value, as_value
+from cbr.cases.cells.column import Value, as_value
 from cbr.errors import InputError
+from cbr.files import tables
+from cbr.files.excerpt import Excerpt
 from cbr.files.formats.registry import WRITERS
-from cbr.files.grid import NewColumn
 from cbr.files.source import packed_for, suffix_of
 from cbr.runtime.storage import FilePath
 
@@ -58,20 +59,18 @@ def writing_to(path: FilePath) -> Iterator[None]:
 
 
 def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
-    """Return a table as xlsx, TSV, Parquet, JSON Lines or else CSV, as the path's ending asks.
+    """Return a table in the format that the path's ending asks for, or else as CSV.
 
     Text is never a formula. In a workbook, which cannot hold them, control characters are spaces.
     """
     suffix = suffix_of(Path(path))
-    columns = [
-        NewColumn(str(name), TEXT, [as_value(each) for each in column.tolist()])
-        for name, column in frame.items()
-    ]
+    columns = [list(map(as_value, column.tolist())) for _, column in frame.items()]
     if suffix == ".xlsx":
-        columns = [NewColumn(each.name, TEXT, list(map(_spaced, each.cells))) for each in columns]
-    writer = WRITERS[suffix if suffix in (".xlsx", ".tsv", ".parquet", ".jsonl") else ".csv"]
+        columns = [list(map(_spaced, each)) for each in columns]
+    table = pa.table(list(map(tables.array_of, columns)), list(map(str, frame.columns)))
     with writing_to(path):
-        return packed_for(Path(path), writer.bytes_of(columns, ""))
+        content = WRITERS.get(suffix, WRITERS[".csv"]).write([Excerpt(table=table)], "table")
+    return packed_for(Path(path), content)
 
 
 def _spaced(cell: Value) -> Value:

@@ -55,8 +55,9 @@ def opened_archive(path: FilePath, kind: str, newest: int) -> Iterator[Record]:
         is_newer = record["version"] > newest
     except (*_DAMAGE, OSError, RuntimeError, MemoryError) as error:
         raise InputError(damaged) from error
-    if record.get("format") != f"metacbr {kind}":
-        raise InputError(damaged)
+    if (found := str(record.get("format"))) != f"metacbr {kind}":
+        other = f"{path} is a {found.removeprefix('metacbr ')} of metacbr's, and not a {kind}."
+        raise InputError(f"{other} Name another file." if found.startswith("metacbr ") else damaged)
     if is_newer:
         raise InputError(
             f"{path} is a {kind} of version {record['version']}, and this metacbr reads up to "

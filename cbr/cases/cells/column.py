@@ -42,6 +42,9 @@ class Column:
     read_top: Callable[[], pa.Array] | None = None  # If its first cells are quicker to fetch alone.
     vectors: Callable[[], Iterable[Any]] | None = None  # Its rows, if they are lists of numbers.
     whole: bool = False  # Its vectors are of integers.
+    path: tuple[str, ...] = ()  # Its keys, in a format that nests them.
+    shape: tuple[int, ...] = ()  # Of each cell, if that is an array.
+    given: Callable[[Ints], pa.Array] | None = None  # Some rows in the file's own type, if any.
 
     def top(self) -> pa.Array:
         """Return the first few cells as strings."""

@@ -7,27 +7,30 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tokenize import TokenError
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.lib import format as npy
 
 from cbr.arrays import Array, Mask
-from cbr.cases.cells.column import VECTOR, Column, Value, shown
+from cbr.cases.cells.column import Column, Value, as_text, shown
 from cbr.cases.cells.numbers import has_fraction
 from cbr.errors import InputError, unknown
+from cbr.files import tables
+from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats import typed
-from cbr.files.grid import Grid, NewColumn, Original, no_cases
-from cbr.files.source import Source
+from cbr.files.grid import Grid, Original, no_cases
+from cbr.files.source import Hints, Source
 from cbr.limits import check_file_size, check_text_column, check_vector_size
 
 VECTORS, LABELS = "vectors", "label"  # The columns of a file that names none.
 
-_SPLIT = re.compile(r"(?<![a-z])(train|test|val|dev)", re.IGNORECASE)
+_SPLIT = re.compile(r"(?<![a-z])(train|test|val|dev)(?=ing|id|(?-i:[^a-z])|$)", re.IGNORECASE)
 _LABELS = re.compile(r"(.*[\W_])?(y|labels?|targets?|class)([\W_].*)?", re.IGNORECASE)
 _FIRST_NAME = re.compile(rb"PK\x03\x04.{26}[^\x00]{1,200}?\.npy", re.DOTALL)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, TokenError)
@@ -71,7 +74,7 @@ def read_npy(source: Source) -> Grid:
         )
     return Grid(
         format="npy",
-        columns=[_column(name, at, part) for at, (name, part) in enumerate(parts.items())],
+        columns=typed.checked([_column(name, at, parts[name]) for at, name in enumerate(parts)]),
         lines=np.arange(len(array)),
         unit=typed.FROM_ZERO,
         original=_Npy(source),
@@ -86,7 +89,7 @@ def read_npz(source: Source) -> Grid:
         for member in archive.namelist():
             with archive.open(member) as stream:
                 headers[member.removesuffix(".npy")] = _header(stream)
-        names = _one_table(headers, source.hints.sheet)
+        names = _one_table(headers, source.hints)
         for name in names:
             _check(headers[name], name)
         arrays = {name: _member(archive, name) for name in names}
@@ -95,7 +98,7 @@ def read_npz(source: Source) -> Grid:
     note = f"Read the arrays {', '.join(names)}, and not {others}; --sheet names another."
     return Grid(
         format="npz",
-        columns=[_column(name, at, arrays[name]) for at, name in enumerate(names)],
+        columns=typed.checked([_column(name, at, arrays[name]) for at, name in enumerate(names)]),
         lines=np.arange(len(arrays[names[0]])),
         unit=typed.FROM_ZERO,
         original=_Npz(source, names),
@@ -104,35 +107,47 @@ def read_npz(source: Source) -> Grid:
     )
 
 
-def npz_bytes(columns: Sequence[NewColumn], title: str) -> bytes:
+def npz_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
     """Return a new archive, with an array for each column."""
-    typed.check_distinct([column.name for column in columns])
+    table, notations = tables.flattened(table_of(excerpts)), notations_of(excerpts)
+    typed.check_distinct(table.column_names)
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
-        for column in columns:
-            if column.kind == VECTOR and len(set(map(np.shape, column.cells))) < 2:
-                array = np.array(column.cells)
-            else:
-                array = _as_numpy(typed.array_of(typed.spelled_out(column)))
-            _add(archive, zipfile.ZipInfo(f"{column.name}.npy"), array)
+        for name, cells in zip(table.column_names, table.columns, strict=True):
+            array, shape = _as_numpy(tables.whole(cells)), notations.get(name, Notation()).shape
+            if shape and array.size == len(array) * math.prod(shape):
+                array = array.reshape(-1, *shape)
+            _add(archive, zipfile.ZipInfo(f"{name}.npy"), array)
     return stream.getvalue()
 
 
-def _one_table(headers: Mapping[str, _Header], wanted: str | None) -> list[str]:
+def _one_table(headers: Mapping[str, _Header], hints: Hints) -> list[str]:
     """Return the arrays that are columns of one table: not X_train beside X_test."""
-    tables = [name for name, header in headers.items() if header.shape]
-    if wanted is not None and wanted not in tables:
-        raise unknown("array", wanted, tables)
-    if not tables:
+    wanted, names = hints.sheet, [name for name, header in headers.items() if header.shape]
+    if wanted is not None and wanted not in names:
+        raise unknown("array", wanted, names)
+    if not names:
         raise no_cases()
+    if {"data", "format", "shape"} <= headers.keys():
+        raise InputError(
+            "It is a sparse matrix of SciPy's, which holds no labels. Write a LIBSVM file with "
+            "sklearn.datasets.dump_svmlight_file, or give the matrix to CaseBase in Python."
+        )
 
     def split(name: str) -> str:
         return match[0].lower() if (match := _SPLIT.search(name)) else ""
 
-    main = wanted or max(tables, key=lambda x: (split(x) == "train", math.prod(headers[x].shape)))
+    def rank(name: str) -> tuple[bool, bool, int]:
+        is_test = hints.prefers_test and split(name) == "test"
+        return is_test, split(name) == "train", math.prod(headers[name].shape)
+
+    main = wanted or max(names, key=rank)
     size = headers[main].shape[0]
-    names = [x for x in tables if split(x) == split(main) and headers[x].shape[0] == size]
-    labels = [x for x in tables if _LABELS.fullmatch(x) and split(x) == split(main)]
+    # Another split is one with a matrix or labels of its own, and may be as long by chance.
+    others = {split(x) for x in names if headers[x].width > 1 or _LABELS.fullmatch(x)}
+    others -= {split(main)}
+    labels = [x for x in names if _LABELS.fullmatch(x) and split(x) == split(main)]
+    names = [x for x in names if split(x) not in others and headers[x].shape[0] == size]
     if labels and not set(labels) & set(names):
         raise InputError(
             f"{main!r} has {size:,} rows, and {labels[0]!r} has {headers[labels[0]].shape[0]:,}. "
@@ -164,11 +179,24 @@ def _check(header: _Header, name: str) -> None:
 
 
 def _column(name: str, position: int, array: Array) -> Column:
+    column = _flat_column(name, position, array)
+    column.shape = array.shape[1:]
+    return column
+
+
+def _flat_column(name: str, position: int, array: Array) -> Column:
     rows = array.reshape(len(array), -1)
     if rows.shape[1] > 1 and array.dtype.kind in "fiub":
-        return typed.vector_column(name, position, lambda: rows, array.dtype.kind != "f")
+        column = typed.vector_column(name, position, lambda: rows, array.dtype.kind != "f")
+        native = array.dtype.newbyteorder("=")
+        column.given = lambda taken: pa.FixedSizeListArray.from_arrays(
+            pa.array(rows[taken].astype(native).ravel()), rows.shape[1]
+        )
+        return column
     if rows.shape[1] > 1 or array.dtype.kind in "cV":
-        return typed.unusable_column(name, position, array.tolist)
+        column = typed.unusable_column(name, position, array.tolist)
+        column.given = lambda taken: tables.array_of(tables.plain(array[taken].tolist()))
+        return column
     with _refusing_damage():
         cells = rows[:, 0].astype(array.dtype.newbyteorder("="))
         if array.dtype.kind in "SU":  # Arrow would return many of these in chunks.
@@ -225,9 +253,19 @@ def _npy_bytes(array: Array) -> bytes:
 
 
 def _as_numpy(cells: pa.Array) -> Array:
-    if cells.type == pa.string() or (cells.type == pa.bool_() and cells.null_count):
-        return np.array(cells.cast(pa.string()).fill_null("").to_pylist(), dtype=str)
-    return cells.to_numpy(zero_copy_only=False)
+    """Return a column in a type of numpy's that holds it exactly, or else as text."""
+    type = cells.type
+    if tables.is_list(type) and not cells.null_count and not pa.types.is_nested(type.value_type):
+        if len(widths := pc.unique(pc.list_value_length(cells))) == 1:
+            return _as_numpy(cells.flatten()).reshape(len(cells), widths[0].as_py())
+    elif pa.types.is_integer(type) and cells.null_count:  # A missing one must become NaN.
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    elif not getattr(type, "tz", None):
+        array = cells.to_numpy(zero_copy_only=False)
+        if array.dtype != object:
+            return array
+    return np.array(list(map(as_text, tables.scalars_in(cells))), dtype=str)
 
 
 def _relabelled(labels: Array, cells: Mapping[int, Value]) -> Array:
@@ -238,7 +276,7 @@ def _relabelled(labels: Array, cells: Mapping[int, Value]) -> Array:
         labels = labels.astype(np.promote_types(labels.dtype, new.dtype))
     else:
         type = pa.from_numpy_dtype(labels.dtype.newbyteorder("="))
-        new = np.array([typed.as_type(cell, type).as_py() for cell in cells.values()])
+        new = typed.as_type(list(cells.values()), type).to_numpy(zero_copy_only=False)
         if labels.dtype.kind != "f" and None in cells.values():
             raise InputError(f"An array of {labels.dtype} has no way to leave a label out.")
         labels = labels.copy()
@@ -260,15 +298,8 @@ class _Npy(Original):
             labels[:] = new
         return _npy_bytes(array[kept])
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        raise _no_room()
-
     def check_extensible(self) -> None:
-        raise _no_room()
-
-
-def _no_room() -> InputError:
-    return InputError("An .npy file has no room for another column. Write it as .npz.")
+        raise InputError("An .npy file has no room for another column. Write it as .npz.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -286,7 +317,7 @@ class _Npz(Original):
         return self._rewritten(edit, {})
 
     def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        return self._rewritten(lambda _, array: array, {name: _as_numpy(typed.as_array(cells))})
+        return self._rewritten(lambda _, array: array, {name: _as_numpy(tables.array_of(cells))})
 
     def _rewritten(self, edit: Callable[[str, Array], Array], new: Mapping[str, Array]) -> bytes:
         stream = io.BytesIO()

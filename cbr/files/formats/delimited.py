@@ -3,27 +3,31 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbr.arrays import Ints, Mask
-from cbr.cases.cells.column import Column, Value, as_text, shown
+from cbr.arrays import Ints
+from cbr.cases.cells.column import Value, as_text
+from cbr.cases.cells.text import matching
 from cbr.errors import InputError
+from cbr.files import tables
+from cbr.files.excerpt import Excerpt, table_of
 from cbr.files.formats.dialects import Dialect, dialect_of, long_cells
-from cbr.files.grid import Grid, NewColumn, Original
+from cbr.files.formats.lines import LinesFile
+from cbr.files.grid import Address, Grid, Syntax
 from cbr.files.inference.layout import Layout, find_table
 from cbr.files.rows import Rows
 from cbr.files.source import Source
-from cbr.files.text import Change, Text, deletions, split_line_end
+from cbr.files.text import Change, Text, split_line_end
 from cbr.limits import MOST_CELLS, check_size
 
-_LIKE_A_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
-_HARMLESS = re.compile(r"[-+]?[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_LIKE_A_FORMULA = re.compile(r"(?s)'*(?:[\t\r]|\s*[-=+@]).*")
+_HARMLESS = re.compile(r"'*[-+]?[\d.,]*([eE][-+]?\d+)?")
 
 
 def read_delimited(source: Source) -> Grid:
@@ -37,11 +41,22 @@ def read_delimited(source: Source) -> Grid:
     if rows.row(0)[:1] in (["sep="], [f"sep={dialect.separator}"]):  # It is no row of the table.
         rows.extents[0] = 0
     layout = find_table(rows, lambda row: f"line {edges[row] + 1}", source, has_comments=True)
+    above = sorted(row for row in [*layout.headings, *layout.others] if row < layout.body[0])
+    framing = text.framing(edges[[*above, layout.body[0]][0] + 1] - 1)
+    framing["head"] += "".join(text.between(edges[row], edges[row + 1]) for row in above)
+    syntax = Delimited(
+        **framing,
+        **asdict(dialect),
+        names=tuple(column.name for column in layout.columns),
+        fields=tuple(int(column.position) for column in layout.columns),
+        is_defused=splitter.is_defused,
+    )
+    firsts, ends = edges[layout.body], edges[layout.body + 1]
     return Grid(
         format="orange" if layout.is_orange else "csv",
         columns=layout.columns,
-        lines=edges[layout.body] + 1,
-        original=_Delimited(text, dialect, edges, rows.widths, layout),
+        lines=firsts + 1,
+        original=_DelimitedFile(text, firsts, ends, syntax, edges, rows.widths, layout),
         target=layout.target,
         separator=dialect.separator,
         may_be_local=dialect.separator == ";",
@@ -55,6 +70,16 @@ def defused(cell: Value) -> Value:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(cell, str) and _LIKE_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
     return f"'{cell}" if risky else cell
+
+
+def _undefused(cells: pa.Array) -> pa.Array:
+    """Undo ``defused``, so that a file of our own making reads as its records were given."""
+    marked = matching(cells, "(?s)'.*")
+    if not marked.any():
+        return cells
+    texts = cells.filter(marked).to_pylist()
+    bare = [text[1:] if defused(text[1:]) == text else text for text in texts]
+    return pc.replace_with_mask(cells, marked, pa.array(bare, pa.string()))
 
 
 def _check_cells(text: Text, dialect: Dialect) -> None:
@@ -72,6 +97,7 @@ class _Splitter:
     def __init__(self, text: Text, dialect: Dialect) -> None:
         self._text, self._dialect = text, dialect
         self.edges: list[Ints] = []  # The first line of each row, and the end of the last.
+        self.is_defused = False
 
     def batches(self) -> Iterator[pa.ListArray]:
         self.edges = [np.zeros(1, dtype=np.int64)]
@@ -81,6 +107,10 @@ class _Splitter:
             if batch is None:
                 batch, ends = self._one_by_one(first, len(lines))
             self.edges.append(first + ends)
+            if self._dialect.quote != "'" and "'" in "".join(lines):
+                cells = _undefused(batch.values)
+                self.is_defused |= not cells.equals(batch.values)
+                batch = pa.ListArray.from_arrays(batch.offsets, cells)
             yield batch
 
     def _at_once(self, lines: list[str]) -> pa.ListArray | None:
@@ -125,19 +155,42 @@ class _Splitter:
             raise csv.Error("a quote is never closed")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Delimited(Syntax):
+    """A record is a row of fields."""
+
+    separator: str
+    quote: str
+    escape: str | None
+    names: Sequence[str]
+    fields: Sequence[int]  # Where each of those columns is.
+    is_defused: bool = False  # Its text has apostrophes, as ``defused`` puts them.
+
+    @property
+    def dialect(self) -> Dialect:
+        """How its fields are separated and quoted."""
+        return Dialect(self.separator, self.quote, self.escape)
+
+    def replaced(self, record: str, address: Address, cell: Value) -> str:
+        address.check_declared(cell)
+        start, stop = self.dialect.spans(record)[address.position]
+        text = as_text(defused(cell) if self.is_defused else cell)
+        field = self.dialect.written(text, record[start:stop][:1] == self.quote)
+        return record[:start] + field + record[stop:]
+
+    def cells(self, records: Sequence[str]) -> list[pa.Array]:
+        """Return the text of each column."""
+        with long_cells():
+            rows = list(self.dialect.reader(records))
+        return [_undefused(pa.array([row[at] for row in rows], pa.string())) for at in self.fields]
+
+
 @dataclass(frozen=True, repr=False)
-class _Delimited(Original):
-    text: Text
-    dialect: Dialect
+class _DelimitedFile(LinesFile):
+    syntax: Delimited
     edges: Ints  # The first line of each row.
     widths: Ints
     layout: Layout
-
-    def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
-        records = self.layout.body
-        replaced = (self._replaced(records[at], column, cells[at]) for at in sorted(cells))
-        gone = deletions(self.edges[records], self.edges[records + 1], kept)
-        return self.text.changed(gone, replaced)
 
     def extended(self, name: str, cells: Sequence[Value]) -> bytes:
         layout = self.layout
@@ -147,48 +200,39 @@ class _Delimited(Original):
             map(self._appended, layout.body.tolist(), cells),
         )
 
-    def text_layout(self) -> dict[str, Any]:
-        layout, text, first = self.layout, self.text, self.layout.body[0]
-        above = sorted(row for row in [*layout.headings, *layout.others] if row < first)
-        mark = text.content[: text.edges[0]].decode(text.codec)
-        return {
-            "head": mark + "".join(map(self._line, above)),
-            "line_end": split_line_end(self._line([*above, first][0]))[1] or "\n",
-            "codec": text.codec,
-            "dialect": [self.dialect.separator, self.dialect.quote, self.dialect.escape],
-            "fields": [int(column.position) for column in layout.columns],
-        }
-
-    def text_lines(self, positions: Ints) -> list[str]:
-        return [split_line_end(self._line(row))[0] for row in self.layout.body[positions]]
-
-    def _line(self, row: int) -> str:
-        return self.text.between(self.edges[row], self.edges[row + 1])
-
-    def _replaced(self, row: int, column: Column, cell: Value) -> Change:
-        first, end = self.edges[row], self.edges[row + 1]
-        record, line_end = split_line_end(self.text.between(first, end))
-        start, stop = self.dialect.spans(record)[column.position]
-        if column.declared is not None and as_text(cell) not in ("", *column.declared):
-            raise InputError(f"The header does not declare the label {shown(cell)}. Add it there.")
-        field = self.dialect.written(as_text(cell), record[start:stop][:1] == self.dialect.quote)
-        return Change(first, end, record[:start] + field + record[stop:] + line_end)
-
     def _appended(self, row: int, cell: Value) -> Change:
-        first, end = self.edges[row], self.edges[row + 1]
+        first, end, dialect = self.edges[row], self.edges[row + 1], self.syntax.dialect
         record, line_end = split_line_end(self.text.between(first, end))
         width, own = self.layout.width, max(1, self.widths[row])
         if row in self.layout.headings:  # R's header stays one name short.
             width = min(width, own)
-        stop = self.dialect.spans(record)[width - 1][1] if own > width else len(record)
-        padding = self.dialect.separator * (1 + max(0, width - own))
-        field = self.dialect.written(as_text(defused(cell)))
+        stop = dialect.spans(record)[width - 1][1] if own > width else len(record)
+        padding = dialect.separator * (1 + max(0, width - own))
+        field = dialect.written(as_text(defused(cell)))
         return Change(first, end, record[:stop] + padding + field + record[stop:] + line_end)
 
 
-def delimited_bytes(columns: Sequence[NewColumn], title: str, separator: str) -> bytes:
-    """Return a new file of these columns, in UTF-8, in which text is never a formula."""
-    stream = io.StringIO()
-    rows = zip(*([column.name, *column.cells] for column in columns), strict=True)
+def delimited_bytes(excerpts: Sequence[Excerpt], title: str, suffix: str) -> bytes:
+    """Return a new file in UTF-8, in which text is never a formula.
+
+    Cells of delimited files keep their text, if their numbers will mean the same in this one.
+    """
+    separator, first = "\t" if suffix == ".tsv" else ",", excerpts[0]
+    marks = {max(each.decimals) for each in excerpts if each.decimals}
+    texts = [_as_texts(each) for each in excerpts]
+    if None not in texts and len(marks) < 2 and ("," not in marks or suffix == first.suffix):
+        excerpts = [each for each in texts if each is not None]
+        if "," in marks and isinstance(first.syntax, Delimited):
+            separator = first.syntax.separator
+    table, stream = tables.flattened(table_of(excerpts)), io.StringIO()
+    rows = chain([table.column_names], zip(*map(tables.scalars_in, table.columns), strict=True))
     csv.writer(stream, delimiter=separator).writerows(map(defused, row) for row in rows)
     return stream.getvalue().encode()
+
+
+def _as_texts(excerpt: Excerpt) -> Excerpt | None:
+    if not isinstance(excerpt.syntax, Delimited) or excerpt.format != "csv":
+        return None
+    cells = excerpt.syntax.cells(excerpt.spelled)
+    columns = [*cells, *excerpt.table.columns[len(cells) :]]
+    return replace(excerpt, table=pa.table(columns, excerpt.table.column_names))

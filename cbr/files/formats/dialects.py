@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cbr.cases.cells.dates import is_date
 from cbr.cases.cells.numbers import is_number
@@ -103,7 +103,8 @@ def dialect_of(text: Text, hints: Hints) -> Dialect:
         separators = [stated[1]]
     dialects = [_with_its_quote(separator, lines) for separator in separators]
     with long_cells():
-        scores = [_score(_rows(dialect, lines), dialect.separator, hints) for dialect in dialects]
+        fits = [_fit(_rows(dialect, lines), dialect.separator, hints) for dialect in dialects]
+    scores = [(fit.names, 0 if any(map(fit.is_outdone_by, fits)) else fit.score) for fit in fits]
     best = dialects[scores.index(max(scores))]
     if len(dialects) > 1 and not any(best.separator in line for line in lines):
         best = Dialect(",") if scores[separators.index(",")] == max(scores) else best
@@ -156,24 +157,41 @@ def _rows(dialect: Dialect, lines: list[str]) -> list[Row]:
     return []
 
 
-def _score(rows: list[Row], separator: str, hints: Hints) -> tuple[int, float]:
-    """Return how many expected names a row holds, and how much like a table the rows are."""
+class _Fit(NamedTuple):
+    """How much like a table some rows are."""
+
+    names: int = 0  # How many of the expected ones the header holds.
+    score: float = 0
+    first: int = 0  # The first row of the usual width.
+    even: int = 0  # How many rows have that width.
+
+    def is_outdone_by(self, other: "_Fit") -> bool:
+        """Say whether another separator splits as many rows alike, and a header above them too."""
+        return other.first < self.first and other.even > self.even
+
+
+def _fit(rows: list[Row], separator: str, hints: Hints) -> _Fit:
     named = [len(hints.names.intersection(map(tidy, row))) for row in rows] if hints.names else []
     if any(named):
         header = rows[named.index(max(named))]
-        return max(named), sum(len(row) == len(header) for row in rows) / len(rows)
+        return _Fit(max(named), sum(len(row) == len(header) for row in rows) / len(rows))
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
-        return 0, 0.0
-    width = widths.most_common(1)[0][0]
+        return _Fit()
+    width, even = widths.most_common(1)[0]
+    first = [len(row) for row in rows].index(width)
     cells = [cell for row in rows if len(row) == width for cell in row[:_CELLS_LOOKED_AT]]
+    if separator == " " and len(rows[0]) == 1 and 3 * sum(map(is_number, cells)) < len(cells):
+        return _Fit()  # One column of sentences, and not a table below a title.
     clean = sum(_is_clean(cell, separator) for cell in cells) / len(cells)
-    return 0, widths[width] / len(rows) * (1 + clean)
+    return _Fit(0, even / len(rows) * (1 + clean), first, even)
 
 
 def _is_clean(cell: str, separator: str) -> bool:
     """Say whether a cell bears no sign of having been split by the wrong separator."""
     cell = cell.strip(" ")
-    if separator == "\t" or (cell.startswith("[") and cell.endswith("]")):
-        cell = cell[:1] + cell[-1:]  # Sentences between tabs, and lists, have commas of their own.
+    if separator == "\t" or separator in cell or (cell.startswith("[") and cell.endswith("]")):
+        cell = (
+            cell[:1] + cell[-1:]
+        )  # Text between tabs or quotes, and lists, have their own commas.
     return not _REMNANT.search(cell) or (len(cell) < 40 and (is_number(cell) or is_date(cell)))

@@ -2,20 +2,20 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from cbr.arrays import Ints, Mask
 from cbr.cases.cells.column import NUMERIC, Column, Value, as_text, shown
 from cbr.errors import InputError
-from cbr.files.grid import Grid, Original
+from cbr.files.formats.lines import LinesFile
+from cbr.files.grid import Address, Grid, Syntax
 from cbr.files.rows import batches_of
 from cbr.files.source import Source
-from cbr.files.text import Change, Text, deletions
+from cbr.files.text import Text
 from cbr.limits import check_file_size, check_size, check_sparse_size
 
 SUFFIXES = (".libsvm", ".svm")
@@ -64,9 +64,12 @@ def read_libsvm(source: Source) -> Grid:
         format="libsvm",
         columns=columns,
         lines=lines + 1,
-        original=_Libsvm(source.text, lines),
+        original=_LibsvmFile(
+            source.text, lines, lines + 1, Libsvm(**source.text.framing(lines[0]))
+        ),
         target=0,
         omits_zeros=True,
+        has_optional_columns=True,
     )
     if unused := len(every) - len(indices):
         grid.notes.append(f"The {unused:,} indices that no case uses are left out.")
@@ -119,28 +122,17 @@ class _Entries:
         return values
 
 
-@dataclass(frozen=True, repr=False)
-class _Libsvm(Original):
-    text: Text
-    lines: Ints
+@dataclass(frozen=True, kw_only=True)
+class Libsvm(Syntax):
+    """A record is a line that starts with its label."""
 
-    def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
-        replaced = (self._relabelled(self.lines[at], cells[at]) for at in sorted(cells))
-        return self.text.changed(deletions(self.lines, self.lines + 1, kept), replaced)
-
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        raise _no_room()
-
-    def check_extensible(self) -> None:
-        raise _no_room()
-
-    def _relabelled(self, line: int, label: Value) -> Change:
-        written = "?" if label is None else as_text(label)
+    def replaced(self, record: str, address: Address, cell: Value) -> str:
+        written = "?" if cell is None else as_text(cell)
         if not _LABEL.fullmatch(written):
-            raise InputError(f"A LIBSVM label is one word, unlike {shown(label)}. Use another.")
-        record = re.sub(r"[^\s#]+", lambda _: written, self.text.between(line, line + 1), count=1)
-        return Change(line, line + 1, record)
+            raise InputError(f"A LIBSVM label is one word, unlike {shown(cell)}. Use another.")
+        return re.sub(r"[^\s#]+", lambda _: written, record, count=1)
 
 
-def _no_room() -> InputError:
-    return InputError("A LIBSVM file has no room for another column. Write it as .csv.")
+class _LibsvmFile(LinesFile):
+    def check_extensible(self) -> None:
+        raise InputError("A LIBSVM file has no room for another column. Write it as .csv.")

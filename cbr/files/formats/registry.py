@@ -4,16 +4,22 @@ A new format is one more entry. Its reader returns a ``Grid``; columns that are 
 kind is declared, skip the inference that text needs.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
 
 from cbr.errors import InputError
-from cbr.files.formats import arrays, delimited, json_lines, libsvm, typed
+from cbr.files.excerpt import Excerpt
+from cbr.files.formats import arrays, delimited, json_files, libsvm, yaml_files
 from cbr.files.formats.arff.reading import is_arff, read_arff
 from cbr.files.formats.arff.writing import arff_bytes
-from cbr.files.grid import Grid, NewColumn
+from cbr.files.grid import Grid, Syntax
 from cbr.files.source import NPY, PARQUET, Source, suffix_of
 
 
@@ -21,15 +27,9 @@ from cbr.files.source import NPY, PARQUET, Source, suffix_of
 class Writer:
     """How to make a file of one format from scratch."""
 
-    write: Callable[[Sequence[NewColumn], str], bytes]  # Of the columns, and a title.
-    check: Callable[[Grid], None] = lambda grid: None  # Refuses cells that it cannot hold.
-    has_lists: bool = False
-
-    def bytes_of(self, columns: Sequence[NewColumn], title: str) -> bytes:
-        """Return a new file. Where it has no lists, a vector is text such as [0.1, 0.2]."""
-        return self.write(
-            columns if self.has_lists else list(map(typed.spelled_out, columns)), title
-        )
+    write: Callable[[Sequence[Excerpt], str], bytes]  # Of the records, and a title.
+    # Refuses cells that the format cannot hold, given what names a row's place.
+    check: Callable[[pa.Table, Callable[[int], str]], None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,51 +42,32 @@ class Format:
     writers: Mapping[str, Writer] = field(default_factory=dict)  # By suffix.
 
 
-# openpyxl and pyarrow.parquet are slow to import, so these wait until they are needed.
-def _read_parquet(source: Source) -> Grid:
-    from cbr.files.formats.parquet import read_parquet
-
-    return read_parquet(source)
+def _later(module: str, function: str) -> Callable[..., Any]:
+    """openpyxl and pyarrow.parquet are slow to import, so they wait until they are needed."""
+    return lambda *given: getattr(import_module(f"{__package__}.{module}"), function)(*given)
 
 
-def _write_parquet(columns: Sequence[NewColumn], title: str) -> bytes:
-    from cbr.files.formats.parquet import parquet_bytes
+def _refusal(start: bytes, message: str) -> Format:
+    def refuse(source: Source) -> Grid:
+        raise InputError(message)
 
-    return parquet_bytes(columns, title)
-
-
-def _read_workbook(source: Source) -> Grid:
-    from cbr.files.formats.workbook.reading import read_workbook
-
-    return read_workbook(source)
-
-
-def _write_workbook(columns: Sequence[NewColumn], title: str) -> bytes:
-    from cbr.files.formats.workbook.creating import workbook_bytes
-
-    return workbook_bytes(columns, title)
-
-
-def _check_for_workbook(grid: Grid) -> None:
-    from cbr.files.formats.workbook.creating import check_fits_a_workbook
-
-    check_fits_a_workbook(grid)
-
-
-def _refuse(source: Source) -> Grid:
-    raise InputError(
-        "It is an old Excel file, or a workbook with a password. Save it as xlsx or CSV."
-    )
+    return Format(recognises=lambda source: source.content.startswith(start), read=refuse)
 
 
 # In the order in which they are tried. Binary formats come before any that looks at the text.
 FORMATS = (
-    Format(recognises=lambda source: source.content.startswith(b"\xd0\xcf\x11\xe0"), read=_refuse),
+    _refusal(
+        b"\xd0\xcf\x11\xe0",
+        "It is an old Excel file, or a workbook with a password. Save it as xlsx or CSV.",
+    ),
+    _refusal(b"SQLite format 3\0", "It is a SQLite database. Export the table as CSV or Parquet."),
+    _refusal(b"ARROW1\0", "It is an Arrow or Feather file. Save it as Parquet."),
+    _refusal(b"\x89HDF", "It is an HDF5 file. Save the table as Parquet, or the arrays as .npz."),
     Format(
         recognises=lambda source: source.content.startswith(PARQUET) or source.suffix == ".parquet",
-        read=_read_parquet,
-        names={".parquet": "parquet"},
-        writers={".parquet": Writer(_write_parquet, has_lists=True)},
+        read=_later("parquet.reading", "read_parquet"),
+        names={".parquet": "parquet", ".pq": "parquet"},
+        writers={".parquet": Writer(_later("parquet.writing", "parquet_bytes"))},
     ),
     Format(
         recognises=lambda source: source.content.startswith(NPY) or source.suffix == ".npy",
@@ -97,19 +78,33 @@ FORMATS = (
         recognises=arrays.is_npz,
         read=arrays.read_npz,
         names={".npz": "npz"},
-        writers={".npz": Writer(arrays.npz_bytes, has_lists=True)},
+        writers={".npz": Writer(arrays.npz_bytes)},
     ),
     Format(
         recognises=lambda source: source.content[:4] == b"PK\x03\x04" or source.suffix == ".xlsx",
-        read=_read_workbook,
+        read=_later("workbook.reading", "read_workbook"),
         names={".xlsx": "xlsx", ".xlsm": "xlsx"},
-        writers={".xlsx": Writer(_write_workbook, _check_for_workbook)},
+        writers={
+            ".xlsx": Writer(
+                _later("workbook.creating", "workbook_bytes"),
+                _later("workbook.creating", "check_fits_a_workbook"),
+            )
+        },
     ),
     Format(
-        recognises=json_lines.is_json_lines,
-        read=json_lines.read_json_lines,
-        names=dict.fromkeys(json_lines.SUFFIXES, "jsonl"),
-        writers={".jsonl": Writer(json_lines.json_lines_bytes, has_lists=True)},
+        recognises=lambda source: source.suffix in yaml_files.SUFFIXES,
+        read=yaml_files.read_yaml,
+        names=dict.fromkeys(yaml_files.SUFFIXES, "yaml"),
+        writers=dict.fromkeys(yaml_files.SUFFIXES, Writer(yaml_files.yaml_bytes)),
+    ),
+    Format(
+        recognises=json_files.is_json,
+        read=json_files.read_json,
+        names=dict.fromkeys(json_files.LINES_SUFFIXES, "jsonl") | {".json": "json"},
+        writers={
+            **dict.fromkeys(json_files.LINES_SUFFIXES, Writer(json_files.json_lines_bytes)),
+            ".json": Writer(json_files.json_bytes),
+        },
     ),
     Format(
         recognises=is_arff,
@@ -127,33 +122,59 @@ FORMATS = (
         read=delimited.read_delimited,
         names={".csv": "csv", ".tsv": "csv", ".data": "csv", ".tab": "orange"},
         writers={
-            ".csv": Writer(partial(delimited.delimited_bytes, separator=",")),
-            ".tsv": Writer(partial(delimited.delimited_bytes, separator="\t")),
+            ".csv": Writer(partial(delimited.delimited_bytes, suffix=".csv")),
+            ".tsv": Writer(partial(delimited.delimited_bytes, suffix=".tsv")),
         },
     ),
 )
 _NAMES = {suffix: name for each in FORMATS for suffix, name in each.names.items()}
 WRITERS = {suffix: writer for each in FORMATS for suffix, writer in each.writers.items()}
-SUFFIXES = tuple(_NAMES)
+# Those of the files in a folder that are taken for data sets. JSON and YAML may be anything.
+SUFFIXES = tuple(each for each, name in _NAMES.items() if name not in ("json", "yaml"))
+# By the keys under which a state stores them.
+SYNTAXES: dict[str, type[Syntax]] = {
+    "delimited": delimited.Delimited,
+    "json": json_files.Json,
+    "libsvm": libsvm.Libsvm,
+    "yaml": yaml_files.Yaml,
+}
+
+_BINARY = ("parquet", "npy", "npz", "xlsx")
+# Endings that promise a format or a compression that is not written here.
+_FOREIGN = re.compile(
+    r"\.(db|db3|sqlite3?|duckdb|sql|mdb|accdb|xls|xlsb|ods|numbers|feather|arrow|ipc|orc|avro|h5"
+    r"|hdf5?|mat|pkl|pickle|joblib|pt|safetensors|rds|rdata|sav|dta|sas7bdat|xml|html?|toml|md|pdf"
+    r"|docx|zip|tar|tgz|7z|bz2|xz|zst|lz4)"
+)
 
 
 def grid_of(source: Source) -> Grid:
     """Read the cells of a file in any format."""
-    return next(each for each in FORMATS if each.recognises(source)).read(source)
+    grid = next(each for each in FORMATS if each.recognises(source)).read(source)
+    grid.packed = source.stored if source.is_packed else None
+    if grid.format not in _BINARY and source.codec != "utf-8":
+        grid.notes.insert(0, source.about_encoding())
+    return grid
 
 
-def converter(grid: Grid, origin: Path, path: Path) -> Writer | None:
-    """Return the writer if a name asks for another format than the input's. Refuse one we lack."""
-    own, suffix = suffix_of(origin), suffix_of(path)
-    is_same = _NAMES.get(suffix, grid.format) == grid.format and {own, suffix} != {".csv", ".tsv"}
-    if suffix == own:
-        return None
-    if is_same:
-        grid.original.check_suffix(suffix)
-        return None
+def is_own_format(format: str, own_suffix: str, path: Path) -> bool:
+    """Say whether a name asks for the format that records came in. One that names none does."""
+    suffix = suffix_of(path)
+    if suffix == own_suffix:
+        return True
+    if _FOREIGN.fullmatch(suffix) or (suffix == ".txt" and format in _BINARY):
+        return False
+    return _NAMES.get(suffix, format) == format and {own_suffix, suffix} != {".csv", ".tsv"}
+
+
+def writer_for(format: str, own_suffix: str, path: Path) -> Writer:
+    """Return what makes a new file under this name, or refuse the name."""
+    suffix = suffix_of(path)
+    if suffix not in WRITERS and is_own_format(format, own_suffix, path):
+        suffix = f".{format}"
     if suffix not in WRITERS:
         raise InputError(
-            f"{origin.name} cannot be converted to {suffix}. Use its own ending, or one of "
-            f"{', '.join(sorted(WRITERS))}."
+            f"The records cannot be converted to {suffix_of(path) or 'a file with no ending'}. "
+            f"Use the input's own ending, or one of {', '.join(sorted(WRITERS))}."
         )
     return WRITERS[suffix]

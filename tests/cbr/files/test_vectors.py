@@ -13,7 +13,7 @@ import pytest
 
 import metacbr
 from cbr.files import read_queries, source
-from cbr.files.formats import parquet
+from cbr.files.formats.parquet import batches, writing
 from tests.cbr.files.saving import most_memory, saved, uses_in
 
 SIZE, WIDTH = 60, 12
@@ -87,7 +87,7 @@ def test_conversions_and_answers_keep_the_vectors(tmp_path, name, suffix):
     assert_same_cases(metacbr.read(tmp_path / f"out{suffix}"), KEPT)
     queries = read_queries(file.path, file.cases.table)
     np.testing.assert_equal(file.cases.encode(queries.coded), X)
-    content = queries.with_column("predicted", LABELS[::-1], f"answers{suffix}")
+    content = queries.records.bytes_with_column("predicted", LABELS[::-1], f"answers{suffix}")
     answers = metacbr.load(saved(tmp_path, f"answers{suffix}", content), "predicted").cases
     np.testing.assert_equal(answers.values, X)
     assert list(answers.labels) == list(LABELS[::-1])
@@ -102,7 +102,7 @@ def test_conversions_and_answers_keep_the_vectors(tmp_path, name, suffix):
     ],
 )
 def test_parquet_keeps_its_schema_and_metadata(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(parquet, "_MOST_ROWS_AT_ONCE", 8)
+    monkeypatch.setattr(batches, "_MOST_ROWS_AT_ONCE", 8)
     frame = FRAME.assign(
         when=pd.date_range("2024-01-01", periods=SIZE, tz="Europe/Paris"),
         tags=[["a", "b"][: at % 3] for at in range(SIZE)],
@@ -232,8 +232,6 @@ def with_a_damaged_page():
         ("f.parquet", FRAME[:0].to_parquet(), "no cases"),
         ("f.parquet", FRAME.drop(columns="label").to_parquet(), "no column of labels"),
         ("f.jsonl", WAYS["lines.jsonl"][:-50], "Line 60 is not a whole JSON object"),
-        ("f.json", LISTS.to_json(orient="records"), "one object to a line"),
-        ("f.json", LISTS.to_json(orient="records", indent=2), "one object to a line"),
         ("f.npy", as_bytes(np.save, X), "--labels"),
         ("f.npy", as_bytes(np.save, X)[:-60], "ends in row 58"),
         ("f.npz", WAYS["arrays.npz"][:-50], "is damaged"),
@@ -313,8 +311,8 @@ def test_float32_gives_what_float64_gives():
 
 def test_a_large_file_stays_on_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "_MOST_BYTES_HELD", 0)
-    monkeypatch.setattr(parquet, "_BYTES_AT_ONCE", 2**19)
-    monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", 2**20)
+    monkeypatch.setattr(batches, "_BYTES_AT_ONCE", 2**19)
+    monkeypatch.setattr(writing, "_ROW_GROUP_BYTES", 2**20)
     vectors = np.random.default_rng(0).random((20_000, 384), dtype=np.float32)
     lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), 384)
     pq.write_table(pa.table({"v": lists, "y": np.arange(20_000) % 7}), tmp_path / "in.parquet")

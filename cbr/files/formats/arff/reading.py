@@ -14,7 +14,7 @@ from cbr.cases.cells.text import tidy
 from cbr.errors import InputError
 from cbr.files.formats.arff import tokens
 from cbr.files.formats.arff.tokens import Cell
-from cbr.files.formats.arff.writing import ArffFile
+from cbr.files.formats.arff.writing import Arff, ArffFile
 from cbr.files.grid import IGNORED, Grid, no_cases
 from cbr.files.rows import Rows, batches_of
 from cbr.files.source import Source
@@ -48,7 +48,7 @@ class _Attribute:
 class _Header:
     attributes: list[_Attribute] = field(default_factory=list)
     roles: dict[str, list[Cell]] = field(default_factory=dict)
-    attributes_end: int = 0  # The line after the last attribute.
+    declarations: list[range] = field(default_factory=list)  # The lines of each attribute.
     data_start: int = 0
 
 
@@ -87,7 +87,7 @@ def read_arff(source: Source) -> Grid:
         format="keel" if header.roles else "arff",
         columns=columns,
         lines=lines + 1,
-        original=ArffFile(text, lines, len(columns), header.attributes_end),
+        original=ArffFile(text, lines, lines + 1, Arff(width=len(columns)), header.declarations),
         release=rows.release,
     )
     for column in columns:
@@ -95,7 +95,7 @@ def read_arff(source: Source) -> Grid:
     _apply_roles(grid, header.roles)
     if weighted:
         grid.notes.append(
-            f"Instance weights ({len(weighted):,}) are ignored, and stay in the output."
+            f"Instance weights ({len(weighted):,}) are ignored. They stay in an ARFF output."
         )
     if any(attribute.is_weighted for attribute in header.attributes):
         grid.notes.append("The header's attribute weights are ignored; --weight gives some.")
@@ -133,7 +133,7 @@ def _header(text: Text) -> _Header:
         with _reading(min(parts)):
             if keyword.lower() == "@attribute":
                 header.attributes.append(_attribute(rest, is_keel))
-                header.attributes_end = max(parts) + 1
+                header.declarations.append(range(min(parts), max(parts) + 1))
             elif role := _ROLE.fullmatch(keyword):
                 names = tokens.fields_of(tokens.tokens_of(rest))
                 header.roles[role[1].lower()] = [tokens.cell_of(name) for name in names]

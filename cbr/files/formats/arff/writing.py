@@ -1,64 +1,80 @@
 """Changing an ARFF file in place, and making a new one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cbr.arrays import Ints, Mask
-from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, Column, Value, as_text, shown
-from cbr.errors import InputError
+from cbr.cases.cells import numbers
+from cbr.cases.cells.column import NOMINAL, NUMERIC, Column, Value
+from cbr.cases.cells.text import tidied
+from cbr.files import tables
+from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats.arff.tokens import Record, is_braced, written
-from cbr.files.grid import NewColumn, Original
-from cbr.files.text import Change, Text, deletions, split_line_end
+from cbr.files.formats.lines import LinesFile
+from cbr.files.grid import Address, Original, Syntax
+from cbr.files.text import Change, Text, split_line_end
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arff(Syntax):
+    """A record is a line of values, or of indices and values in braces."""
+
+    width: int
+
+    def replaced(self, record: str, address: Address, cell: Value) -> str:
+        address.check_declared(cell)
+        parts, token = Record.of(record, self.width), written(cell, quoted=False)
+        position = self.width if address.position < 0 else address.position
+        if field := parts.fields.get(position):
+            start, stop = field[0].start(), field[-1].end()
+            return record[:start] + written(cell, record[start] in "'\"") + record[stop:]
+        if is_braced(parts.tokens):
+            at, token = _new_entry(parts, position, token)
+        elif position == self.width:
+            has_commas = self.width == 1 or any(each[0] == "," for each in parts.tokens)
+            at, token = parts.tokens[-1].end(), f"{',' if has_commas else ' '}{token}"
+        else:  # The field is empty.
+            at = [0, *(each.end() for each in parts.tokens if each[0] == ",")][position]
+        return record[:at] + token + record[at:]
 
 
 @dataclass(frozen=True, repr=False)
-class ArffFile(Original):
-    """An ARFF file, and the line of each record."""
+class ArffFile(LinesFile):
+    """An ARFF file, and the lines of each attribute's declaration."""
 
-    text: Text
-    lines: Ints
-    width: int
-    attributes_end: int  # The line after the last attribute.
-
-    def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
-        replaced = (self._replaced(self.lines[at], column, cells[at]) for at in sorted(cells))
-        return self.text.changed(deletions(self.lines, self.lines + 1, kept), replaced)
+    declarations: Sequence[range]
 
     def extended(self, name: str, cells: Sequence[Value]) -> bytes:
         are_numbers = not any(isinstance(cell, str | bool) for cell in cells)
-        column = NewColumn(name, NUMERIC if are_numbers else NOMINAL, cells)
-        end = self.attributes_end
-        declaration = _declaration(column) + split_line_end(self.text.between(end - 1, end))[1]
-        appended = map(self._appended, self.lines.tolist(), cells)
-        return self.text.changed([Change(end, end, declaration)], appended)
+        end = self.declarations[-1].stop
+        declaration = _declaration(name, "numeric" if are_numbers else _listed(cells))
+        changes = {range(end, end): declaration}
+        return LinesFile.extended(self._with_header(changes), name, cells)
 
-    def _replaced(self, line: int, column: Column, cell: Value) -> Change:
-        if cell is not None and column.declared and as_text(cell) not in column.declared:
-            raise InputError(f"The header does not declare the label {shown(cell)}. Add it there.")
-        text = self.text.between(line, line + 1)
-        record = Record.of(text, self.width)
-        token = written(cell, quoted=False)
-        if field := record.fields.get(column.position):
-            start, stop = field[0].start(), field[-1].end()
-            token = written(cell, quoted=text[start] in "'\"")
-        elif is_braced(record.tokens):
-            start, token = _new_entry(record, column.position, token)
-            stop = start
-        else:  # The field is empty.
-            commas = [0, *(each.end() for each in record.tokens if each[0] == ",")]
-            start = stop = commas[column.position]
-        return Change(line, line + 1, text[:start] + token + text[stop:])
+    def forgetting(self, columns: Sequence[Column], kept: Mask) -> Original:
+        changes = {}
+        for column in columns:
+            cells = column.text() if column.declared else pa.array([], pa.string())
+            gone = set(cells.to_pylist()) - set(cells.filter(kept[: len(cells)]).to_pylist())
+            if column.declared and gone - {None}:
+                values = _listed([each for each in column.declared if each not in gone])
+                changes[self.declarations[column.position]] = _declaration(column.name, values)
+        return self._with_header(changes) if changes else self
 
-    def _appended(self, line: int, cell: Value) -> Change:
-        text = self.text.between(line, line + 1)
-        record = Record.of(text, self.width)
-        token = written(cell, quoted=False)
-        if is_braced(record.tokens):
-            at, token = _new_entry(record, self.width, token)
-        else:
-            has_commas = self.width == 1 or any(each[0] == "," for each in record.tokens)
-            at, token = record.tokens[-1].end(), f"{',' if has_commas else ' '}{token}"
-        return Change(line, line + 1, text[:at] + token + text[at:])
+    def spelled(self, rows: Ints) -> None:
+        return None  # The header names categories, and would outlast their last records.
+
+    def _with_header(self, changes: Mapping[range, str]) -> "ArffFile":
+        line_end = split_line_end(self.text.between(0, 1))[1]
+        content = self.text.changed(
+            Change(lines.start, lines.stop, new + line_end) for lines, new in changes.items()
+        )
+        text = Text.of(content, self.text.codec)
+        more = len(text) - len(self.text)
+        return replace(self, text=text, firsts=self.firsts + more, ends=self.ends + more)
 
 
 def _new_entry(record: Record, position: int, token: str) -> tuple[int, str]:
@@ -68,20 +84,57 @@ def _new_entry(record: Record, position: int, token: str) -> tuple[int, str]:
     return record.tokens[0].end(), f"{position} {token}{',' if record.fields else ''}"
 
 
-def arff_bytes(columns: Sequence[NewColumn], title: str) -> bytes:
-    """Return a new file of these columns."""
-    header = [f"@relation {written(title)}", *map(_declaration, columns), "@data"]
-    cells = [each.iso_dates() if each.kind == DATE else each.cells for each in columns]
-    rows = (",".join(map(written, row)) for row in zip(*cells, strict=True))
-    return "\n".join([*header, *rows, ""]).encode()
+def arff_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
+    """Return a new file. It declares what each column holds, and a target by putting it last."""
+    table, notations = tables.flattened(table_of(excerpts)), notations_of(excerpts)
+    names, target = table.column_names, excerpts[0].target
+    order = sorted(range(len(names)), key=lambda at: bool(target and names[at] == target.name))
+    header, columns = [f"@relation {written(title)}"], []
+    for at in order:
+        cells, notation = tables.whole(table.column(at)), notations.get(names[at], Notation())
+        if notation.kind == NOMINAL and excerpts[0].format != "arff":
+            cells = _as_categories(cells)
+        type, values = _typed(cells, notation)
+        header.append(_declaration(names[at], type))
+        columns.append(values)
+    rows = (",".join(map(written, row)) for row in zip(*columns, strict=True))
+    return "\n".join([*header, "@data", *rows, ""]).encode()
 
 
-def _declaration(column: NewColumn) -> str:
-    declared = "numeric" if column.kind == NUMERIC else "string"
-    if column.kind == NOMINAL:
-        values = column.categories or dict.fromkeys(column.cells)
-        declared = f"{{{','.join(written(each) for each in values if each is not None)}}}"
-    if column.kind == DATE:
-        fraction = ".SSS" if column.has_milliseconds else ""
-        declared = f"date \"yyyy-MM-dd'T'HH:mm:ss{fraction}\""
-    return f"@attribute {written(column.name)} {declared}"
+def _as_categories(cells: pa.Array) -> pa.Array:
+    """In ARFF, stray spaces would make another category."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return cells
+    return pa.array(
+        [each or None for each in tidied(cells.cast(pa.string())).to_pylist()], pa.string()
+    )
+
+
+def _typed(cells: pa.Array, notation: Notation) -> tuple[str, list[Value]]:
+    """Return the type to declare, and the values."""
+    type = cells.type
+    if pa.types.is_timestamp(type) or pa.types.is_date(type):
+        moments = cells.cast(pa.timestamp(getattr(type, "unit", "ms")))  # Any zone's are in UTC.
+        for unit, fraction in (("second", ""), ("millisecond", ".SSS")):
+            if pc.floor_temporal(moments, unit=unit).equals(moments):
+                texts = pc.strftime(moments.cast(pa.timestamp("ms" if fraction else "s")))
+                return f"date \"yyyy-MM-dd'T'HH:mm:ss{fraction}\"", texts.to_pylist()
+    if notation.unit and pa.types.is_string(type):  # Weka has no units.
+        amounts = numbers.Amounts(tidied(cells))
+        if not amounts.is_limit.any():
+            values = numbers.numbers_with(notation.decimal or ".", amounts.digits_in(notation.unit))
+            return "numeric", tables.scalars_in(pa.array(values))
+    scalars = tables.scalars_in(cells)
+    if notation.kind == NOMINAL:
+        return _listed(scalars), scalars
+    are_numbers = not any(isinstance(each, str | bool) for each in scalars)
+    is_numeric = are_numbers and (notation.kind == NUMERIC or tables.is_number(type))
+    return "numeric" if is_numeric else "string", scalars
+
+
+def _listed(values: Sequence[Value]) -> str:
+    return f"{{{','.join(written(each) for each in dict.fromkeys(values) if each is not None)}}}"
+
+
+def _declaration(name: str, type: str) -> str:
+    return f"@attribute {written(name)} {type}"

@@ -23,6 +23,7 @@ _SHAPE, _NOTE_ROW, _ANCHOR = map(element_pattern, [b"shape", b"Row", b"Anchor"])
 _LINKED_CELLS = re.compile(
     rb'(?<=:FmlaLink>)[^<]+|(?<=:FmlaRange>)[^<]+|(?<=fmlaLink=")[^"]+|(?<=fmlaRange=")[^"]+'
 )
+_CACHES = ("numCache", "strCache", "multiLvlStrCache", "lvl", "dlblRangeCache")
 _TOP, _BOTTOM = 2, 6  # Among the eight numbers of a VML anchor.
 
 
@@ -52,12 +53,16 @@ def follow_anchors(document: Document, rows: RowMap) -> None:
     pictures = {
         start
         for start in starts
-        if children(parent(start), "pic") and _row_of(start) in rows.records
+        if elements(parent(start), "pic") and _row_of(start) in rows.records
     }
     for start in starts:
         top, ends = _row_of(start), children(parent(start), "to")
-        is_low = any(_row_of(end) <= top + 1 for end in ends)
-        if start in pictures and (is_low or len(pictures) > 1) and rows.is_deleted(top):
+        is_low = all(_row_of(end) <= top + 1 for end in ends)
+        if is_low and parent(parent(start)).localName == "objectPr" and rows.is_deleted(top):
+            raise cannot_carry(f"A file is embedded in row {top}")
+        is_text_box = is_low and children(parent(start), "sp")
+        is_picture = start in pictures and (is_low or len(pictures) > 1)
+        if (is_picture or is_text_box) and rows.is_deleted(top):
             remove(parent(start))
         for corner in [start, *ends]:
             set_text(children(corner, "row")[0], str(_row_of(corner) - 1 + rows.place(top) - top))
@@ -106,10 +111,10 @@ def _follow_chart(chart: Document, deletion: Deletion) -> None:
             _follow_points(series, formula, deletion)
     for element in elements(chart, "f"):
         before = text_in(element)
-        set_text(element, after := deletion.followed(before, None))
-        if _deleted_rows(before, deletion) and not loses_a_reference(before, after):
+        set_text(element, deletion.followed(before, None))
+        if _deleted_rows(before, deletion):
             # A copy of the values, which the spreadsheet makes afresh.
-            for cache in children(parent(element), "numCache", "strCache", "multiLvlStrCache"):
+            for cache in children(parent(element), *_CACHES):
                 remove(cache)
 
 

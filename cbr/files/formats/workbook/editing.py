@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.cases.cells.column import Column, Value, as_text
 from cbr.errors import InputError
-from cbr.files.formats.workbook import drawings, features
+from cbr.files.formats.workbook import drawings, features, remnants
 from cbr.files.formats.workbook.formulas import Changes, Formulas, unshared
 from cbr.files.formats.workbook.package import (
     Package,
@@ -47,6 +48,7 @@ class Workbook(Original):
     records: Ints
     headings: list[int]
     last_column: int
+    columns: Sequence[Column]
 
     def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
         if kept.all() and not cells:
@@ -102,12 +104,18 @@ class Workbook(Original):
                 f"open it as {suffix}. End the name in {own}."
             )
 
+    def _texts(self, rows: Mask) -> set[str]:
+        return {
+            text for each in self.columns for text in each.text().filter(rows).to_pylist() if text
+        }
+
     def _edited(self, kept: Mask, column: Column | None, cells: Mapping[int, Value]) -> Package:
         package = Package(self.content)
         with refusing_damage():
             edit = _Edit(package, self.tab, RowMap(self.records, kept))
             if not kept.all():
                 edit.follow_deletion()
+                edit.forget(partial(self._texts, kept), partial(self._texts, ~kept))
             edit.unmerge(None if not kept.all() or column is None else column.position + 1)
             if column is not None and cells:
                 edit.relabel(self.records, column, cells)
@@ -139,9 +147,11 @@ class _Edit:
             for title, tab in zip(titles, package.tabs, strict=True)
             if tab.has_cells
         }
-        formulas = Formulas(
-            sheets, deletion, self._names(), self._tables(), package.is_from_a_script
+        tables = self._tables()
+        remnants.refuse_copies(
+            package, self._tab, [x for x in tables if tables[x] != deletion.title]
         )
+        formulas = Formulas(sheets, deletion, self._names(), tables)
         changes, self._must_calculate = formulas.changes(), formulas.any_stale
         self._changes.update(changes[deletion.title])
         features.follow_in_book(package, deletion)
@@ -159,6 +169,18 @@ class _Edit:
                 )
                 if (after := sheet.to_bytes(rows)) != before:
                     package.write(tab.part, after)
+
+    def forget(self, kept: Callable[[], set[str]], gone: Callable[[], set[str]]) -> None:
+        """Remove what is left of the deleted records, given what fetches the texts of each side."""
+        package, tab = self._package, self._tab
+        if elements(self._sheet.shell, "filterColumn"):
+            remnants.forget_in_filters(self._sheet.shell, kept(), gone())
+        for part in package.related(tab.part, "table", "namedSheetView"):
+            with package.editing(part) as document:
+                if elements(document, "filterColumn"):
+                    remnants.forget_in_filters(document, kept(), gone())
+        remnants.forget_authors(package, tab)
+        remnants.forget_pictures(package, tab)
 
     def unmerge(self, only_column: int | None) -> None:
         """Give each record a cell of its own where it shared one with other rows."""

@@ -73,16 +73,12 @@ def follow_in_parts(package: Package, tab: Tab, deletion: Deletion) -> None:
 
 
 def follow_in_book(package: Package, deletion: Deletion) -> None:
-    """Move the defined names, such as print areas, and the sources of pivot tables."""
+    """Move the defined names, such as print areas."""
     if any(part.startswith("_xmlsignatures/") for part in package.parts):
         raise cannot_carry("The workbook has a digital signature")
     with package.editing(package.book) as book:
         for name in elements(book, "definedName"):
             _follow_name(name, deletion)
-    for part in package.related(package.book, "pivotCacheDefinition"):
-        with package.editing(part) as cache:
-            for source in elements(cache, "worksheetSource", "rangeSet"):
-                _follow_pivot_source(source, cache, deletion)
 
 
 def follow_in_other_tables(package: Package, tab: Tab, deletion: Deletion) -> None:
@@ -206,16 +202,3 @@ def _follow_name(name: Element, deletion: Deletion) -> None:
         pieces = re.findall(r"(?:'[^']*'|[^,'])+", after)
         after = ",".join(each for each in pieces if references.LOST not in each) or after
     set_text(name, after)
-
-
-def _follow_pivot_source(source: Element, cache: Document, deletion: Deletion) -> None:
-    if relation_id(source):  # It is in another workbook.
-        return
-    if source.hasAttribute("ref"):
-        if source.getAttribute("sheet").casefold() != deletion.title:
-            return
-        moved = deletion.rows.moved(Area(source.getAttribute("ref")))
-        if moved is None:
-            raise cannot_carry("A pivot table sums up only some of the records")
-        source.setAttribute("ref", moved.text)
-    children(cache)[0].setAttribute("refreshOnLoad", "1")

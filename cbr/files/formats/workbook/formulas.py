@@ -2,7 +2,7 @@
 
 A record must keep its values. So a formula in a record stays only if no other record can change
 its result, and otherwise becomes that result. A formula anywhere else follows the records, as in
-Excel; if all that it named is deleted, it too becomes its last result.
+Excel. Its last result goes if it may tell of a deleted record.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from openpyxl.formula.tokenizer import TokenizerError
 from openpyxl.formula.translate import Translator, TranslatorError
 
 from cbr.files.formats.workbook import references
-from cbr.files.formats.workbook.references import Area, Deletion, cannot_carry, loses_a_reference
+from cbr.files.formats.workbook.references import Area, Deletion, cannot_carry
 from cbr.files.formats.workbook.sheet import Cell, Formula, Sheet, address
 
 Changes = dict[int, dict[int, Cell]]  # New cells, by row and column.
@@ -42,10 +42,9 @@ class Formulas:
         deletion: Deletion,
         names: Mapping[str, list[str]],
         tables: Mapping[str, str],
-        zero_is_no_result: bool,
     ) -> None:
         self._sheets, self._deletion = sheets, deletion
-        self._names, self._tables, self._zero_is_no_result = names, tables, zero_is_no_result
+        self._names, self._tables = names, tables
         self._placed = [
             _Placed(home, *each) for home, sheet in sheets.items() for each in unshared(home, sheet)
         ]
@@ -84,12 +83,6 @@ class Formulas:
             if is_what_if_table or self._deletion.rows.overlaps(filled):
                 raise cannot_carry(f"The formula in {place} fills a range")
         moved = self._deletion.followed(text, each.home)
-        if loses_a_reference(text, moved) or self._uses_a_lost_name(text):
-            if each.cell.result is None or (self._zero_is_no_result and each.cell.result == b"0"):
-                raise cannot_carry(
-                    f"The formula in {place} was never calculated, and names single records"
-                )
-            return sheet.as_value(each.cell)
         if is_ours and "ref" in attributes:
             attributes["ref"] = (self._deletion.rows.moved(filled) or filled).text
         is_stale = not self._in_record(each) and self._depends_on_others(text, each.home)
@@ -126,7 +119,9 @@ class Formulas:
             is_to_records = self._deletion.concerns(reference, home) and rows.overlaps(
                 reference.area
             )
-            if is_to_records and (top < bottom or record not in (None, top)):
+            if is_to_records and (
+                top < bottom or record not in (None, top) or rows.is_deleted(top)
+            ):
                 return True
             if self._meets_stale(reference.sheet or home, reference.area):
                 return True
@@ -146,13 +141,6 @@ class Formulas:
         top, bottom, left, right = self._stale[sheet]
         in_rows = area.rows[0] <= bottom and area.rows[1] >= top
         return in_rows and area.columns[0] <= right and area.columns[1] >= left
-
-    def _uses_a_lost_name(self, formula: str) -> bool:
-        words = references.names(formula)
-        definitions = (each for word in words for each in self._names.get(word, []))
-        return any(
-            loses_a_reference(each, self._deletion.followed(each, None)) for each in definitions
-        )
 
 
 def unshared(home: str, sheet: Sheet) -> Iterator[tuple[int, Cell, Formula]]:

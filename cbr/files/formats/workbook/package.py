@@ -50,7 +50,7 @@ class Package:
             self._archive = zipfile.ZipFile(io.BytesIO(content))
         # No part can unpack to more than it declares.
         check_bytes(sum(each.file_size for each in self._archive.infolist()))
-        self._changed: dict[str, bytes | None] = {}
+        self._changed: dict[str, bytes] = {}
         self.parts = set(self._archive.namelist())
 
     @cached_property
@@ -127,29 +127,31 @@ class Package:
         return [each for each in linked if each in self.parts]
 
     def unlink(self, part: str, ids: set[str]) -> None:
-        """Remove some links from a part."""
-        if ids and _links_of(part) in self.parts:
-            with self.editing(_links_of(part)) as links:
-                for link in elements(links, "Relationship"):
-                    if link.getAttribute("Id") in ids:
-                        remove(link)
+        """Remove some links from a part, and the parts to which no other link leads."""
+        gone = {each.part for each in self.relations(part) if each.id in ids}
+        if not gone:
+            return
+        with self.editing(_links_of(part)) as links:
+            for link in elements(links, "Relationship"):
+                if link.getAttribute("Id") in ids:
+                    remove(link)
+        gone -= {each.part for owner in ["", *self.parts] for each in self.relations(owner)}
+        self.parts -= gone
+        with self.editing("[Content_Types].xml") as types:
+            for override in elements(types, "Override"):
+                if override.getAttribute("PartName")[1:] in gone:
+                    remove(override)
 
     def discard(self, owner: str, kind: str) -> None:
         """Remove the parts of one kind that a part links to."""
-        gone = [each for each in self.relations(owner) if each.kind == kind]
-        self.unlink(owner, {each.id for each in gone})
-        self._changed |= dict.fromkeys(each.part for each in gone)
-        with self.editing("[Content_Types].xml") as types:
-            for override in elements(types, "Override"):
-                if override.getAttribute("PartName")[1:] in {each.part for each in gone}:
-                    remove(override)
+        self.unlink(owner, {each.id for each in self.relations(owner) if each.kind == kind})
 
     def to_bytes(self) -> bytes:
         """Return the archive with its changes."""
         stream = io.BytesIO()
         with zipfile.ZipFile(stream, "w") as archive:
             for part in dict.fromkeys(self._archive.namelist()):
-                if self._changed.get(part, b"") is not None:
+                if part in self.parts:
                     archive.writestr(zipfile.ZipInfo(part), self.read(part), zipfile.ZIP_DEFLATED)
         return stream.getvalue()
 

@@ -1,25 +1,31 @@
 """Reading the cases in a workbook."""
 
 import io
+import json
 import warnings
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import date, time, timedelta
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time, timedelta
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pyarrow.compute as pc
 from openpyxl.cell.read_only import EmptyCell, ReadOnlyCell
+from openpyxl.styles.numbers import is_datetime
+from openpyxl.utils.datetime import WINDOWS_EPOCH, to_excel
 
-from cbr.arrays import Ints
+from cbr.arrays import Ints, Mask
 from cbr.cases.cells.column import Column, where
 from cbr.errors import InputError, unknown
+from cbr.files import tables
 from cbr.files.formats.workbook.editing import Workbook
 from cbr.files.formats.workbook.package import Package, Tab, elements, refusing_damage
 from cbr.files.formats.workbook.references import Area
-from cbr.files.formats.workbook.sheet import MOST_ROWS, Extent, Sheet, address
+from cbr.files.formats.workbook.sheet import MOST_ROWS, Extent, Sheet, address, unescaped
 from cbr.files.grid import Grid, no_cases
 from cbr.files.inference.layout import find_table
 from cbr.files.rows import Row, Rows, batches_of, is_filled
@@ -29,6 +35,14 @@ from cbr.limits import check_bytes, check_file_size
 _Cell: TypeAlias = ReadOnlyCell | EmptyCell
 
 _ERROR = "?"  # A missing value under every option.
+_LONGEST_DURATION = 41  # In days, which is 984 hours. A later time of day has a date behind it.
+_FROM_TEXT: dict[type, Callable[[str], object]] = {
+    float: json.loads,
+    bool: "True".__eq__,
+    datetime: datetime.fromisoformat,
+    time: time.fromisoformat,
+    timedelta: lambda text: timedelta(seconds=float(text)),
+}
 
 
 def read_workbook(source: Source) -> Grid:
@@ -52,7 +66,9 @@ def read_workbook(source: Source) -> Grid:
         format="xlsx",
         columns=layout.columns,
         lines=records,
-        original=Workbook(source.content, tab, records, headings, cells.columns[-1]),
+        original=Workbook(
+            source.content, tab, records, headings, cells.columns[-1], layout.columns
+        ),
         unit="row {}",
         target=layout.target,
         may_be_local=True,
@@ -105,7 +121,9 @@ class _Cells:
         for merge in elements(sheet.shell, "mergeCell"):
             area = Area(merge.getAttribute("ref"))
             self._merges[area.rows[0]].append(area)
-        self._rows_of_numbers = [array("i") for _ in self.columns]
+        # For each column, the rows of its cells that are no text, by their type.
+        self._typed: list[dict[type, array[int]]] = [{} for _ in self.columns]
+        self._epoch = WINDOWS_EPOCH
         self._last_number: dict[int, ReadOnlyCell] = {}
 
     def rows(self) -> Iterator[Row]:
@@ -128,20 +146,25 @@ class _Cells:
             yield row
 
     def describe(self, column: Column, records: Ints) -> None:
-        """Give a column its place in the sheet, and say which of its cells are numbers."""
+        """Give a column its place in the sheet, and say what types its cells have."""
         at, texts = column.position, column.text()
         column.position = self.columns[at] - 1
-        numbers = np.isin(records, self._rows_of_numbers[at])
-        if numbers.any():
-            others = is_filled(texts) & ~numbers & ~where(pc.equal(texts, _ERROR))
-            column.plain = numbers if others.any() else True
+        typed = {kind: np.isin(records, rows) for kind, rows in self._typed[at].items()}
+        filled = is_filled(texts) & ~where(pc.equal(texts, _ERROR))
+        numbers = typed.get(float, False) | typed.get(timedelta, False)
+        if np.any(numbers):
+            column.plain = numbers if (filled & ~numbers).any() else True
             column.percent = "%" in (self._last_number[at].number_format or "")
+        for kind, rows in typed.items():
+            if rows.any() and not (filled & ~rows).any():
+                column.given = partial(_in_own_type, column, filled, _FROM_TEXT[kind])
 
     def _stored_rows(self) -> Iterator[list[_Cell]]:
         try:
             with warnings.catch_warnings(action="ignore"):
                 stream = io.BytesIO(self._content)
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            self._epoch = book.epoch
             sheet, previous = book[self._tab.title], None
             sheet.reset_dimensions()  # Some programs record the wrong size.
             last_row = self._extent.last_row or None
@@ -158,18 +181,30 @@ class _Cells:
         value = cell.value
         if cell.data_type == "e":
             return _ERROR
+        if value is None or isinstance(value, str):
+            return unescaped(value or "")
+        if isinstance(value, datetime) and is_datetime(cell.number_format) == "time":
+            days = to_excel(value, self._epoch)
+            if days < _LONGEST_DURATION:  # Past 24 hours, openpyxl takes it for a day in 1900.
+                return tables.as_clock(timedelta(seconds=round(86400 * days, 3)))
+        kind = float if type(value) is int else datetime if type(value) is date else type(value)
+        self._typed[at].setdefault(kind, array("i")).append(row)
+        if kind in (float, timedelta):
+            self._last_number[at] = cell
         if isinstance(value, date | time):
             return value.isoformat()
-        if isinstance(value, timedelta):
-            value = value.total_seconds()
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            self._rows_of_numbers[at].append(row)
-            self._last_number[at] = cell
-        return "" if value is None else str(value)
+        return str(value.total_seconds() if isinstance(value, timedelta) else value)
 
     @staticmethod
     def _every_column(sheet: Sheet) -> list[int]:
         return list(range(1, 1 + max(max(row.cells(), default=1) for row in sheet.rows())))
+
+
+def _in_own_type(
+    column: Column, filled: Mask, parse: Callable[[str], object], rows: Ints
+) -> pa.Array:
+    texts = column.text().take(pa.array(rows, mask=~filled[rows])).to_pylist()
+    return tables.array_of([text and parse(text) for text in texts])
 
 
 def _check_calculated(sheet: Sheet, records: Ints, is_from_a_script: bool) -> None:

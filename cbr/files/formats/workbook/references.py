@@ -21,7 +21,8 @@ _TOKEN = re.compile(
     r'"(?:[^"]|"")*"|#[A-Z/0]+[!?]?'
     rf"|(?:(?P<sheet>{_QUOTED_SHEET}|(?:\[\d+\])?[\w.]+(?::[\w.]+)?)!)?(?P<area>{_AREA})(?![\w(.\[!])"
     r"|(?P<table>[\w.]*)\[(?P<part>(?:'.|[^\[\]']|\[(?:'.|[^\]'])*+\])*+)\]"
-    rf"|(?:{_QUOTED_SHEET}|[\w.]+)!|(?P<function>[\w.]+)\(|(?P<name>[\w.\\]+)"
+    rf"|(?:{_QUOTED_SHEET}|[\w.]+)!|(?P<function>[\w.]+)\(|(?P<name>[\w.\\]+)",
+    re.IGNORECASE,
 )
 
 
@@ -40,7 +41,7 @@ class Area:
     @cached_property
     def columns(self) -> tuple[int, int]:
         """The first and the last, from 1."""
-        letters = re.findall("[A-Z]+", self.text)
+        letters = re.findall("[A-Z]+", self.text.upper())
         columns = [column_index_from_string(each) for each in letters] or [1, MOST_COLUMNS]
         return min(columns), max(columns)
 

@@ -166,7 +166,7 @@ class Sheet:
         if not isinstance(value, str):
             return Cell(column, {}, self._tag(b"v", content=repr(value).encode()))
         check_text(value)
-        return self._text_cell(column, {}, _escaped(value))
+        return self._text_cell(column, {}, _escaped(escaped(value)))
 
     def as_value(self, cell: Cell) -> Cell:
         """Return a cell with its formula's result in place of the formula."""
@@ -183,8 +183,8 @@ class Sheet:
         attributes = {name: each for name, each in cell.attributes.items() if name in ("s", "cm")}
         return Cell(cell.column, attributes, stored)
 
-    def _text_cell(self, column: int, attributes: dict[str, str], escaped: bytes) -> Cell:
-        text = self._tag(b"t", {"xml:space": "preserve"}, escaped)
+    def _text_cell(self, column: int, attributes: dict[str, str], content: bytes) -> Cell:
+        text = self._tag(b"t", {"xml:space": "preserve"}, content)
         return Cell(column, attributes | {"t": "inlineStr"}, self._tag(b"is", content=text))
 
     def _row_bytes(self, row: SheetRow) -> bytes:
@@ -206,6 +206,16 @@ class Sheet:
 def address(row: int, column: int) -> str:
     """Return a cell's address, such as B6."""
     return f"{get_column_letter(column)}{row}"
+
+
+def escaped(text: str) -> str:
+    """Return text as Excel stores it, with _x000D_ for a carriage return."""
+    return re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", text).replace("\r", "_x000D_")
+
+
+def unescaped(text: str) -> str:
+    """Undo Excel's escapes, which are those of control characters and of the escapes' own _."""
+    return re.sub("_x00([01][0-9A-Fa-f]|5F)_", lambda match: chr(int(match[1], 16)), text)
 
 
 def check_text(text: str) -> None:

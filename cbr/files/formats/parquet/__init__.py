@@ -1,0 +1,1 @@
+"""Parquet, read and written a batch at a time, so that only the vectors are held whole."""
