@@ -10,11 +10,11 @@ from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError, unknown, whole_number
 from complexity.registry import (
     DEFAULTS,
+    MEASURES,
     Measure,
     MeasureError,
     measure_named,
     measures_for,
-    plugin_failures,
 )
 from complexity.subject import Subject, Undefined
 
@@ -65,7 +65,7 @@ def describe(
     columns = ["measure", "value", "name", "task", "harder", "note", "range"]
     table = pd.DataFrame(rows, columns=columns).set_index("measure")
     table.attrs["metric"] = cases.metric
-    table.attrs["warnings"] = list(plugin_failures().values())
+    table.attrs["warnings"] = list(MEASURES.failures.values())
     return table
 
 

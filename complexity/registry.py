@@ -1,19 +1,18 @@
 """Measures by task and key. The two tasks use some of the same keys for different things."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from cbr.cases.casebase import CaseBase
 from cbr.cases.targets import CLASSIFICATION, REGRESSION, TASKS
 from cbr.errors import InputError, unknown
-from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
+from cbr.runtime.plugins import Registry
 from complexity.subject import Subject
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-ENTRY_POINT_GROUP = "metacbr.measures"
 HIGHER, LOWER, NEITHER = "higher", "lower", "neither"
 DEFAULTS = {
     CLASSIFICATION: (
@@ -42,9 +41,6 @@ class MeasureError(InputError):
     """A plug-in's measure raised an exception, or returned no number."""
 
 
-_measures: dict[str, dict[str, Measure]] = {task: {} for task in TASKS}
-
-
 def measure(
     key: str,
     name: str,
@@ -57,9 +53,11 @@ def measure(
 
     def register(function: _Function) -> _Function:
         for task in tasks:
-            if key in _measures[task]:
+            if (task, key) in MEASURES.entries:
                 raise _taken(key, task)
-            _measures[task][key] = Measure(key, name, task, range, harder, function, convention)
+            MEASURES.entries[task, key] = Measure(
+                key, name, task, range, harder, function, convention
+            )
         return function
 
     return register
@@ -79,18 +77,18 @@ def register_measure(
     ``harder`` says which values mean a harder problem: "higher", "lower" or "neither". A new
     definition of the same function replaces the old, so a notebook's cell can be run again.
     """
+    register = partial(register_measure, key, name=name, task=task, harder=harder, range=range)
     if function is None:
-        return lambda f: register_measure(key, f, name=name, task=task, harder=harder, range=range)
+        return register
     if task not in TASKS:
         raise unknown("task", task, TASKS)
     if harder not in (HIGHER, LOWER, NEITHER):
         raise unknown("direction", harder, (HIGHER, LOWER, NEITHER))
     if not (isinstance(key, str) and callable(function)):
         raise InputError("Give the measure's key, and then a function of a CaseBase.")
-    old = _measures[task].get(key)
-    if key == "all" or (old is not None and not is_redefinition(old.plug_in, function)):
+    if key == "all" or not MEASURES.is_free((task, key), function):
         raise _taken(key, task)
-    _measures[task][key] = Measure(
+    entry = Measure(
         key=key,
         name=name or key,
         task=task,
@@ -99,6 +97,7 @@ def register_measure(
         function=partial(_of_subject, key, function),
         plug_in=function,
     )
+    MEASURES.add((task, key), entry, partial(register, function))
     return function
 
 
@@ -115,18 +114,15 @@ def _of_subject(key: str, function: Callable[[CaseBase], float], subject: Subjec
         ) from error
 
 
-@cache
-def plugin_failures() -> dict[str, str]:
-    """Load the installed measures, once, and return a message for each that failed."""
-    return load_entry_points(ENTRY_POINT_GROUP, _register_installed)
-
-
 def _register_installed(key: str, function: Callable[[CaseBase], float]) -> None:
     if not callable(function):
         raise InputError("A measure must be a function of a CaseBase.")
     # Its module may have registered it already, to give it a task or a name.
-    if not any(key in known and known[key].plug_in is function for known in _measures.values()):
+    if not any(call.args == (key, function) for call in MEASURES.calls.values()):
         register_measure(key, function)
+
+
+MEASURES = Registry[tuple[str, str], Measure]("metacbr.measures", _register_installed)
 
 
 def plug_in_measures(task: str) -> dict[str, Callable[[CaseBase], float]]:
@@ -139,8 +135,8 @@ def measures_for(task: str) -> dict[str, Measure]:
     """Return the task's measures: the default ones in their order, then the rest."""
     if task not in TASKS:
         raise unknown("task", task, TASKS)
-    plugin_failures()
-    return {key: _measures[task][key] for key in (*DEFAULTS[task], *_measures[task])}
+    known = {each.key: each for each in MEASURES.everything().values() if each.task == task}
+    return {key: known[key] for key in (*DEFAULTS[task], *known)}
 
 
 def measure_named(key: str, task: str) -> Measure:
@@ -148,25 +144,9 @@ def measure_named(key: str, task: str) -> Measure:
     known = measures_for(task)
     if key in known:
         return known[key]
-    if key in plugin_failures():
-        raise MeasureError(plugin_failures()[key])
+    if key in MEASURES.failures:
+        raise MeasureError(MEASURES.failures[key])
     for each in known.values():
         if each.key.lower().replace("'", "p") == str(key).lower().replace("'", "p"):
             return each
     raise unknown(f"{task} measure", key, known)
-
-
-def _plug_ins() -> Iterator[Registration]:
-    for task in TASKS:
-        for key in plug_in_measures(task):
-            each = _measures[task][key]
-            yield Registration(name=key, code=each.plug_in, repeat=partial(_adopt, each))
-
-
-def _adopt(sent: Measure) -> None:
-    """Take a plug-in from the process that sent a job, in place of any that is here."""
-    plugin_failures()
-    _measures[sent.task][sent.key] = sent
-
-
-send_to_workers(_plug_ins)

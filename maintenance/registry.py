@@ -2,15 +2,15 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import pandas as pd
 from sklearn.base import clone
 
 from cbr.errors import unknown
-from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
+from cbr.runtime.plugins import Registry
 from maintenance.editor import Editor, EditorError, name_class
 from maintenance.editors import (
     competence,
@@ -30,11 +30,8 @@ from maintenance.editors.limits import Limited
 from maintenance.ontology import editor_operator
 from maintenance.specs import NAME, RULES
 
-ENTRY_POINT_GROUP = "metacbr.editors"
-
 _Class = TypeVar("_Class", bound=type[Editor])
 _ALIASES = {"renn": "renn_batch"}
-_editors: dict[str, type[Editor]] = {}
 
 
 @overload
@@ -52,7 +49,7 @@ def register_editor(name: str, editor: Any = None) -> Any:
         raise EditorError(f"{name!r} cannot name an editor. Use letters, digits, '_' and '-'.")
     if not (inspect.isclass(editor) and issubclass(editor, Editor)):
         raise EditorError(f"The editor {name!r} must be a subclass of metacbr.Editor: {editor!r}.")
-    if name in (*RULES, *_ALIASES) or not is_redefinition(_editors.get(name, editor), editor):
+    if name in (*RULES, *_ALIASES) or not EDITORS.is_free(name, editor):
         raise EditorError(f"The name {name!r} is taken. Register the editor under another.")
     editor_operator(name, editor)
     try:
@@ -63,25 +60,16 @@ def register_editor(name: str, editor: Any = None) -> Any:
             f"unchanged under its own name: {error}"
         ) from error
     name_class(editor, name)
-    _editors[name] = editor
+    EDITORS.add(name, editor, partial(register_editor, name, editor))
     return editor
 
 
-@cache
-def plugin_failures() -> dict[str, str]:
-    """Load the installed plug-ins, once, and return a message for each that failed."""
-    return load_entry_points(ENTRY_POINT_GROUP, register_editor)
-
-
-def editor_classes() -> dict[str, type[Editor]]:
-    """Return every editor that works, by name."""
-    plugin_failures()
-    return dict(_editors)
+EDITORS = Registry[str, type[Editor]]("metacbr.editors", register_editor)
 
 
 def default_editors() -> dict[str, type[Editor]]:
     """Return the editors that may run without being named: all but our slow ones."""
-    return {name: each for name, each in editor_classes().items() if not _is_slow(name, each)}
+    return {name: each for name, each in EDITORS.everything().items() if not _is_slow(name, each)}
 
 
 def _is_slow(name: str, editor: type[Editor]) -> bool:
@@ -103,7 +91,7 @@ def list_editors() -> pd.DataFrame:
             "only_1nn": bool(editor.only_1nn),
             "tasks": list(editor.tasks),
         }
-        for name, editor in editor_classes().items()
+        for name, editor in EDITORS.everything().items()
     ]
     return pd.DataFrame(rows).set_index("name")
 
@@ -111,24 +99,11 @@ def list_editors() -> pd.DataFrame:
 def class_named(name: str) -> type[Editor]:
     """Return the class of a registered editor, loading the plug-ins if it is not yet known."""
     name = _ALIASES.get(name, name)
-    if name not in _editors and name in plugin_failures():
-        raise EditorError(plugin_failures()[name])
-    if name not in _editors:
-        raise unknown("editor", name, _editors)
-    return _editors[name]
-
-
-def _plug_ins() -> Iterator[Registration]:
-    for name, editor in editor_classes().items():
-        if name not in BUILT_IN:
-            yield Registration(name=name, code=editor, repeat=partial(_adopt, name, editor))
-
-
-def _adopt(name: str, editor: type[Editor]) -> None:
-    """Take a plug-in from the process that sent a job, in place of any that is here."""
-    plugin_failures()
-    name_class(editor, name)
-    _editors[name] = editor
+    if name not in EDITORS.entries and name in EDITORS.failures:
+        raise EditorError(EDITORS.failures[name])
+    if name not in EDITORS.entries:
+        raise unknown("editor", name, EDITORS.entries)
+    return EDITORS.entries[name]
 
 
 for _name, _editor in {
@@ -167,5 +142,5 @@ for _name, _editor in {
 }.items():
     register_editor(_name, _editor)
 
-BUILT_IN = tuple(_editors)
-send_to_workers(_plug_ins)
+BUILT_IN = tuple(EDITORS.entries)
+EDITORS.calls.clear()  # Ours are no plug-ins, and every process has them.

@@ -6,7 +6,7 @@ from studies import output as io
 from studies.exponents import time_editors, time_models
 
 from cbr.cases.targets import CLASSIFICATION
-from maintenance.registry import default_editors, editor_classes
+from maintenance.registry import EDITORS, default_editors
 from metacase.candidates import catalogue
 
 # Smaller case bases are searched in other ways, which would bend the fit.
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["editors", "models"])
     parser.add_argument("--out", default="results/exponents", help="folder for the results")
     options = parser.parse_args()
-    slow = sorted(editor_classes().keys() - default_editors().keys())
+    slow = sorted(EDITORS.everything().keys() - default_editors().keys())
     output, names = io.Output(options.out), options.names or [*catalogue(CLASSIFICATION, 1), *slow]
     if options.only != "models":
         rows = {name: options.rows or (_FEW_ROWS if name in slow else _ROWS) for name in names}

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 
-import complexity.registry
 from maintenance import registry
 from metacbr.cli import main
 
@@ -29,10 +28,10 @@ def shared_data():
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    """Forget the editors and measures that a test registers."""
-    measures = {task: dict(each) for task, each in complexity.registry._measures.items()}
-    monkeypatch.setattr(complexity.registry, "_measures", measures)
-    monkeypatch.setattr(registry, "_editors", dict(registry._editors))
+    """Forget the plug-ins that a test registers."""
+    for each in (EDITORS, MEASURES, LEARNERS):
+        monkeypatch.setattr(each, "entries", dict(each.entries))
+        monkeypatch.setattr(each, "calls", dict(each.calls))
 
 
 @pytest.fixture

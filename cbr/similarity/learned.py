@@ -81,7 +81,7 @@ class Similarity:
         if not cases.measures_values:
             return False
         if self.learner not in registry.BUILT_IN:
-            return self.learner in registry.plug_ins()
+            return self.learner in registry.LEARNERS.everything()
         width = len(cases.table.names)
         is_wide = width >= _LEAST_WIDTH_OF_VECTORS and _choices_that_matter(cases) == ["scaling"]
         if self.norm == COSINE:

@@ -1,15 +1,15 @@
 """Users' own similarity learners, which tuning tries beside ours."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
-from cbr.runtime.plugins import Registration, is_redefinition, load_entry_points, send_to_workers
+from cbr.runtime.plugins import Registry
 from cbr.search import kernels
 from cbr.similarity.attributes import unweighted
 from cbr.similarity.encodings import Fill, Projection
@@ -17,11 +17,8 @@ from cbr.similarity.fitted import FittedMetric, column_rule
 from cbr.similarity.metrics import as_weights
 
 EQUAL, FOREST, NCA, PROJECTION = BUILT_IN = ("equal", "forest", "nca", "projection")
-ENTRY_POINTS = "metacbr.similarities"
 
 Learner = Callable[[CaseBase], Any]
-
-_learners: dict[str, Learner] = {}
 
 
 class SimilarityError(InputError):
@@ -39,28 +36,19 @@ def register_similarity(name: str, learner: Learner | None = None) -> Any:
         return partial(register_similarity, name)
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_][\w-]*", name) and callable(learner)):
         raise InputError("Give the similarity a plain name, and then a function of a CaseBase.")
-    if name in BUILT_IN or not is_redefinition(_learners.get(name, learner), learner):
+    if name in BUILT_IN or not LEARNERS.is_free(name, learner):
         raise InputError(f"The similarity {name!r} exists. Choose another name.")
-    _learners[name] = learner
+    LEARNERS.add(name, learner, partial(register_similarity, name, learner))
     return learner
 
 
-def plug_ins() -> Mapping[str, Learner]:
-    """Return the registered and the installed learners."""
-    plug_in_failures()
-    return _learners
-
-
-@cache
-def plug_in_failures() -> dict[str, str]:
-    """Load the installed learners, and return a message for each that could not be."""
-    return load_entry_points(ENTRY_POINTS, register_similarity)
+LEARNERS = Registry[str, Learner]("metacbr.similarities", register_similarity)
 
 
 def metric_by(name: str, cases: CaseBase) -> FittedMetric:
     """Return the metric that a user's learner makes of some cases."""
     try:
-        learned = plug_ins()[name](cases)
+        learned = LEARNERS.everything()[name](cases)
         if np.ndim(learned) == 2:
             return _projecting(np.array(learned, dtype=np.float64), cases)
         plain = unweighted(cases, "range", "euclidean", "overlap", "far")
@@ -80,12 +68,3 @@ def _projecting(matrix: np.ndarray, cases: CaseBase) -> FittedMetric:
     rule = column_rule(matrix.shape[1])
     encodings = Fill(centre), Projection(centre, matrix)  # A query may lack a value.
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, encodings)
-
-
-def _registrations() -> Iterator[Registration]:
-    for name, learner in _learners.items():
-        repeat = partial(register_similarity, name, learner)
-        yield Registration(name=name, code=learner, repeat=repeat)
-
-
-send_to_workers(_registrations)

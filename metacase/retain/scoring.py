@@ -17,7 +17,7 @@ from cbr.evaluation.splits import training_and_held_out
 from cbr.runtime.plugins import code_digest, our_digest
 from cbr.runtime.runner import Workers, run_each
 from cbr.runtime.storage import FilePath
-from cbr.similarity.registry import plug_ins as plug_in_learners
+from cbr.similarity.registry import LEARNERS as plug_in_learners
 from complexity import describe, plug_in_measures
 from maintenance.editor import Editor, is_built_in, parts_of
 from maintenance.usable import check_usable

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cbr.cases.casebase import CaseBase
-from maintenance.registry import plugin_failures
+from maintenance.registry import EDITORS
 from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import Recommendation
@@ -19,7 +19,7 @@ def recommend(cases: CaseBase, options: Options) -> Recommendation:
     expected = (effort(each) * expected_seconds(each.build(), cases) for each in advice.candidates)
     seconds = [float(f"{each:.1g}") for each in expected]
     ranking = recommendation.ranking.assign(seconds=seconds)
-    warnings = [*recommendation.warnings, *plugin_failures().values()]
+    warnings = [*recommendation.warnings, *EDITORS.failures.values()]
     if untried := list(ranking["editor"][ranking["score"].isna()]):
         warnings.append(
             f"The meta-case base has no outcomes for {', '.join(untried)}. `maintain` tries such "

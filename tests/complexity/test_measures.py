@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 import metacbr
 from cbr.search import space
-from complexity import linear, registry
+from complexity import linear
 from complexity.regression import cases_left
 from tests import plain
 
@@ -132,10 +132,7 @@ def test_the_profile_averages_to_c1():
     assert metacbr.complexity_profile(metacbr.CaseBase(X, y)).mean() == values(X, y, "C1").item()
 
 
-def test_a_registered_measure(monkeypatch):
-    monkeypatch.setitem(
-        registry._measures, "classification", {**registry._measures["classification"]}
-    )
+def test_a_registered_measure():
     metacbr.register_measure("size", len, name="Cases", harder="lower")
     assert values(*plain.awkward("mixed", 50), "size").item() == 50
     with pytest.raises(metacbr.InputError, match="exists"):

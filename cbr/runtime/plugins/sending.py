@@ -1,7 +1,7 @@
 """Taking plug-ins to worker processes, which never ran the cell or script that registered them."""
 
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -9,35 +9,16 @@ from typing import Generic, TypeVar
 
 from cbr.errors import InputError
 from cbr.runtime.plugins.digest import code_digest, pickled
+from cbr.runtime.plugins.registry import REGISTRIES, adopt
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Registration:
-    """A plug-in's class or function, and the call that puts it in another process's registry."""
-
-    name: str
-    code: object
-    repeat: Callable[[], object]
-
-
-_registries: list[Callable[[], Iterable[Registration]]] = []
-
-
-def send_to_workers(registrations: Callable[[], Iterable[Registration]]) -> None:
-    """Let ``with_plug_ins`` ask a registry what it holds."""
-    _registries.append(registrations)
-
-
-def _registered() -> list[Registration]:
-    return [each for registrations in _registries for each in registrations()]
-
-
 def registered_code() -> dict[str, str]:
     """Return a digest of each registered plug-in's code, by name."""
-    return {each.name: code_digest(each.code) for each in _registered()}
+    calls = (call for registry in REGISTRIES.values() for call in registry.calls.values())
+    return {call.args[0]: code_digest(call.args[1]) for call in calls}
 
 
 def with_plug_ins(
@@ -65,10 +46,12 @@ class _Travelling(Generic[_Item, _Result]):
     @cached_property
     def _packed(self) -> tuple[dict[str, list[bytes]], bytes]:
         plug_ins: dict[str, list[bytes]] = {}
-        for each in _registered():
-            versions = plug_ins.setdefault(each.name, [])
-            with suppress(Exception):  # It matters only if the job uses it, and is named then.
-                versions.append(pickled(each.repeat, [each.code]))
+        for group, registry in REGISTRIES.items():
+            for key, call in registry.calls.items():
+                name, code = call.args
+                versions = plug_ins.setdefault(name, [])
+                with suppress(Exception):  # It matters only if the job uses it, and is named then.
+                    versions.append(pickled(partial(adopt, group, key, call), [code]))
         return plug_ins, pickled(self.job, self.code)
 
 

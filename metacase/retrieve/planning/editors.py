@@ -13,7 +13,7 @@ from maintenance.composition import get_editor
 from maintenance.editor import SHARED_PARAMETERS, name_of
 from maintenance.editors.sampling import KeepAll
 from maintenance.ontology import MAINTENANCE, editor_operator
-from maintenance.registry import BUILT_IN, default_editors, editor_classes
+from maintenance.registry import BUILT_IN, EDITORS, default_editors
 from maintenance.specs import RULES, SEQUENCE, EditorSpec, parse
 from metacase.retrieve.planning.experience import Experience
 from metacase.retrieve.planning.miner import Method, best_plans
@@ -91,7 +91,7 @@ def workflow_of(editor: str | EditorSpec) -> Workflow:
     if spec.name in RULES or spec.settings.keys() & SHARED_PARAMETERS:
         raise InputError("A workflow is a sequence of editors that share k, metric and seed.")
     built = get_editor(spec.name, **spec.settings)
-    if spec.name in editor_classes().keys() - BUILT_IN:
+    if spec.name in EDITORS.everything().keys() - BUILT_IN:
         # A plug-in is one step, whatever it is made of: its parts may have no names.
         return (editor_operator(str(spec), type(built)),)
     steps = [step for step in steps_of(built) if not isinstance(step, KeepAll)]

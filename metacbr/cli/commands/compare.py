@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from maintenance.registry import plugin_failures
+    from maintenance.registry import EDITORS
     from metacbr.documents import NULLS, plain
 
     names = ("score", "splits", "max_rows", "k", "jobs", "scheduler")
@@ -57,7 +57,7 @@ def run(options: Namespace) -> Document:
             "failures": found.failures,
             "reused": found.reused,
             "output": options.output,
-            "warnings": [*found.warnings, *plugin_failures().values()],
+            "warnings": [*found.warnings, *EDITORS.failures.values()],
             "note": NULLS,
         }
     )

@@ -12,11 +12,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from maintenance.registry import plugin_failures
+    from maintenance.registry import EDITORS
     from metacbr.documents import plain
 
     editors = metacbr.list_editors().reset_index()
-    return plain({"editors": editors, "warnings": list(plugin_failures().values())})
+    return plain({"editors": editors, "warnings": list(EDITORS.failures.values())})
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:

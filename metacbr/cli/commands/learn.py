@@ -27,8 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs
-    from complexity.registry import plugin_failures as failed_measures
-    from maintenance.registry import plugin_failures as failed_editors
+    from complexity.registry import MEASURES
+    from maintenance.registry import EDITORS
 
     check_outputs([options.output], options.files, force=True)
     names = ("splits", "max_rows", "k", "scheduler", "refresh")
@@ -50,7 +50,7 @@ def run(options: Namespace) -> Document:
         "editors": learned.base.choices,
         "failures": learned.failures,
         "reused": learned.reused,
-        "warnings": [*learned.warnings, *failed_editors().values(), *failed_measures().values()],
+        "warnings": [*learned.warnings, *EDITORS.failures.values(), *MEASURES.failures.values()],
     }
 
 
