@@ -6,7 +6,7 @@ The papers' own formulas could not be confirmed, so each is our reading of the i
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.cases.targets import TASKS
+from cbr.solutions import TASKS
 from complexity.neighbours import PROFILE_DEPTH
 from complexity.registry import LOWER, measure
 from complexity.subject import Subject, Undefined, shared

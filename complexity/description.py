@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase, check_case_base
-from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError, unknown, whole_number
+from cbr.solutions import CLASSIFICATION
 from complexity.registry import (
     DEFAULTS,
     MEASURES,

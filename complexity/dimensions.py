@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cbr.cases.targets import TASKS
 from cbr.similarity.scaling import (
     centred,
 )
+from cbr.solutions import TASKS
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, shared
 

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION, TASKS
 from cbr.errors import InputError, unknown
 from cbr.runtime.plugins import Registry
+from cbr.solutions import CLASSIFICATION, REGRESSION, TASKS
 from complexity.subject import Subject
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -13,8 +13,8 @@ from sklearn.base import clone
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import TASKS
 from cbr.errors import Caution
+from cbr.solutions import TASKS
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
 

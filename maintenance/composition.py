@@ -11,8 +11,8 @@ from sklearn.base import clone
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import TASKS
 from cbr.errors import InputError, unknown, whole_number
+from cbr.solutions import TASKS
 from maintenance.chains import Chain
 from maintenance.editor import (
     SHARED_PARAMETERS,

@@ -15,11 +15,11 @@ from sklearn.utils import Tags
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.cases.containers import Rows, take_rows
-from cbr.cases.targets import CLASSIFICATION, TASKS, task_for
 from cbr.errors import Caution, InputError, whole_number
 from cbr.reasoners.reasoning import USUAL_K
 from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.user_metric import kept_matrix
+from cbr.solutions import CLASSIFICATION, TASKS, task_for
 from maintenance.context import Context
 from maintenance.guards import Guards
 

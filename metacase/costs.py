@@ -15,10 +15,9 @@ from sklearn.base import BaseEstimator, clone
 
 from cbr.arrays import Array, Floats
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
 from cbr.runtime.progress import progress
-from cbr.solutions import kind_of
+from cbr.solutions import CLASSIFICATION, kind_of
 from complexity import describe, list_measures
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, edit, name_of, name_of_class, parts_of

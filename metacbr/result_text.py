@@ -36,12 +36,13 @@ def headline(result: Document) -> str:
 
 def assumptions(result: Document) -> str:
     """Return, in a sentence or two, the use that the figure after is for."""
+    from cbr.solutions import kind_of
+
     reasoner = result["reasoner"]
     if not reasoner["is_knn"]:
         return f"The figures are for {reasoner['description']}."
-    vote = "a majority vote" if reasoner["vote"] == "majority" else f"a vote by {reasoner['vote']}"
-    if result["options"]["task"] == "regression" and reasoner["vote"] == "majority":
-        vote = "their plain mean"
+    combination = kind_of(result["options"]["task"]).combination
+    vote = combination if reasoner["vote"] == "majority" else f"a vote by {reasoner['vote']}"
     voting = "k = 1" if reasoner["k"] == 1 else f"k = {reasoner['k']} and {vote}"
     rule = f"{voting}, under {reasoner['similarity']}"
     sentence = f"The figure is for {reasoner['description']}, with {rule}."

@@ -6,7 +6,7 @@ from studies import output as io
 from studies.accepting import run_accepting
 from studies.wrong_labels import HALVES, Design, from_vectors, half_of, run_wrong_labels
 
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 
 
 def main() -> None:

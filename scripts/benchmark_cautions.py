@@ -3,7 +3,7 @@
 from studies import output as io
 from studies.cautions import run_cautions
 
-from cbr.cases.targets import CLASSIFICATION, TASKS
+from cbr.solutions import CLASSIFICATION, TASKS
 
 
 def main() -> None:

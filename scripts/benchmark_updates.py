@@ -6,7 +6,7 @@ from studies import output as io
 from studies import updating
 from studies.wrong_labels import HALVES, half_of
 
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 
 
 def main() -> None:

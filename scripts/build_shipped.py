@@ -5,7 +5,7 @@ from pathlib import Path
 from studies import output as io
 from studies.shipped import build, embeddings_in
 
-from cbr.cases.targets import CLASSIFICATION, TASKS
+from cbr.solutions import CLASSIFICATION, TASKS
 from metacase.base.store import SHIPPED
 from metacase.retain import datasets
 

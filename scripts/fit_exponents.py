@@ -5,7 +5,7 @@ import argparse
 from studies import output as io
 from studies.exponents import time_editors, time_models
 
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 from maintenance.registry import EDITORS, default_editors
 from metacase.candidates import catalogue
 

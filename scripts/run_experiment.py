@@ -17,8 +17,8 @@ from studies.splits import SPLITS, bare_editors
 from studies.talk import run_talk
 from studies.tuning import run_tuning
 
-from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import InputError
+from cbr.solutions import CLASSIFICATION
 from metacase.base.store import resolve, resolve_for_tuning
 from metacase.candidates import TALK_EDITORS, catalogue
 from metacase.retain.learning import learn_from

@@ -5,7 +5,7 @@ from studies import output as io
 from studies.microarray import run_microarrays
 from studies.workflows import run_workflows
 
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 from metacase.retain.datasets import from_paths
 
 STUDIES = ("workflows", "microarrays")

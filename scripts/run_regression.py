@@ -6,7 +6,7 @@ from studies.numeric_maintenance import run_maintenance
 from studies.svr_study import Grid, run_svr
 from studies.synthetic import run_synthetic
 
-from cbr.cases.targets import REGRESSION
+from cbr.solutions import REGRESSION
 
 STUDIES = ("synthetic", "svr", "meta-regression", "maintenance")
 

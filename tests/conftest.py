@@ -6,7 +6,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 
+from cbr.similarity.registry import LEARNERS
+from complexity.registry import MEASURES
 from maintenance import registry
+from maintenance.registry import EDITORS
 from metacbr.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]

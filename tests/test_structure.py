@@ -80,7 +80,7 @@ def test_only_a_case_base_sets_its_fields():
         for module, tree in TREES.items()
         for node in ast.walk(tree)
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
-        if node.attr in fields and module != "cbr.cases.casebase"
+        if node.attr in fields and module not in ("cbr.cases.casebase", "cbr.solutions.base")
         if ast.unparse(node.value) not in ("self", "roles")  # Those of a file's columns.
     ]
     assert not setters

@@ -231,11 +231,6 @@ class CaseBase:
             space = self.fitted_metric.space(self.table.values).cached()
         return Neighbourhood(space, np.arange(len(self)), self.targets, self.tolerance)
 
-    @cached_property
-    def memo(self) -> dict[object, Any]:
-        """Where an editor may keep work that its next run on these same cases can reuse."""
-        return {}
-
     def neighbours(self, k: int) -> Ints:
         """Return the positions of each case's k nearest others, nearest first.
 
@@ -370,10 +365,6 @@ class CaseBase:
         remeasured._learner = learner or _built_in_metric
         return remeasured
 
-    def split(self, training: Ints, held_out: Ints) -> "Split":
-        """Return a case base fitted on ``training`` alone, and other cases to put to it."""
-        return Split(self.take(training), self.take(held_out))
-
     def retrieve(self, queries: Any, k: int) -> tuple[Ints, Floats]:
         """Return the positions of the k cases nearest to each new query, and their distances."""
         return self.retrieve_values(self.encode(queries), k)
@@ -430,7 +421,6 @@ class CaseBase:
         twin = copy.copy(self)
         for cached in (
             "neighbourhood",
-            "memo",
             "fitted_metric",
             "largest_distance",
             "_points",
@@ -458,6 +448,11 @@ class Split:
     base: CaseBase
     held_out: CaseBase
     encoded: Floats | None = None  # The held-out cases as queries, if they came from elsewhere.
+
+    @classmethod
+    def of(cls, cases: CaseBase, training: Ints, held_out: Ints) -> Self:
+        """Return a case base fitted on ``training`` alone, and other cases to put to it."""
+        return cls(cases.take(training), cases.take(held_out))
 
     @cached_property
     def queries(self) -> Floats:

@@ -1,6 +1,5 @@
 """The solutions of a case base: class labels, or numbers."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints
 from cbr.cases.frames import is_polars
-from cbr.errors import Caution, InputError
+from cbr.errors import InputError
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 TASKS = (CLASSIFICATION, REGRESSION)
@@ -50,25 +49,6 @@ def looks_continuous(numbers: Floats) -> bool:
     if np.any(numbers != np.round(numbers)):
         return distinct > min(10, max(2, len(numbers) // 2))
     return distinct > max(20, len(numbers) // 3)
-
-
-def task_for(y: Any) -> str:
-    """Return the task that some targets suggest, where there is no way to name one."""
-    labels = as_labels(y)
-    if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-        return CLASSIFICATION
-    numbers = labels[np.isfinite(labels)]
-    if not looks_continuous(numbers):
-        return CLASSIFICATION
-    each_recurs = pd.Series(numbers).duplicated(keep=False).all()
-    if each_recurs or np.all(numbers == np.round(numbers)):
-        warnings.warn(
-            "The targets are too varied to be classes, so they count as quantities. If they are "
-            "classes, give them as text or as a category.",
-            Caution,
-            stacklevel=3,
-        )
-    return REGRESSION
 
 
 def check_classes(labels: Array) -> None:

@@ -33,8 +33,8 @@ def canonical_order(cases: CaseBase, seed: int) -> Ints:
 
 
 def shuffled(cases: CaseBase, seed: int) -> CaseBase:
-    """Return the cases in their canonical order."""
-    return cases.shuffled(canonical_order(cases, seed))
+    """Return the cases in canonical order, marked so that no editor leans on that order."""
+    return cases.take(canonical_order(cases, seed)).replace(order_is_final=False)
 
 
 def _content(cases: CaseBase) -> tuple[Array, Array]:

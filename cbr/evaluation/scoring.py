@@ -13,7 +13,6 @@ from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, unknown
 from cbr.reasoners.reasoning import Reasoner
 from cbr.reasoners.saved import SavedReasoner
-from cbr.solutions import kind_of
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
 
@@ -71,11 +70,6 @@ class ErrorCosts:
 
 def _names(given: object, label: object) -> bool:
     return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)
-
-
-def weights_of(task: str, truth: Floats, importance: Floats | None = None) -> Floats:
-    """Return the weights for which ``100 - weights @ losses`` is the accuracy, or R squared."""
-    return kind_of(task)(truth).loss_weights(truth, importance)
 
 
 def accuracy(weights: Floats, case_losses: Floats) -> float:

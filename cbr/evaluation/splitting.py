@@ -177,7 +177,7 @@ def _independent(cases: CaseBase) -> int:
 
 
 def _split(cases: CaseBase, training: Mask, held_out: Mask) -> Split:
-    return cases.split(np.flatnonzero(training), np.flatnonzero(held_out)[:_MOST_HELD_BACK])
+    return Split.of(cases, np.flatnonzero(training), np.flatnonzero(held_out)[:_MOST_HELD_BACK])
 
 
 def _cuts(cases: CaseBase, shares: Floats) -> Floats:

@@ -12,13 +12,13 @@ from cbr.arrays import Array, Floats, Ints
 from cbr.cases import targets
 from cbr.cases.casebase import CaseBase
 from cbr.cases.stored_schema import schema_record_of_version_1
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners import records
 from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
 from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
+from cbr.solutions import CLASSIFICATION, REGRESSION
 
 _KIND, _VERSION = "saved reasoner", 2
 _TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
@@ -145,10 +145,12 @@ class KNNRegressor(RegressorMixin, KNN):
         return super().score(X, _truth(X, y), sample_weight)
 
 
-def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNNClassifier | KNNRegressor:
+_BY_TASK: dict[str, type[KNN]] = {CLASSIFICATION: KNNClassifier, REGRESSION: KNNRegressor}
+
+
+def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNN:
     """Return the fitted reasoner that holds these cases."""
-    kind = KNNRegressor if cases.task == REGRESSION else KNNClassifier
-    return kind(k, vote=vote).fit(cases)
+    return _BY_TASK[cases.task](k, vote=vote).fit(cases)
 
 
 def reasoner_bytes(reasoner: KNN) -> bytes:
@@ -159,7 +161,7 @@ def reasoner_bytes(reasoner: KNN) -> bytes:
     return archive_bytes(_KIND, _VERSION, rule | cases)
 
 
-def load_reasoner(path: FilePath) -> KNNClassifier | KNNRegressor:
+def load_reasoner(path: FilePath) -> KNN:
     """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
     with opened_archive(path, _KIND, _VERSION) as record:
         cases = records.cases_from(_upgraded(record))

@@ -10,12 +10,12 @@ from cbr.arrays import Array
 from cbr.cases.casebase import CaseBase
 from cbr.cases.stored_schema import SCALARS, schema_from, schema_record
 from cbr.cases.table import Table
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.runtime.archive import Record
 from cbr.search.kernels import MATRIX
 from cbr.similarity.encodings import CategoryVectors, Encoding
 from cbr.similarity.fitted import FittedMetric, Fixed
+from cbr.solutions import kind_of
 
 _ENCODINGS = {kind.__name__: kind for kind in get_args(Encoding)}
 
@@ -66,9 +66,8 @@ def cases_from(record: Record) -> CaseBase:
     if not (fits and metric.rule.shape == (4, encoded.shape[1]) and metric.form in range(MATRIX)):
         raise ValueError("the metric does not fit the cases")
     labels, ids = _array(record["labels"]), _array(record["ids"])
-    solutions = labels if record["task"] == REGRESSION else as_classes(labels)
     table, texts = Table(values, schema), record.get("texts")
-    cases = CaseBase(table, solutions, task=record["task"], ids=ids, texts=texts)
+    cases = CaseBase(table, kind_of(record["task"])(labels), ids=ids, texts=texts)
     return cases.measured_by(record["metric_name"], Fixed(metric))
 
 

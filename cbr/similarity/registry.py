@@ -68,3 +68,10 @@ def _projecting(matrix: np.ndarray, cases: CaseBase) -> FittedMetric:
     rule = column_rule(matrix.shape[1])
     encodings = Fill(centre), Projection(centre, matrix)  # A query may lack a value.
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, encodings)
+
+
+def plug_in_failures() -> dict[str, str]:
+    return LEARNERS.failures
+
+
+plug_ins = LEARNERS.everything

@@ -1,11 +1,18 @@
 """The solutions of a case base: one type, ``Solutions``, with a kind for each task."""
 
-from cbr.errors import unknown
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cbr.cases.targets import as_labels, looks_continuous
+from cbr.errors import Caution, unknown
 from cbr.solutions.base import Solutions
 from cbr.solutions.classes import Classes
 from cbr.solutions.numbers import Numbers
 
-__all__ = ["CLASSIFICATION", "REGRESSION", "TASKS", "Solutions", "kind_of"]
+__all__ = ["CLASSIFICATION", "REGRESSION", "TASKS", "Solutions", "kind_of", "task_for"]
 
 _KINDS: dict[str, type[Solutions]] = {kind.task: kind for kind in (Classes, Numbers)}
 CLASSIFICATION, REGRESSION = TASKS = Classes.task, Numbers.task
@@ -16,3 +23,22 @@ def kind_of(task: str) -> type[Solutions]:
     if task not in _KINDS:
         raise unknown("task", task, _KINDS)
     return _KINDS[task]
+
+
+def task_for(y: Any) -> str:
+    """Return the task that some targets suggest, where there is no way to name one."""
+    labels = as_labels(y)
+    if labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return CLASSIFICATION
+    numbers = labels[np.isfinite(labels)]
+    if not looks_continuous(numbers):
+        return CLASSIFICATION
+    each_recurs = pd.Series(numbers).duplicated(keep=False).all()
+    if each_recurs or np.all(numbers == np.round(numbers)):
+        warnings.warn(
+            "The targets are too varied to be classes, so they count as quantities. If they are "
+            "classes, give them as text or as a category.",
+            Caution,
+            stacklevel=3,
+        )
+    return REGRESSION

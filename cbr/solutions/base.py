@@ -28,6 +28,7 @@ class Solutions(ABC):
     task: ClassVar[str]
     noun: ClassVar[str]  # What a message calls one solution.
     score_name: ClassVar[str]  # What ``100 - loss_weights @ losses`` is called.
+    combination: ClassVar[str]  # Completes "with k = 3 and ...", if all count the same.
     if_all_alike: ClassVar[str]  # Completes "The target ...".
     has_classes: ClassVar[bool] = False  # Whether there can be figures and costs by class.
     is_averaged: ClassVar[bool] = False  # Whether neighbours' targets combine by their mean.

@@ -18,6 +18,7 @@ class Classes(Solutions):
     task = "classification"
     noun = "label"
     score_name = "accuracy"
+    combination = "a majority vote"
     if_all_alike = "has only one class"
     has_classes = True
 

@@ -20,6 +20,7 @@ class Numbers(Solutions):
     task = "regression"
     noun = "target"
     score_name = "R squared"
+    combination = "their plain mean"
     if_all_alike = "is constant"
     is_averaged = True
 

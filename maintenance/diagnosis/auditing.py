@@ -5,7 +5,6 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase, check_case_base
-from cbr.cases.targets import REGRESSION
 from cbr.checks.copies import default_within, identical, near_duplicates
 from cbr.errors import InputError, whole_number
 from cbr.evaluation.ordering import canonical_order
@@ -37,7 +36,7 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     seed = whole_number("random_state", random_state, 0)
     cases = cases.take(canonical_order(cases, seed))
     labels = as_objects(cases.labels)
-    if cases.task == REGRESSION:
+    if cases.solutions.is_averaged:
         (scores, suggested), cut_off = _outlying_targets(cases), 0.5
     else:
         scores, suspicions = label_doubts(cases, seed)

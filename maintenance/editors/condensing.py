@@ -4,8 +4,8 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.search import lists
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import BuiltIn, Voting
 from maintenance.editors import walks
 from maintenance.editors.shrinking import vote_rule

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import BuiltIn, EditorError
 
 MOST_CLASSES = 1000

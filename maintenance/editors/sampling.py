@@ -6,8 +6,8 @@ import numpy as np
 
 from cbr.arrays import Mask, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import whole_number
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import BuiltIn, Voting, edit, parameters
 from maintenance.editors import walks
 from maintenance.editors.noise import ENN

@@ -6,7 +6,7 @@ import numpy as np
 
 from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import parameters
 from maintenance.editors.limits import (
     MOST_CASES_FOR_A_MATRIX,

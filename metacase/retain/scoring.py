@@ -54,7 +54,7 @@ class Protocol:
         """Yield each seed, the cases that it draws, and their split."""
         for seed in range(self.seed, self.seed + self.splits):
             rows = shuffled_rows(len(cases), seed, self.max_rows)
-            yield seed, cases.take(rows), cases.split(*training_and_held_out(cases, rows, seed))
+            yield seed, cases.take(rows), Split.of(cases, *training_and_held_out(cases, rows, seed))
 
 
 @dataclass(frozen=True, kw_only=True)

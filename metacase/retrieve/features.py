@@ -7,12 +7,12 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.evaluation import scoring
 from cbr.evaluation.ordering import canonical_order, stratified_sample
 from cbr.search.competence import Competence
 from cbr.similarity.fitted import Fixed
 from cbr.similarity.metrics import heom
+from cbr.solutions import CLASSIFICATION, REGRESSION
 from complexity import DEFAULTS, describe, plug_in_measures
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.

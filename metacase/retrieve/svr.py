@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.cases.containers import Rows
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.runtime.storage import FilePath
+from cbr.solutions import REGRESSION
 from complexity import DEFAULTS
 from maintenance.specs import EditorSpec
 from maintenance.usable import check_usable

@@ -1,13 +1,13 @@
 """What a comparison's figures and its text call things."""
 
-from cbr.cases.targets import REGRESSION
+from cbr.solutions import kind_of
 
 _LONGEST_LABEL = 60
 
 
 def name_of_score(score: str, task: str) -> str:
     """Return a score in words."""
-    accuracy = "R squared" if task == REGRESSION else "accuracy"
+    accuracy = kind_of(task).score_name
     return {
         "harmonic": f"the harmonic mean of deletion and {accuracy}",
         "accuracy": accuracy,

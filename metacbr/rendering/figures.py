@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from complexity import complexity_profile
 from metacase.result import Result
 
@@ -24,7 +23,7 @@ _MOST_ATTRIBUTES, _MOST_IN_PROFILE = 24, 20_000
 def figures_of(result: Result) -> dict[str, Figure]:
     """Draw every plot of the report."""
     plots = {"frontier": _frontier, "recall": _recall, "profile": _profile, "map": _map}
-    if result.cases.task == REGRESSION:
+    if not result.cases.solutions.has_classes:
         del plots["recall"]
     if result.weights is not None:
         plots["weights"] = _weights
@@ -121,7 +120,7 @@ def _map(axes: Axes, result: Result) -> None:
     (x, y), staying = _projected(cases, shown).T, kept[shown]
     colours: Any = cases.targets[shown]
     look: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
-    if cases.task != REGRESSION:
+    if cases.solutions.has_classes:
         order = pd.Series(cases.class_sizes).nlargest(_MOST_CLASSES).index
         palette = dict(zip(order, [f"C{at}" for at in (0, 1, 2, 3, 4, 5, 6, 8, 9)], strict=False))
         colours = np.array([palette.get(code, "grey") for code in cases.codes[shown]])
@@ -136,7 +135,7 @@ def _map(axes: Axes, result: Result) -> None:
     dots = axes.scatter(
         x[staying], y[staying], s=size, c=colours[staying], edgecolors="black", lw=0.7, **look
     )
-    if cases.task == REGRESSION:
+    if cases.solutions.is_averaged:
         axes.figure.colorbar(dots, label="target")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)

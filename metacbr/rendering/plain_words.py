@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
+from cbr.solutions import CLASSIFICATION, REGRESSION
 from complexity import describe
 from metacase.result import Result
 from metacase.retrieve.features import sample_of

@@ -29,7 +29,7 @@ def trials_of(cases: CaseBase, seed: int, count: int) -> Iterator[tuple[str, str
     for size in _THIN if len(cases) >= _LEAST_FOR_THIN else ():
         for each in range(seed, seed + count):
             rows = shuffled_rows(len(cases), _OTHER_SEEDS + size + each, size + _TESTED)
-            yield f"{size} cases", "plain", cases.split(rows[:size], rows[size:])
+            yield f"{size} cases", "plain", Split.of(cases, rows[:size], rows[size:])
 
 
 def _on_dataset(

@@ -11,10 +11,10 @@ from numpy.random import Generator
 from cbr.arrays import Array, Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
-from cbr.cases.targets import REGRESSION
 from cbr.checks import GROUP, ID, LEAK, column_doubts
 from cbr.checks.copies import copies, default_within, identical, near_copies
 from cbr.runtime.runner import Workers
+from cbr.solutions import REGRESSION
 from metacase.retain.datasets import DataSet, shuffled_rows
 from studies.output import Output
 from studies.running import run_each

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.reasoners.classifier import KNNClassifier
 from cbr.runtime.runner import Workers
+from cbr.solutions import CLASSIFICATION
 from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
 from metacbr import maintain

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 from sklearn import base, ensemble, linear_model, svm
 
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.runtime.storage import write_atomically
+from cbr.solutions import CLASSIFICATION, REGRESSION
 from metacase.costs import CostModel, fit_cost, probe_seconds
 from studies.output import Output
 

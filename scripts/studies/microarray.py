@@ -15,9 +15,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from cbr.arrays import Floats
-from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation.ordering import stratified_folds
 from cbr.runtime.runner import Workers
+from cbr.solutions import CLASSIFICATION
 from maintenance.ontology import Ontology
 from maintenance.usable import check_usable
 from metacase.retain.datasets import DataSet, shuffled_rows

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import mask_of
-from cbr.cases.targets import REGRESSION
 from cbr.evaluation import scoring
 from cbr.reasoners.plain import PlainReasoner
 from cbr.runtime.runner import Workers
+from cbr.solutions import REGRESSION
 from metacase.base.store import shipped
 from metacase.retain.datasets import DataSet
 from studies.output import Output

@@ -9,9 +9,9 @@ import numpy as np
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase, Split
-from cbr.cases.targets import CLASSIFICATION
 from cbr.runtime.runner import Workers
 from cbr.similarity.learned import Similarity
+from cbr.solutions import CLASSIFICATION
 from metacase.base.metacases import MetaCase, MetaCaseBase, Outcome
 from metacase.base.migrations import Document
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, candidates_of, catalogue
@@ -72,7 +72,7 @@ def meta_cases(part: str, dataset: DataSet) -> Document:
     """Return one data set's meta-cases, for ``"editors"`` or for ``"tuning"``."""
     cases, made = dataset.load(), []
     for seed, training, held_out in draws(cases):
-        split = cases.split(training, held_out)
+        split = Split.of(cases, training, held_out)
         drawn = cases.take(np.append(training, held_out))
         about = meta_case_about(
             drawn, dataset=dataset.name, family=dataset.family, split=seed, k=PROTOCOL.k

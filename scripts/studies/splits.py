@@ -7,8 +7,8 @@ import numpy as np
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase, Split
-from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation import scoring
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import Editor
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import NO_EDITING, Candidate, candidates_of
@@ -25,7 +25,7 @@ def yardstick_splits(cases: CaseBase, seed: int, count: int = SPLITS) -> Iterato
     """Shuffle with some seeds in a row, cut to 1,000 cases, and hold out the last 40%."""
     for each in range(seed, seed + count):
         rows = shuffled_rows(len(cases), each, MOST_ROWS)
-        yield cases.split(*np.split(rows, [int(0.6 * len(rows))]))
+        yield Split.of(cases, *np.split(rows, [int(0.6 * len(rows))]))
 
 
 def without_its_family(meta: MetaCaseBase, dataset: DataSet) -> MetaCaseBase:

@@ -17,8 +17,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION
 from cbr.runtime.runner import Workers
+from cbr.solutions import REGRESSION
 from complexity import DEFAULTS, describe
 from metacase.retain.datasets import DataSet
 from studies.output import Output

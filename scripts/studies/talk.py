@@ -44,7 +44,7 @@ def _repetitions(editors: Mapping[str, Editor], protocol: Protocol, dataset: Dat
     for seed in range(protocol.seed, protocol.seed + protocol.splits):
         rows = shuffled_rows(len(cases), seed, protocol.max_rows)
         first, middle, last = np.split(rows, [int(0.6 * len(rows)), int(0.8 * len(rows))])
-        source, target = cases.split(first, middle), cases.split(last, middle)
+        source, target = Split.of(cases, first, middle), Split.of(cases, last, middle)
         made.append(
             {
                 "source": _described(editors, source, protocol.k, seed),

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.evaluation import scoring
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
+from cbr.solutions import CLASSIFICATION
 from maintenance.composition import get_editor
 from maintenance.editor import edit
 from maintenance.usable import check_usable

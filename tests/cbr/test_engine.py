@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cbr.cases.casebase import CaseBase
+from cbr.cases.casebase import CaseBase, Split
 from cbr.runtime.threads import limit_threads
 from cbr.search import space
 from cbr.search.products import ProductIndex
@@ -104,7 +104,7 @@ def test_spanning_tree(engine, kind):
 def test_held_out_cases_do_not_shape_the_metric(engine, kind, metric):
     X, y = plain.awkward(kind, 700)
     X.iloc[650:, 0] *= 40
-    split = CaseBase(X, y, metric).split(np.arange(600), np.arange(600, 700))
+    split = Split.of(CaseBase(X, y, metric), np.arange(600), np.arange(600, 700))
     D = plain.distances(X[:600], metric, X[600:])
     near = np.argsort(D, axis=1, kind="stable")[:, :3]
     predicted = split.base.classes[

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import metacbr
+from cbr.cases.casebase import Split
 from cbr.reasoners import classifier
 from cbr.reasoners.plain import PlainReasoner
 from tests import plain
@@ -73,7 +74,7 @@ def test_a_kept_file_may_have_one_case_of_each_numbered_class():
 def test_a_plain_reasoner_draws_lots_for_tied_votes_and_distances():
     stored = metacbr.CaseBase([[0], [2], [2], [4], [9]], list("abcaa"))
     both = metacbr.CaseBase([[0], [2], [2], [4], [9], [2.1], [2.1]], list("abcaabd"))
-    split, kept = both.split(np.arange(5), np.arange(5, 7)), np.ones(len(stored), dtype=bool)
+    split, kept = Split.of(both, np.arange(5), np.arange(5, 7)), np.ones(len(stored), dtype=bool)
     losses = [PlainReasoner(k=k).answers(split, kept).losses for k in (1, 3)]
     np.testing.assert_allclose(losses, [[1 / 2, 1], [2 / 3, 1]])
 

@@ -4,6 +4,7 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 import metacbr
 from cbr.arrays import mask_of
+from cbr.cases.casebase import Split
 from cbr.evaluation import scoring
 from cbr.reasoners.saved import SavedReasoner
 from maintenance.context import Context
@@ -92,7 +93,7 @@ def test_it_beats_random_samples_on_held_out_cases(layout, task):
     X, y = make_moons(1600, noise=0.3, random_state=0)
     if task == "regression":
         X, y = make_friedman1(1600, 5, noise=1, random_state=0)
-    split = metacbr.CaseBase(X, y, task=task).split(np.arange(800), np.arange(800, 1600))
+    split = Split.of(metacbr.CaseBase(X, y, task=task), np.arange(800), np.arange(800, 1600))
     samples = [mask_of(np.random.default_rng(n).permutation(800)[:40], 800) for n in range(10)]
     ours = metacbr.get_editor("compact", keep=40).select(split.base)
     assert scoring.losses(split, ours, 3).mean() < 0.9 * np.mean(
@@ -105,7 +106,7 @@ def test_it_finds_every_square_of_a_chessboard(layout, seed):
     squares = [(row, column) for row in range(4) for column in range(4)]
     X, square = make_blobs(1200, centers=squares, cluster_std=0.08, random_state=seed)
     colour = (square // 4 + square % 4) % 2
-    split = metacbr.CaseBase(X, colour).split(np.arange(600), np.arange(600, 1200))
+    split = Split.of(metacbr.CaseBase(X, colour), np.arange(600), np.arange(600, 1200))
     kept = metacbr.get_editor("compact").select(split.base)
     assert scoring.losses(split, kept, 3).mean() < 0.07
     assert kept.mean() < 0.2
@@ -147,6 +148,6 @@ def test_guards_hold_at_every_size(layout, name, size):
 def test_only_a_final_order_of_ties_is_built_on():
     X = np.array(list(np.ndindex(3, 3, 2, 3, 2)))
     cases = metacbr.CaseBase(X, X[:, 0] == X[:, 1], nominal=range(5))
-    shuffled = cases.shuffled(np.arange(len(cases)))
+    shuffled = cases.replace(order_is_final=False)
     assert Distances(cases, cases.neighbourhood).step_between_ties > 0
     assert Distances(shuffled, shuffled.neighbourhood).step_between_ties == 0

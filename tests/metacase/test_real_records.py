@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import make_blobs, make_classification, make_friedman1
 
 import metacbr
+from cbr.cases.casebase import Split
 from cbr.evaluation import splitting
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.ordering import shuffled
@@ -180,7 +181,7 @@ def test_a_costly_class_is_protected_and_its_recall_has_an_interval():
 def test_intervals_cover_the_truth_when_groups_err_together():
     random, groups, covered = np.random.default_rng(0), np.repeat(np.arange(12), 30), 0
     cases = metacbr.CaseBase(np.zeros((360, 1)), np.arange(360) % 2, groups=groups)
-    held_out = HeldOut.of([cases.split(np.arange(2), np.arange(360))], ErrorCosts())
+    held_out = HeldOut.of([Split.of(cases, np.arange(2), np.arange(360))], ErrorCosts())
     for _ in range(300):
         low, high = held_out.interval(1.0 * (random.random(360) < random.beta(1, 3, 12)[groups]))
         covered += low < 75 < high

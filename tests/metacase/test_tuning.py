@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import metacbr
-from cbr.similarity import registry
 from cbr.similarity.learned import Similarity
 from metacase.base.metacases import MetaCaseBase
 from metacase.retrieve.wrapper import NeighbourMean
@@ -15,11 +14,6 @@ X = pd.DataFrame(np.random.default_rng(0).random((2200, 14))).add_prefix("x")
 NUMBERS = np.sin(6 * X["x0"]) + 2 * X["x1"]  # The other twelve are noise.
 Y = (NUMBERS > 1).to_numpy()
 CASES = metacbr.CaseBase(X[:200], Y[:200])
-
-
-@pytest.fixture(autouse=True)
-def own_learners(monkeypatch):
-    monkeypatch.setattr(registry, "_learners", {})
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells.column import TEXT, VECTOR
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.cases.targets import REGRESSION
 from cbr.errors import InputError
 from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
@@ -19,6 +18,7 @@ from cbr.files.inference.identifiers import could_name_cases, is_id
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
+from cbr.solutions import kind_of
 
 _CELLS_AT_ONCE = 2**18
 
@@ -52,7 +52,7 @@ def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
     roles.target, roles.uses[aim] = aim, TARGET
     if not roles.parsed and not vectors:
         raise _no_attributes(grid, roles, prose)
-    if wishes.task == REGRESSION:
+    if kind_of(wishes.task).is_averaged:
         roles.parsed[aim] = reader.required_quantities(grid.columns[aim])
     else:
         roles.parsed[aim] = classes_in(grid, reader, aim, aim in forced)

@@ -12,12 +12,13 @@ from cbr.cases.attribute import Parsed, as_categories
 from cbr.cases.cells.column import NOMINAL, NUMERIC, VECTOR, Column, shown
 from cbr.cases.cells.numbers import is_number
 from cbr.cases.cells.spelling import Speller
-from cbr.cases.targets import REGRESSION, looks_continuous
+from cbr.cases.targets import looks_continuous
 from cbr.errors import InputError
 from cbr.files.grid import IGNORED, TARGET_NAMES, Grid
 from cbr.files.inference.columns import ColumnReader, without_categories
 from cbr.files.inference.embeddings import words_of_prose
 from cbr.files.inference.identifiers import is_id
+from cbr.solutions import kind_of
 
 _MORE_TARGET_NAMES = ("labels", "intent", "route", "category", "y")
 _FEW_CASES = 20  # So few may have long labels that hardly repeat.
@@ -43,7 +44,7 @@ def default_target(grid: Grid, task: str, taken: Collection[int | None], has_tex
             "It needs a column of labels and at least one attribute, but has fewer columns than "
             "that. If each line was read as one column, give --separator."
         )
-    if task != REGRESSION and grid.columns[free[-1]].kind == NUMERIC:
+    if kind_of(task).has_classes and grid.columns[free[-1]].kind == NUMERIC:
         for at in free:
             if grid.columns[at].kind == NOMINAL and grid.columns[at].name.lower() == "class":
                 return at

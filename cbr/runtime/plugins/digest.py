@@ -14,7 +14,7 @@ from types import ModuleType
 
 import cloudpickle
 
-from cbr.runtime.plugins.loading import defined_as
+from cbr.runtime.plugins.registry import defined_as
 
 _OUR_PACKAGES = ("cbr", "complexity", "maintenance", "metacase", "metacbr")
 

@@ -31,7 +31,7 @@ class Registry(Generic[_Key, _Entry]):
         REGISTRIES[group] = self
 
     def is_free(self, key: _Key, code: object) -> bool:
-        """Say whether a plug-in may have this key. It may replace itself, as when a cell is rerun."""
+        """Say whether a plug-in may have a key. It may replace itself, as when a cell is rerun."""
         if key in self.calls:
             return defined_as(self.calls[key].args[1]) == defined_as(code)
         return self.entries.get(key, code) is code

@@ -9,10 +9,12 @@ from cbr.cases.casebase import CaseBase
 from cbr.runtime.threads import approximate_kernel, kernel
 from cbr.search.kernels import empty_lists
 from cbr.search.neighbourhood import Neighbourhood
+from cbr.search.space import DENSE_CACHE, Space
 from cbr.similarity.fitted import FittedMetric
 from maintenance.editors.compact.margins import NO_FRIEND
 
 _MOST_IN_A_BLOCK = 2500**2  # Up to so many distances, working all out is quicker than the index.
+_WIDE = 4  # Attributes for each case.
 _TIE_ROWS, _TIE_COLUMNS = 32, 5000  # So many distances show whether most tie.
 
 
@@ -30,6 +32,10 @@ class Distances:
     def under(self, metric: FittedMetric) -> "Distances":
         """Return the distances under another metric."""
         space = metric.space(self._cases.values)
+        if len(space) <= min(DENSE_CACHE, space.points.shape[1] // _WIDE):
+            # Every kept set has its own space, and a matrix is far smaller than wide points.
+            matrix = space.rough_distances(self._everyone, self._everyone)
+            space = Space.of_matrix(matrix.astype(np.float64))
         engine = Neighbourhood(space, self._everyone, self._cases.targets, 0)
         return Distances(self._cases, engine)
 

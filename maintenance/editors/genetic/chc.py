@@ -4,8 +4,8 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION
 from cbr.errors import whole_number
+from cbr.solutions import CLASSIFICATION
 from maintenance.editor import Voting, parameters
 from maintenance.editors.genetic.fitness import fitness_of, problem_of
 from maintenance.editors.limits import MOST_CASES_FOR_A_MATRIX, Limited

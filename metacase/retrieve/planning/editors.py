@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array
-from cbr.cases.targets import TASKS
 from cbr.errors import InputError, unknown, whole_number
+from cbr.solutions import TASKS
 from maintenance.chains import steps_of
 from maintenance.composition import get_editor
 from maintenance.editor import SHARED_PARAMETERS, name_of
