@@ -14,7 +14,7 @@ from cbr.arrays import Ints
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Value, as_text, as_value, shown
 from cbr.errors import InputError
 from cbr.files import tables
-from cbr.files.grid import Address, Syntax
+from cbr.files.grid import Address, NewColumns, Syntax
 
 _SIGNS_IN_FRONT = ("$", "£", "¥", "€", "₹")
 
@@ -102,15 +102,15 @@ class Excerpt:
         table = tables.pruned(tables.with_cells(self.table, path, cells))
         return replace(self, table=table, spelled=spelled)
 
-    def extended(self, name: str, cells: Sequence[Value]) -> "Excerpt":
-        """Return the records with one more column."""
-        kind = NOMINAL if any(isinstance(cell, str | bool) for cell in cells) else NUMERIC
-        table = self.table.append_column(name, tables.array_of(cells))
-        spelled, syntax = list(self.spelled), self.syntax
-        if syntax and syntax.entry(spelled[0]):
-            address = Address(name, -1, (name,))
-            spelled = [syntax.replaced(x, address, y) for x, y in zip(spelled, cells, strict=True)]
-        notations = {**self.notations, name: Notation(kind)}
+    def extended(self, new: NewColumns) -> "Excerpt":
+        """Return the records with more columns."""
+        table, notations, spelled = self.table, dict(self.notations), self.spelled
+        for name, cells in new.items():
+            table = table.append_column(name, tables.array_of(cells))
+            are_numbers = not any(isinstance(cell, str | bool) for cell in cells)
+            notations[name] = Notation(NUMERIC if are_numbers else NOMINAL)
+        if self.syntax and self.syntax.entry(spelled[0]):
+            spelled = [self.syntax.appended(each, new, row) for row, each in enumerate(spelled)]
         return replace(self, table=table, notations=notations, spelled=spelled)
 
     def continued_by(self, later: "Excerpt") -> "Excerpt | None":

@@ -73,7 +73,8 @@ class Excerpts:
 
     def form(self) -> Form:
         """Return the file's layout."""
-        (excerpt,), text = self.given.take([]).excerpts(), None
+        (excerpt,) = self.given.take([]).excerpts()
+        text: dict[str, Any] | None = None
         table = tables.flattened(excerpt.table)
         if isinstance(syntax := excerpt.syntax, Delimited):
             text = {"head": syntax.head, "line_end": syntax.glue, "codec": syntax.codec}

@@ -15,12 +15,14 @@ ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 
 TARGET_NAMES = ("label", "class", "target")
 
+NewColumns = Mapping[str, Sequence[Value]]  # A cell for each record, by the name of its column.
+
 
 class Address(NamedTuple):
     """Where a column's cell is in a record."""
 
     name: str
-    position: int
+    position: int  # -1, -2 and so on for new columns.
     path: Sequence[str] = ()
     declared: Sequence[str] | None = None
 
@@ -48,6 +50,12 @@ class Syntax(ABC):
     def replaced(self, record: str, address: Address, cell: Value) -> str:
         """Return a record with one new cell, and every other character as it was."""
 
+    def appended(self, record: str, new: NewColumns, row: int) -> str:
+        """Return a record with its cells of the new columns."""
+        for count, (name, cells) in enumerate(new.items()):
+            record = self.replaced(record, Address(name, -1 - count, (name,)), cells[row])
+        return record
+
     def joined(self, records: Sequence[str]) -> bytes:
         """Return a file of records."""
         body = self.glue.join(records) + self.tail if records else self.tail.lstrip("\r\n")
@@ -65,8 +73,8 @@ class Original(ABC):
     def edited(self, kept: Mask, column: Column, cells: Mapping[int, Value]) -> bytes:
         """Return the file with only the kept records, some with a new cell in that column."""
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        """Return the file with one more column, if ``check_extensible`` allows that."""
+    def extended(self, new: NewColumns) -> bytes:
+        """Return the file with more columns, if ``check_extensible`` allows that."""
         raise NotImplementedError
 
     def forgetting(self, columns: Sequence[Column], kept: Mask) -> "Original":
@@ -84,8 +92,8 @@ class Original(ABC):
     def check_editable(self) -> None:  # noqa: B027
         """Refuse a file from which some choice of records could not be deleted truly."""
 
-    def check_extensible(self) -> None:  # noqa: B027
-        """Refuse a file that has no room for another column."""
+    def check_extensible(self, count: int) -> None:  # noqa: B027
+        """Refuse a file that has no room for so many more columns."""
 
     def check_suffix(self, suffix: str) -> None:  # noqa: B027
         """Refuse a name under which other programs could not open the file."""

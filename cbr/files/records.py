@@ -6,7 +6,7 @@ understood of it. Nothing that is written or stored holds anything of the other 
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
@@ -227,23 +227,23 @@ class FileRecords(Records):
         labels = {int(self.rows.searchsorted(row)): new for row, new in self._labels().items()}
         return [excerpt.relabelled(labels)]
 
-    def check_writable(self, path: FilePath, new_column: str | None = None) -> None:
-        """As for any records. With ``new_column``, the file must have room for that."""
+    def check_writable(self, path: FilePath, new_columns: Collection[str] = ()) -> None:
+        """As for any records. With ``new_columns``, the file must have room for those."""
         original = self.grid.original
         with writing_to(path):
-            if new_column in (each.name for each in self.grid.columns):
+            for name in (each.name for each in self.grid.columns if each.name in new_columns):
                 raise InputError(
-                    f"{self.path.name} has a column {new_column!r} already. Rename it there."
+                    f"{self.path.name} has a column {name!r} already. Rename it there."
                 )
             if not self._is_own(Path(path)):
                 writer = writer_for(self.grid.format, suffix_of(self.path), Path(path))
                 if writer.check:
                     writer.check(self.excerpts()[0].table, self.grid.place)
                 writer.write(self.take([0]).excerpts(), "")
-            elif new_column is None:
-                original.check_editable()
+            elif new_columns:
+                original.check_extensible(len(new_columns))
             else:
-                original.check_extensible()
+                original.check_editable()
         self.grid.release()
 
     def to_bytes(self, path: FilePath) -> bytes:
@@ -253,19 +253,20 @@ class FileRecords(Records):
                 return packed
         return super().to_bytes(path)
 
-    def bytes_with_column(self, name: str, values: Iterable[object], path: FilePath) -> bytes:
-        """Return the whole file with one more column, in the format that the path asks for."""
-        path, cells = Path(path), list(map(as_value, values))
-        if len(cells) != len(self.grid.lines):
+    def with_columns(self, columns: Mapping[str, Iterable[object]], path: FilePath) -> bytes:
+        """Return the whole file with more columns, in the format that the path asks for."""
+        path, new = Path(path), {name: list(map(as_value, x)) for name, x in columns.items()}
+        for cells in (each for each in new.values() if len(each) != len(self.grid.lines)):
             raise InputError(f"There are {len(cells)} values for {len(self.grid.lines)} queries.")
-        self.check_writable(path, name)
-        marks = {self._notation(at).decimal for at in self.parsed}
-        notation = Notation(NUMERIC, "," if "," in marks and self.grid.separator else None)
-        local = [notation.cell(each) if isinstance(each, float) else each for each in cells]
+        self.check_writable(path, new)
         with writing_to(path):
-            if self._is_own(path):
-                return packed_for(path, self.grid.original.extended(name, local))
-            return packed_for(path, _converted([self.excerpts()[0].extended(name, cells)], path))
+            if not self._is_own(path):
+                return packed_for(path, _converted([self.excerpts()[0].extended(new)], path))
+            if self.grid.separator and any(self._notation(at).decimal == "," for at in self.parsed):
+                local = Notation(NUMERIC, decimal=",")
+                for cells in new.values():
+                    cells[:] = [local.cell(x) if isinstance(x, float) else x for x in cells]
+            return packed_for(path, self.grid.original.extended(new))
 
     def _as_spelled(self, path: Path) -> bytes | None:
         if not self._is_own(path):

@@ -24,7 +24,7 @@ from cbr.errors import InputError, unknown
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats import typed
-from cbr.files.grid import Grid, Original, no_cases
+from cbr.files.grid import Grid, NewColumns, Original, no_cases
 from cbr.files.source import Hints, Source
 from cbr.limits import check_file_size, check_text_column, check_vector_size
 
@@ -298,7 +298,7 @@ class _Npy(Original):
             labels[:] = new
         return _npy_bytes(array[kept])
 
-    def check_extensible(self) -> None:
+    def check_extensible(self, count: int) -> None:
         raise InputError("An .npy file has no room for another column. Write it as .npz.")
 
 
@@ -316,8 +316,9 @@ class _Npz(Original):
                 return stream.read()
         return self._rewritten(edit, {})
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        return self._rewritten(lambda _, array: array, {name: _as_numpy(tables.array_of(cells))})
+    def extended(self, new: NewColumns) -> bytes:
+        arrays = {name: _as_numpy(tables.array_of(cells)) for name, cells in new.items()}
+        return self._rewritten(lambda _, array: array, arrays)
 
     def _rewritten(self, edit: Callable[[str, Array], Array], new: Mapping[str, Array]) -> bytes:
         stream = io.BytesIO()

@@ -19,7 +19,7 @@ from cbr.files import tables
 from cbr.files.excerpt import Excerpt, table_of
 from cbr.files.formats.dialects import Dialect, dialect_of, long_cells
 from cbr.files.formats.lines import LinesFile
-from cbr.files.grid import Address, Grid, Syntax
+from cbr.files.grid import Address, Grid, NewColumns, Syntax
 from cbr.files.inference.layout import Layout, find_table
 from cbr.files.rows import Rows
 from cbr.files.source import Source
@@ -192,15 +192,15 @@ class _DelimitedFile(LinesFile):
     widths: Ints
     layout: Layout
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
+    def extended(self, new: NewColumns) -> bytes:
         layout = self.layout
         return self.text.changed(
-            (self._appended(row, name) for row in layout.headings),
-            (self._appended(row, None) for row in layout.others),
-            map(self._appended, layout.body.tolist(), cells),
+            (self._appended(row, list(new)) for row in layout.headings),
+            (self._appended(row, [None] * len(new)) for row in layout.others),
+            map(self._appended, layout.body.tolist(), zip(*new.values(), strict=True)),
         )
 
-    def _appended(self, row: int, cell: Value) -> Change:
+    def _appended(self, row: int, cells: Sequence[Value]) -> Change:
         first, end, dialect = self.edges[row], self.edges[row + 1], self.syntax.dialect
         record, line_end = split_line_end(self.text.between(first, end))
         width, own = self.layout.width, max(1, self.widths[row])
@@ -208,8 +208,8 @@ class _DelimitedFile(LinesFile):
             width = min(width, own)
         stop = dialect.spans(record)[width - 1][1] if own > width else len(record)
         padding = dialect.separator * (1 + max(0, width - own))
-        field = dialect.written(as_text(defused(cell)))
-        return Change(first, end, record[:stop] + padding + field + record[stop:] + line_end)
+        fields = dialect.separator.join(dialect.written(as_text(defused(x))) for x in cells)
+        return Change(first, end, record[:stop] + padding + fields + record[stop:] + line_end)
 
 
 def delimited_bytes(excerpts: Sequence[Excerpt], title: str, suffix: str) -> bytes:

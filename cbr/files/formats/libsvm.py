@@ -134,5 +134,5 @@ class Libsvm(Syntax):
 
 
 class _LibsvmFile(LinesFile):
-    def check_extensible(self) -> None:
+    def check_extensible(self, count: int) -> None:
         raise InputError("A LIBSVM file has no room for another column. Write it as .csv.")

@@ -1,11 +1,11 @@
 """What the text formats share: a record is some lines, and no other byte is touched."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cbr.arrays import Ints, Mask
 from cbr.cases.cells.column import Column, Value
-from cbr.files.grid import Address, Original, Syntax
+from cbr.files.grid import Address, NewColumns, Original, Syntax
 from cbr.files.text import Change, Text, deletions, split_line_end
 
 
@@ -26,11 +26,10 @@ class LinesFile(Original):
         )
         return self.text.changed(deletions(self.firsts, self.ends, kept), replaced)
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        address = Address(name, -1, (name,))
+    def extended(self, new: NewColumns) -> bytes:
         return self.text.changed(
-            self._changed(row, self.syntax.replaced(self._record(row), address, cell))
-            for row, cell in enumerate(cells)
+            self._changed(row, self.syntax.appended(self._record(row), new, row))
+            for row in range(len(self.firsts))
         )
 
     def spelled(self, rows: Ints) -> tuple[Syntax, list[str]] | None:

@@ -18,7 +18,7 @@ from cbr.errors import InputError
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt
 from cbr.files.formats import typed
-from cbr.files.grid import TARGET_NAMES, Address, Grid, Original, Syntax, no_cases
+from cbr.files.grid import TARGET_NAMES, Address, Grid, NewColumns, Original, Syntax, no_cases
 from cbr.limits import check_file_size, check_sparse_size
 
 Path = tuple[str, ...]  # A key, after those of the objects around it.
@@ -108,9 +108,10 @@ class Document(Original):
             records[row] = self.syntax.replaced(records[row], Address.of(column), cell)
         return self.syntax.joined([records[row] for row in np.flatnonzero(kept)])
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        column = Column(name, -1, lambda: pa.array(cells), path=(name,))
-        return self.edited(np.ones(len(cells), dtype=bool), column, dict(enumerate(cells)))
+    def extended(self, new: NewColumns) -> bytes:
+        self.check_editable()
+        records = [self.syntax.appended(each, new, row) for row, each in enumerate(self.records)]
+        return self.syntax.joined(records)
 
     def spelled(self, rows: Ints) -> tuple[Syntax, list[str]] | None:
         return None if self.obstacle else (self.syntax, [self.records[row] for row in rows])
@@ -119,7 +120,8 @@ class Document(Original):
         if self.obstacle:
             raise InputError(self.obstacle)
 
-    check_extensible = check_editable
+    def check_extensible(self, count: int) -> None:
+        self.check_editable()
 
 
 def objects_in(excerpts: Sequence[Excerpt]) -> list[dict[Any, Any]]:

@@ -34,7 +34,8 @@ class Yaml(Syntax):
     indent: int
 
     def replaced(self, record: str, address: Address, cell: Value) -> str:
-        first = yaml.compose(record, _LOADER).value[0]
+        root: Any = yaml.compose(record, _LOADER)
+        first = root.value[0]
         return _with_value(record, first[1] if self.is_mapping else first, address.path, cell)
 
     def joined(self, records: Sequence[str]) -> bytes:

@@ -27,9 +27,9 @@ def run(options: Namespace) -> Document:
     check_outputs([options.output], [options.saved, options.file], options.force)
     reasoner = metacbr.load_reasoner(options.saved)
     queries = read_queries(options.file, reasoner.cases_.table, **common.layout_of(options))
-    queries.records.check_writable(options.output, COLUMN)
+    queries.records.check_writable(options.output, [COLUMN])
     answers = reasoner.predict(queries.coded)
-    content = queries.records.bytes_with_column(COLUMN, answers, options.output)
+    content = queries.records.with_columns({COLUMN: answers}, options.output)
     write_atomically(options.output, content, private_as=[options.file])
     return {
         "queries": len(answers),

@@ -61,11 +61,9 @@ def test_the_queries_come_back_with_one_more_column(cases, tmp_path):
     queries = read_queries(saved(tmp_path, "q.csv", QUERIES), cases.table)
     head, first, second = QUERIES.splitlines()
     expected = f"{head};predicted\r\n{first};02\r\n{second};'=x\r\n"
-    assert (
-        queries.records.bytes_with_column("predicted", ["02", "=x"], "out.csv").decode() == expected
-    )
+    assert queries.records.with_columns({"predicted": ["02", "=x"]}, "out.csv").decode() == expected
     with pytest.raises(metacbr.InputError, match="has a column 'zip' already"):
-        queries.records.check_writable("out.csv", "zip")
+        queries.records.check_writable("out.csv", ["zip"])
 
 
 @pytest.mark.parametrize("given", [".csv", ".xlsx", ".arff"])
@@ -74,7 +72,7 @@ def test_queries_in_any_format_are_answered_in_any(tmp_path, given, wanted):
     file = metacbr.load(saved(tmp_path, "c.csv", "x,colour,y\n1.5,red,a\n2,blue,b\n3,red,a\n"))
     file.write([0, 1, 2], tmp_path / f"q{given}")
     queries = read_queries(tmp_path / f"q{given}", file.cases.table)
-    content = queries.records.bytes_with_column("predicted", ["b", "b", "a"], f"out{wanted}")
+    content = queries.records.with_columns({"predicted": ["b", "b", "a"]}, f"out{wanted}")
     answered = metacbr.read(saved(tmp_path, f"out{wanted}", content), ignore="y")
     np.testing.assert_equal(answered.values, file.cases.values)
     assert list(answered.labels) == ["b", "b", "a"]

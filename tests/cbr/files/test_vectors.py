@@ -87,7 +87,7 @@ def test_conversions_and_answers_keep_the_vectors(tmp_path, name, suffix):
     assert_same_cases(metacbr.read(tmp_path / f"out{suffix}"), KEPT)
     queries = read_queries(file.path, file.cases.table)
     np.testing.assert_equal(file.cases.encode(queries.coded), X)
-    content = queries.records.bytes_with_column("predicted", LABELS[::-1], f"answers{suffix}")
+    content = queries.records.with_columns({"predicted": LABELS[::-1]}, f"answers{suffix}")
     answers = metacbr.load(saved(tmp_path, f"answers{suffix}", content), "predicted").cases
     np.testing.assert_equal(answers.values, X)
     assert list(answers.labels) == list(LABELS[::-1])

@@ -180,7 +180,7 @@ def test_what_cannot_follow_the_records_is_refused_before_the_work(cli, tmp_path
 def test_queries_in_a_workbook_gain_a_column():
     table = metacbr.read(FILES / "features.xlsx").table
     queries = read_queries(FILES / "features.xlsx", table)
-    content = queries.records.bytes_with_column("predicted", ["=a"] * 12, "out.xlsx")
+    content = queries.records.with_columns({"predicted": ["=a"] * 12}, "out.xlsx")
     sheet = openpyxl.load_workbook(io.BytesIO(content)).active
     assert (sheet["E1"].value, sheet["E13"].value, sheet["E13"].data_type) == (
         "predicted",

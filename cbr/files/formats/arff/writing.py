@@ -14,7 +14,7 @@ from cbr.files import tables
 from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats.arff.tokens import Record, is_braced, written
 from cbr.files.formats.lines import LinesFile
-from cbr.files.grid import Address, Original, Syntax
+from cbr.files.grid import Address, NewColumns, Original, Syntax
 from cbr.files.text import Change, Text, split_line_end
 
 
@@ -26,15 +26,17 @@ class Arff(Syntax):
 
     def replaced(self, record: str, address: Address, cell: Value) -> str:
         address.check_declared(cell)
-        parts, token = Record.of(record, self.width), written(cell, quoted=False)
-        position = self.width if address.position < 0 else address.position
+        is_new = address.position < 0
+        position = self.width - 1 - address.position if is_new else address.position
+        parts = Record.of(record, position if is_new else self.width)
+        token = written(cell, quoted=False)
         if field := parts.fields.get(position):
             start, stop = field[0].start(), field[-1].end()
             return record[:start] + written(cell, record[start] in "'\"") + record[stop:]
         if is_braced(parts.tokens):
             at, token = _new_entry(parts, position, token)
-        elif position == self.width:
-            has_commas = self.width == 1 or any(each[0] == "," for each in parts.tokens)
+        elif is_new:
+            has_commas = position == 1 or any(each[0] == "," for each in parts.tokens)
             at, token = parts.tokens[-1].end(), f"{',' if has_commas else ' '}{token}"
         else:  # The field is empty.
             at = [0, *(each.end() for each in parts.tokens if each[0] == ",")][position]
@@ -47,12 +49,13 @@ class ArffFile(LinesFile):
 
     declarations: Sequence[range]
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        are_numbers = not any(isinstance(cell, str | bool) for cell in cells)
+    def extended(self, new: NewColumns) -> bytes:
+        declarations = []
+        for name, cells in new.items():
+            are_numbers = not any(isinstance(cell, str | bool) for cell in cells)
+            declarations.append(_declaration(name, "numeric" if are_numbers else _listed(cells)))
         end = self.declarations[-1].stop
-        declaration = _declaration(name, "numeric" if are_numbers else _listed(cells))
-        changes = {range(end, end): declaration}
-        return LinesFile.extended(self._with_header(changes), name, cells)
+        return LinesFile.extended(self._with_header({range(end, end): declarations}), new)
 
     def forgetting(self, columns: Sequence[Column], kept: Mask) -> Original:
         changes = {}
@@ -61,16 +64,17 @@ class ArffFile(LinesFile):
             gone = set(cells.to_pylist()) - set(cells.filter(kept[: len(cells)]).to_pylist())
             if column.declared and gone - {None}:
                 values = _listed([each for each in column.declared if each not in gone])
-                changes[self.declarations[column.position]] = _declaration(column.name, values)
+                changes[self.declarations[column.position]] = [_declaration(column.name, values)]
         return self._with_header(changes) if changes else self
 
     def spelled(self, rows: Ints) -> None:
         return None  # The header names categories, and would outlast their last records.
 
-    def _with_header(self, changes: Mapping[range, str]) -> "ArffFile":
+    def _with_header(self, changes: Mapping[range, list[str]]) -> "ArffFile":
         line_end = split_line_end(self.text.between(0, 1))[1]
         content = self.text.changed(
-            Change(lines.start, lines.stop, new + line_end) for lines, new in changes.items()
+            Change(lines.start, lines.stop, line_end.join([*new, ""]))
+            for lines, new in changes.items()
         )
         text = Text.of(content, self.text.codec)
         more = len(text) - len(self.text)

@@ -15,7 +15,7 @@ from cbr.files.excerpt import Excerpt, table_of
 from cbr.files.formats import typed
 from cbr.files.formats.parquet import declarations
 from cbr.files.formats.parquet.batches import Batches
-from cbr.files.grid import Address, Original
+from cbr.files.grid import Address, NewColumns, Original
 
 _ROW_GROUP_BYTES = 2**25
 _CODECS = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}
@@ -60,12 +60,15 @@ class ParquetOriginal(Original):
 
         return self._rewritten(edit, self.batches.stored)
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        array = tables.array_of(cells)
-        return self._rewritten(
-            lambda table, first: table.append_column(name, array.slice(first, len(table))),
-            self.batches.stored.append(pa.field(name, array.type)),
-        )
+    def extended(self, new: NewColumns) -> bytes:
+        more = pa.table({name: tables.array_of(cells) for name, cells in new.items()})
+        stored = self.batches.stored
+
+        def edit(table: pa.Table, first: int) -> pa.Table:
+            columns = table.columns + more.slice(first, len(table)).columns
+            return pa.table(columns, stored.names + more.column_names)
+
+        return self._rewritten(edit, pa.schema([*stored, *more.schema], stored.metadata))
 
     def table(self, rows: Ints) -> pa.Table:
         kept, schema = mask_of(rows, self.batches.size), self.batches.schema

@@ -31,7 +31,7 @@ from cbr.files.formats.workbook.sheet import (
     address,
     element_pattern,
 )
-from cbr.files.grid import Original
+from cbr.files.grid import NewColumns, Original
 
 _SHARED_STRING = element_pattern(b"si")
 _STRING_USE = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\s*(\d+)""")
@@ -55,24 +55,25 @@ class Workbook(Original):
             return self.content
         return self._edited(kept, column, cells).to_bytes()
 
-    def extended(self, name: str, cells: Sequence[Value]) -> bytes:
-        self.check_extensible()
-        package, column = Package(self.content), self.last_column + 1
+    def extended(self, new: NewColumns) -> bytes:
+        self.check_extensible(len(new))
+        package, last = Package(self.content), self.last_column
         sheet = Sheet(package.read(self.tab.part))
-        values = dict(zip(self.records.tolist(), cells, strict=True))
+        values = dict(zip(self.records.tolist(), zip(*new.values(), strict=True), strict=True))
 
         def extended(row: SheetRow) -> SheetRow:
-            if row.number in self.headings:
-                cell = sheet.new_cell(column, name).styled_as(row.cells().get(column - 1), column)
-            elif row.number in values:
-                cell = sheet.new_cell(column, values[row.number])
-            else:
-                return row
-            return sheet.with_cells(row, {column: cell})
+            is_heading = row.number in self.headings
+            given = list(new) if is_heading else values.get(row.number, ())
+            style = row.cells().get(last) if is_heading else None
+            cells = {
+                at: sheet.new_cell(at, value).styled_as(style, at)
+                for at, value in enumerate(given, last + 1)
+            }
+            return sheet.with_cells(row, cells) if cells else row
 
         for dimension in elements(sheet.shell, "dimension"):
             area = Area(dimension.getAttribute("ref") or "A1")
-            corner = address(max(area.rows[1], *values), max(area.columns[1], column))
+            corner = address(max(area.rows[1], *values), max(area.columns[1], last + len(new)))
             dimension.setAttribute("ref", f"A1:{corner}")
         package.write(self.tab.part, sheet.to_bytes(map(extended, sheet.rows())))
         return package.to_bytes()
@@ -82,15 +83,15 @@ class Workbook(Original):
         for survivor in (0, len(self.records) - 1):
             self._edited(mask_of([survivor], len(self.records)), None, {})
 
-    def check_extensible(self) -> None:
-        if self.last_column >= MOST_COLUMNS:
+    def check_extensible(self, count: int) -> None:
+        if self.last_column + count > MOST_COLUMNS:
             raise InputError("The sheet has no room for another column. Write it as .csv.")
         shell = Sheet(Package(self.content).read(self.tab.part)).shell
         for merge in elements(shell, "mergeCell"):
             area = Area(merge.getAttribute("ref"))
             rows = np.append(self.records, self.headings)
             is_in_rows = np.any((rows >= area.rows[0]) & (rows <= area.rows[1]))
-            if is_in_rows and area.columns[0] <= self.last_column + 1 <= area.columns[1]:
+            if is_in_rows and area.columns[0] - count <= self.last_column < area.columns[1]:
                 raise InputError(
                     f"The merged cells {area.text} would hide a new column. Write it as .csv."
                 )
