@@ -1,5 +1,6 @@
 """Columns that hold a vector for each case, such as an embedding. They are kept as float32."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Singles
-from cbr.cases.cells.column import Column
+from cbr.cases.cells.column import Column, shown
 from cbr.errors import InputError
 from cbr.limits import check_vector_size
 
@@ -89,6 +90,12 @@ def _row_by_row(rows: Iterable[Any], size: int, name: str, place: Place) -> Sing
     values, at = np.empty((size, 1), np.float32), -1
     for at, row in enumerate(rows):
         vector = _as_vector(row)
+        if vector is None and isinstance(row, str) and re.search(r"\.\.\.|\w\(|\[\[", row):
+            raise InputError(
+                f"Column {name!r} holds vectors as Python prints them, which may cut them short: "
+                f"{place(at)} has {shown(row)}. Write each with json.dumps(vector.tolist()), or "
+                "save the table as Parquet."
+            )
         if vector is None:
             raise InputError(
                 f"Column {name!r} holds vectors, but {place(at)} has no list of numbers. Correct "

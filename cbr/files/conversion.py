@@ -19,7 +19,7 @@ from cbr.files.excerpt import Notation
 from cbr.files.grid import Grid
 from cbr.files.inference.embeddings import rows_of
 
-_NO_FLOAT = r"[-+]?(?:0\d+|\d{16,})"  # It would lose leading zeros, or last digits.
+_NO_FLOAT = r"[-+]?(?:0\d|\d{16}).*"  # It would lose leading zeros, or last digits.
 _ZONED = r".*\d:\d\d.*(?:Z|GMT|UTC|[-+]\d\d:?\d\d)"
 _FINER_THAN_MICROSECONDS = r".*:\d\d[.,]\d{6}0*[1-9].*"
 

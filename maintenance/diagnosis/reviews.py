@@ -20,6 +20,7 @@ from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from cbr.files.forms import read_form
 from cbr.files.grid import ID
+from cbr.files.tables import as_label, as_list
 from cbr.runtime.storage import FilePath
 
 DECISIONS = KEEP, RELABEL, DELETE = "keep", "relabel", "delete"
@@ -112,7 +113,9 @@ class _Spellings:
             self._loose[_meaning(text)].append(at)
 
     def find(self, cell: str) -> list[int]:
-        return self._exact.get(cell) or self._loose.get(_meaning(cell), [])
+        as_a_set = as_label(as_list(cell)) or cell  # Labels may be lists, such as ["login"].
+        found = self._exact.get(cell) or self._exact.get(as_a_set)
+        return found or self._loose.get(_meaning(cell), [])
 
 
 def _meaning(text: str) -> object:

@@ -10,13 +10,15 @@ from cbr.similarity import sentences
 
 # As JSON, Python and numpy print one. With two numbers, it could be the name of an interval.
 _PRINTED = re.compile(r"\s*\[(?=[^.]*\.)\s*(?:[-+.\de]++[,\s]++){2}[-+.\de,\snaNif]+\]\s*")
+# What Python may print around the numbers: tensor([[0.1, 0.2]], device='cpu') or np.float32(0.1).
+_AROUND = re.compile(r"(?:tensor|array|np\.float\d+)\(|,\s*\w+=[^,)]*|\)|\[(?=\[)|\](?=\])")
 _BYTES_OF_A_WORD = 6
 _LEAST_SPACES = 2
 
 
 def is_printed_vector(cell: str) -> bool:
     """Say whether a cell of text is a list of numbers, such as [0.1, -0.2, 0.3]."""
-    return _PRINTED.fullmatch(cell) is not None
+    return "[" in cell and _PRINTED.fullmatch(_AROUND.sub("", cell)) is not None
 
 
 def vectors_in(grid: Cells, column: Column) -> Parsed:

@@ -1,7 +1,10 @@
 """A workbook's kept records mean what they meant. openpyxl is the judge."""
 
+import datetime
 import io
+import re
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import openpyxl
@@ -12,6 +15,7 @@ import xlsxwriter
 import metacbr
 from cbr.files import read_queries
 from tests.cbr.files.saving import FILES, saved
+from tests.conftest import INPUTS
 
 ROWS = [("id", "x", "label"), *((f"c{n}", n * 1.5, "ab"[n % 2]) for n in range(12))]
 KEPT = [2, 4, 5, 9]  # They are in rows 4, 6, 7 and 11, and go to rows 2 to 5.
@@ -207,3 +211,105 @@ def test_a_damaged_workbook_gives_cases_or_our_own_error(tmp_path):
         except metacbr.InputError:
             outcomes.add("error")
     assert outcomes == {"cases", "error"}
+
+
+def everything_in(content):
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return b"".join(map(archive.read, archive.namelist()))
+
+
+def test_only_the_kept_records_pictures_stay():
+    file = metacbr.load(INPUTS / "records" / "pictures.xlsx")
+    given = openpyxl.load_workbook(file.path).active._images
+    content = file.render(KEPT, "out.xlsx")
+    kept = openpyxl.load_workbook(io.BytesIO(content)).active._images
+    assert [each._data() for each in kept] == [given[at]._data() for at in KEPT]
+    assert sum("media" in name for name in zipfile.ZipFile(io.BytesIO(content)).namelist()) == 4
+
+
+def test_nothing_beside_the_cells_tells_of_a_deleted_record(tmp_path):
+    def decorate(book, sheet):
+        sheet.autofilter("A1:C13")
+        sheet.filter_column_list("A", ["c2", "c11"])
+        other = book.add_worksheet("other")
+        for n in range(12):
+            sheet.write_comment(n + 1, 0, f"about c{n}!", {"author": f"friend of c{n}!"})
+            sheet.write_url(n + 1, 0, f"mailto:c{n}@example.com", string=f"c{n}")
+            sheet.insert_textbox(n + 1, 5, f"beside c{n}!", {"height": 10})
+            other.write_formula(n, 0, f"=cases!A{n + 2}", None, f"c{n}")
+            other.write_formula(n, 1, f"=A{n + 1}", None, f"c{n}")
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"categories": "=cases!$A$2:$A$13", "values": "=cases!$B$2:$B$13"})
+        chart.set_title({"name": "=cases!$A$13"})
+        other.insert_chart("F16", chart)
+
+    content = metacbr.load(workbook(tmp_path, decorate)).render(KEPT, "out.xlsx")
+    found = re.findall(rb'[>" :]c(\d+)[<"!@]', everything_in(content))
+    assert set(map(int, found)) == set(KEPT)
+    book = openpyxl.load_workbook(io.BytesIO(content))
+    assert book["cases"]["A3"].comment.author == "friend of c4!"
+    assert book["cases"].auto_filter.filterColumn[0].filters.filter == ["c2"]
+    assert [book["other"][f"A{row}"].value for row in (1, 3)] == ["=cases!#REF!", "=cases!A2"]
+
+
+@pytest.mark.parametrize(("source", "is_refused"), [("cases", True), ("other", False)])
+def test_a_pivot_table_of_the_records_is_refused(tmp_path, source, is_refused):
+    given = zipfile.ZipFile(workbook(tmp_path, lambda book, _: book.add_worksheet("other")))
+    link = b'<Relationship Id="p" Type="x/pivotCacheDefinition" Target="pivot.xml"/></Rel'
+    with zipfile.ZipFile(tmp_path / "pivot.xlsx", "w") as archive:
+        for name in given.namelist():
+            content = given.read(name)
+            is_book = name == "xl/_rels/workbook.xml.rels"
+            archive.writestr(name, content.replace(b"</Rel", link) if is_book else content)
+        archive.writestr("xl/pivot.xml", f'<c><worksheetSource ref="A1:C13" sheet="{source}"/></c>')
+    file = metacbr.load(tmp_path / "pivot.xlsx")
+    with pytest.raises(metacbr.InputError, match="pivot table") if is_refused else nullcontext():
+        file.check_writable("out.xlsx")
+
+
+def test_a_formula_in_lower_case_follows_its_row(tmp_path):
+    def decorate(book, sheet):
+        sheet.write(0, 3, "twice")
+        for n in range(12):
+            sheet.write_formula(n + 1, 3, f"=abs(b{n + 2})*2", None, 3 * n)
+
+    content = metacbr.load(workbook(tmp_path, decorate), "label").render(KEPT, "out.xlsx")
+    formulas = [row[3] for row in openpyxl.load_workbook(io.BytesIO(content)).active.values]
+    assert formulas[1:] == [f"=abs(b{row})*2" for row in range(2, 6)]
+
+
+def test_24_hours_follow_23():
+    path = INPUTS / "records" / "hours_past_24.xlsx"
+    stored = re.findall(
+        r'<c r="A\d+" s="1"[^>]*><v>([^<]+)', part(path.read_bytes(), "xl/worksheets/sheet1.xml")
+    )
+    hours = 24 * np.array(stored, dtype=float)
+    assert hours.max() > 24
+    np.testing.assert_allclose(metacbr.load(path).cases.values[:, 0] / 3600, hours, atol=1e-3)
+
+
+def test_excels_escapes_are_undone_and_written(tmp_path):
+    assert sorted(metacbr.load(INPUTS / "records" / "escaped_return.xlsx").cases.classes) == [
+        "no",
+        "yes",
+    ]
+    ids = ["a_x000D_b", "c\rd", "e_x0020_", "f"]
+    frame = pd.DataFrame({"id": ids, "x": [1, 2, 3, 4], "label": [*"abab"]})
+    file = metacbr.load(saved(tmp_path, "in.parquet", frame.to_parquet()))
+    file.write(range(4), tmp_path / "out.xlsx")
+    assert list(metacbr.load(tmp_path / "out.xlsx").cases.ids) == ids
+    assert file.render(range(4), "out.xlsx") == (tmp_path / "out.xlsx").read_bytes()
+
+
+def test_the_cells_of_several_workbooks_keep_their_types(tmp_path):
+    rows = [("id", "day", "at", "took", "ok", "n", "label")]
+    for n in range(1, 7):
+        times = datetime.datetime(2024, 1, n), datetime.time(n, 30), datetime.timedelta(hours=9 * n)
+        rows.append((f"00{n}", *times, n > 3, n, "ab"[n % 2]))
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    records = metacbr.load(tmp_path / "in.xlsx").records
+    content = records.take([0, 1]).joined(records.take([4, 5])).to_bytes("out.xlsx")
+    assert list(openpyxl.load_workbook(io.BytesIO(content)).active.values) == rows[:3] + rows[5:]

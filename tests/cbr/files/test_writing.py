@@ -193,3 +193,40 @@ def test_characters_that_reverse_text_are_escaped_in_the_terminal(cli, source):
     source.write_text(source.read_text().replace("id,a", "id,\u202ea\u2066"), encoding="utf-8")
     assert r"\u202ea\u2066" in cli("audit", source).out
     assert r"\u202ea\u2066" in cli("audit", source, "--target", "z", status=2).err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs permission bits")
+def test_drafts_and_new_files_are_no_more_readable_than_their_source(source, monkeypatch):
+    folder, modes = source.parent, []
+    monkeypatch.setattr(os, "fsync", lambda draft: modes.append(os.fstat(draft).st_mode & 0o777))
+    source.chmod(0o400)
+    (folder / "old").touch(0o640)
+    storage.write_together({folder / "new": b"1", folder / "old": b"2"}, private_as=[source])
+    metacbr.load(source).write([0, 1], folder / "kept.csv")
+    assert modes == [0o600] * 3
+    assert [(folder / x).stat().st_mode & 0o777 for x in ("new", "old")] == [0o600, 0o640]
+
+
+def test_the_next_run_removes_the_drafts_of_one_that_was_killed(tmp_path, monkeypatch):
+    def killed(*_):
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(os, "replace", killed)
+        patch.setattr(storage, "_remove", lambda scratch: None)
+        storage.write_together({tmp_path / "state": b"1", tmp_path / "kept": b"2"})
+    storage.write_atomically(tmp_path / "another", b"3")
+    assert len(list(tmp_path.glob(".*.tmp"))) == 2
+    storage.write_atomically(tmp_path / "state", b"4")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["another", "state"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs permission bits")
+def test_any_user_can_take_a_lock_that_another_made(tmp_path):
+    with storage.locked(tmp_path / "state"):
+        assert (tmp_path / ".state.lock").stat().st_mode & 0o777 == 0o666
+
+
+def test_a_saved_reasoner_is_not_taken_for_a_state(cli, source):
+    cli("maintain", source, "-o", "a.csv", "--editor=enn", "--save", "saved")
+    assert "is a saved reasoner" in cli("update", "saved", source, "-o", "b.csv", status=2).err

@@ -131,6 +131,10 @@ def _typed(cells: pa.Array, notation: Notation) -> tuple[str, list[Value]]:
     scalars = tables.scalars_in(cells)
     if notation.kind == NOMINAL:
         return _listed(scalars), scalars
+    if any(
+        isinstance(each, int) and abs(each) > 2**53 for each in scalars
+    ):  # Weka has only floats.
+        return "string", list(map(tables.as_json, scalars))
     are_numbers = not any(isinstance(each, str | bool) for each in scalars)
     is_numeric = are_numbers and (notation.kind == NUMERIC or tables.is_number(type))
     return "numeric" if is_numeric else "string", scalars
