@@ -66,7 +66,7 @@ def classes_in(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> P
 
 def _target_beside_vectors(grid: Grid, free: list[int]) -> int:
     singles = [at for at in free if grid.columns[at].kind not in (VECTOR, IGNORED)]
-    names = {grid.columns[at].name.lower(): at for at in singles}
+    names = {grid.columns[at].name.lower(): at for at in free if grid.columns[at].kind != VECTOR}
     for name in (*TARGET_NAMES, *_MORE_TARGET_NAMES):
         if name in names:
             return names[name]
