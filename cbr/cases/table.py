@@ -19,6 +19,7 @@ from cbr.errors import InputError, unknown
 from cbr.limits import check_size, check_vector_size
 
 _CELLS_IN_A_SAMPLE, _FEWEST_IN_A_SAMPLE = 2**18, 200
+_PARTS_HELD, _LEAST_WIDTH_TO_SHARE = 4, 5000
 
 
 class Table:
@@ -32,14 +33,22 @@ class Table:
         self.schema = schema
         self._source = values
         self._rows: Ints | None = None  # None for all the source's, in order.
+        self._gathered: list[tuple[Ints, Floats]] = []  # The latest values of any part.
 
     def __len__(self) -> int:
         return len(self._source if self._rows is None else self._rows)
 
-    @cached_property
+    @property
     def values(self) -> Floats:
         """One row for each case."""
-        return self._source if self._rows is None else self._source[self._rows]
+        if self._rows is None:
+            return self._source
+        for rows, values in self._gathered:
+            if rows is self._rows:
+                return values
+        values = self._source[self._rows]
+        self._gathered[:] = [(self._rows, values), *self._gathered[: _PARTS_HELD - 1]]
+        return values
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -73,8 +82,10 @@ class Table:
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         part = copy.copy(self)
-        for cached in ("values", "sample"):
-            vars(part).pop(cached, None)
+        vars(part).pop("sample", None)
+        # A run has dozens of parts of a table with few rows. Wide ones share room for their values.
+        is_wide = len(self.names) > max(len(self._source), _LEAST_WIDTH_TO_SHARE)
+        part._gathered = self._gathered if is_wide else []
         part._rows = np.array(rows) if self._rows is None else self._rows[rows]
         return part
 

@@ -18,7 +18,7 @@ from cbr.similarity.scaling import (
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
 _FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.
-_FEW_QUERIES = 8
+_FEW_QUERIES, _FEW_PAIRS = 8, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,9 @@ class FittedMetric:
     def nearest_points(self, queries: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
         """As ``nearest``, for cases that are encoded already."""
         check_neighbours(len(queries), k)
-        if len(queries) <= _FEW_QUERIES or len(queries) * stored.size <= _FEW_STEPS:
+        pairs = len(queries) * len(stored)
+        is_little = pairs <= _FEW_PAIRS or pairs * stored.shape[1] <= _FEW_STEPS
+        if len(queries) <= _FEW_QUERIES or is_little:
             found, distances = kernels.empty_lists(len(queries), k)
             kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, distances)
             return found, distances
