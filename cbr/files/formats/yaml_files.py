@@ -64,8 +64,8 @@ def read_yaml(source: Source) -> Grid:
         raise no_cases()
     is_mapping = isinstance(document, dict)
     starts = [(each[0] if is_mapping else each).start_mark.index for each in root.value]
-    edges = _edges(whole, starts, root.end_mark.index, is_mapping)
-    line_end = "\r\n" if "\r\n" in whole else "\n"
+    line_end, by_line_feeds = _line_end(whole), re.sub("\r(?!\n)", "\n", whole)
+    edges = _edges(by_line_feeds, starts, root.end_mark.index, is_mapping)
     body = whole[: edges[-1]].removesuffix(line_end)
     syntax = Yaml(
         is_mapping=is_mapping,
@@ -76,16 +76,19 @@ def read_yaml(source: Source) -> Grid:
         codec=source.codec,
     )
     records = [whole[start:end].removesuffix(line_end) for start, end in pairwise(edges)]
-    in_parts = objects.Document(
-        syntax, records, _BOUND_TOGETHER * bool(has_aliases or root.flow_style)
-    )
-    return objects.grid_of_document("yaml", document, line_numbers(whole, starts), in_parts)
+    are_bound = has_aliases or root.flow_style or not all(records)
+    in_parts = objects.Document(syntax, records, _BOUND_TOGETHER if are_bound else "")
+    return objects.grid_of_document("yaml", document, line_numbers(by_line_feeds, starts), in_parts)
 
 
 def yaml_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
     """Return a new file that is a list or a mapping."""
     document = objects.document_of(excerpts)
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode()
+
+
+def _line_end(text: str) -> str:
+    return match[0] if (match := re.search("\r\n?|\n", text)) else "\n"
 
 
 def _edges(whole: str, starts: list[int], end: int, is_mapping: bool) -> list[int]:
@@ -132,7 +135,7 @@ def _with_value(record: str, node: Any, path: Sequence[str], cell: Any) -> str:
         return f"{record[:end]}{', ' * bool(node.value)}{entry}{record[end:]}"
     end = _end_of(node, record)
     end += len(re.split("[\r\n]", record[end:], maxsplit=1)[0])  # After any comment.
-    line_end = "\r\n" if "\r\n" in record else "\n"
+    line_end = _line_end(record)
     return f"{record[:end]}{line_end}{' ' * node.start_mark.column}{entry}{record[end:]}"
 
 

@@ -215,7 +215,7 @@ def test_a_whole_document_comes_back_in_its_form(name):
             assert yaml.safe_load(written(name, output, kept)) == expected
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_yaml_keeps_its_comments_and_styles(tmp_path, line_end):
     head, tail = "\ufeff---\n", "# The end.\n"
     records = [
