@@ -94,6 +94,21 @@ class Parsed:
         """Return the values with each category in place of its code, or None."""
         return self.attribute.decoded(self.values)
 
+    def sorted(self) -> "Parsed":
+        """Return the column with its categories coded by their text, and not by first sight.
+
+        Whatever is learned from the codes is then the same for any order of the rows.
+        """
+        if self.categories is None:
+            return self
+        texts = [(str(each).casefold(), str(each)) for each in self.categories]
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        codes = np.append(np.argsort(order), np.nan)
+        return Parsed(
+            replace(self.attribute, categories=self.categories[order]),
+            codes[np.nan_to_num(self.values, nan=-1).astype(np.int64)],
+        )
+
 
 def as_categories(categories: Iterable[object]) -> pd.Index:
     """Return categories as an attribute holds them: as Python objects, of which a tuple is one."""

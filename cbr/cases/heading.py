@@ -38,7 +38,7 @@ class Heading:
     attributes: tuple[Attribute, ...]
     # Labels that were given in Python have no name.
     target: Attribute = field(default_factory=lambda: Attribute(name="", kind=NUMERIC))
-    id: str | None = None
+    id: str | None = None  # Never a saved row index, which names no case across files.
     order: tuple[str | None, ...] = ()  # Only with no header: each field's name, None if empty.
 
     @cached_property

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints, Mask, mask_of
 from cbr.cases import frames
-from cbr.cases.attribute import Attribute, as_categories
+from cbr.cases.attribute import Attribute, Parsed, as_categories
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR
 from cbr.cases.cells.dates import CLOCK, ISO
 from cbr.cases.schema import Coded, Schema
@@ -174,8 +174,9 @@ def make_table(
                     f"Attribute {name!r} holds values that are neither numbers nor "
                     f"categories ({error}). Leave it out, or pass similarity=."
                 ) from error
-            values[:, at] = np.where(codes < 0, np.nan, codes)
-            attributes[at] = Attribute(name=name, kind=NOMINAL, categories=as_categories(known))
+            attribute = Attribute(name=name, kind=NOMINAL, categories=as_categories(known))
+            parsed = Parsed(attribute, codes).sorted()
+            attributes[at], values[:, at] = parsed.attribute, parsed.values
         else:
             values[:, at] = frames.as_numbers(column, name)
             if frames.holds_times(column):

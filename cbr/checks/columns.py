@@ -52,9 +52,11 @@ def column_doubts(cases: CaseBase) -> list[Doubt]:
     0 is passed over.
     """
     columns = np.flatnonzero(cases.weights > 0).tolist()
-    if len(columns) < 2 or len(records := shuffled_records(cases)) < _FEWEST_RECORDS:
+    if not columns or len(records := shuffled_records(cases)) < _FEWEST_RECORDS:
         return []
     sample = Sample(cases, records[:SAMPLE_SIZE])
+    if len(columns) == 1:
+        return [_doubt(cases, at, LEAK, _LEAK) for at in leaks(sample, columns, [])]
     ids = [at for at in columns if acts_as_id(cases, records, sample, at)]
     possible = groupings(cases, records, sample, columns)
     pure = [each.at for each in possible if each.has_one_solution() and _fits_groups(cases, each)]

@@ -25,6 +25,7 @@ from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.identifiers import is_row_index
 from cbr.files.inference.roles import assign_roles
 from cbr.files.inference.uses import Roles, Wishes
 from cbr.files.labels import with_labels
@@ -235,11 +236,12 @@ def _schema(grid: Grid, roles: Roles, missing: tuple[str, ...], encoding: str | 
         for at, parsed in roles.parsed.items()
     }
     names = {column.position: column.name for column in grid.columns}
+    key = None if roles.key is None else grid.columns[roles.key]
     has_header = any(column.named for column in grid.columns)
     return Schema(
         target=attributes.pop(roles.target),
         attributes=tuple(attributes.values()),
-        id=None if roles.key is None else grid.columns[roles.key].name,
+        id=None if key is None or is_row_index(grid, key) else key.name,
         order=() if has_header else tuple(names.get(at) for at in range(grid.width)),
         missing=missing,
         encoding=encoding,

@@ -121,5 +121,5 @@ def test_coded_values_as_queries_find_themselves(categories):
 
 def test_numbers_in_place_of_text_categories_are_refused():
     cases = metacbr.CaseBase(X.assign(c=["red", "blue"] * 30), Y)
-    with pytest.raises(metacbr.InputError, match="'c' has categories such as 'red'"):
+    with pytest.raises(metacbr.InputError, match="'c' has categories such as 'blue', 'red'"):
         cases.retrieve(cases.values.copy(), 3)

@@ -139,6 +139,7 @@ class QuantityReader:
         markers = self._missing.union(column.missing, decided.missing if decided else ())
         if not markers:
             return cells
+        cells = pa.concat_arrays([cells])  # Up to pyarrow 23, if_else garbles a slice of strings.
         return pc.if_else(pc.is_in(tidied(cells), pa.array(list(markers))), None, cells)
 
     def _known_mark(self, column: Column, decided: Attribute | None) -> str | None:

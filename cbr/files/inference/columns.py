@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cbr.arrays import Mask
 from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells import dates, numbers
-from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown, where
 from cbr.cases.cells.quantities import FEW_NUMBERS, Attempt, QuantityReader, are_measured
 from cbr.cases.cells.spelling import essence
 from cbr.cases.cells.text import NO_CATEGORY, Distinct, matching, tidied, tidy
@@ -20,6 +20,7 @@ _FEW_CATEGORIES = 20
 _FEW_WORDS = 3
 _LONG_CODE = 1000  # Whole numbers from here on may be tickets or invoices.
 _SAMPLE = 1000
+_ZERO_FIRST = r"^\s*0\d+\s*$"
 _HAS_LETTER_AND_DIGIT = r"(?s).*(?:\pL.*\d|\d.*\pL).*"
 _NUMBER_AND_WORDS = r"(?:\p{Ll}+\.? )*[-+~]?[\d.,]+ ?(?:\p{Ll}[\p{Ll}/]+|\s\pL+)?"
 
@@ -53,7 +54,8 @@ class ColumnReader:
             return None
         if column.kind == NOMINAL:
             return self.categories(column)
-        if quantities := self.quantities(column):
+        quantities = self.quantities(column)
+        if quantities and not self._holds_codes(column, quantities):
             return quantities
         distinct = Distinct(column.text())
         missing = self._missing_categories(column, distinct, literally=False)
@@ -120,6 +122,31 @@ class ColumnReader:
                 "counts as its number; --missing makes it a missing value.",
             )
         return self._quantities.finished(column, attempt)
+
+    def _holds_codes(self, column: Column, parsed: Parsed) -> bool:
+        """Say whether numbers have leading zeros, or are declared as text, and so are names."""
+        may_be_text = column.kind is None and column.plain is not True
+        if not (may_be_text and parsed.attribute.kind == NUMERIC) or parsed.attribute.unit:
+            return False
+        values = parsed.values[~np.isnan(parsed.values)]
+        has_fraction = numbers.has_fraction(values)
+        if column.is_text:
+            # Many programs quote prices, and some quote everything.
+            has_numbers = any(each.plain is True for each in self._grid.columns)
+            are_few = 0 < len(np.unique(values)) <= min(_FEW_CATEGORIES, len(values) / 2)
+            if are_few or (len(values) and has_numbers and not has_fraction):
+                self.note(column, f"{column.name!r} is stored as text, so its numbers are codes.")
+                return True
+        if has_fraction or parsed.attribute.thousands:
+            return False
+        padded = where(pc.match_substring_regex(column.text(), _ZERO_FIRST))
+        padded = padded & ~np.isnan(parsed.values)
+        # A scale that starts at 00 is a measurement that was padded to a fixed width.
+        if not padded.any() or (values.min() <= 0 and are_measured(np.unique(values))):
+            return False
+        example = column.shown(int(padded.argmax()))
+        self.note(column, f"{column.name!r} has leading zeros, as in {example}, so it holds codes.")
+        return True
 
     def _holds_categories(self, column: Column, attempt: Attempt) -> bool:
         """Say whether the cells that are no quantities are too many to be slips, or are codes."""

@@ -1,68 +1,60 @@
-"""Which columns name the cases, and so say nothing about them."""
+"""Which columns of a file name the cases. Files add a declared id and a saved row index."""
 
 import re
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cbr.arrays import Floats
 from cbr.cases.cells.column import Column
-from cbr.cases.cells.numbers import has_fraction, plain_numbers
+from cbr.cases.cells.numbers import plain_numbers
+from cbr.checks import ids
 from cbr.files.grid import Grid
 from cbr.files.rows import is_filled
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*)|.*[a-z](ID|Id)")
 # What pandas and R call a row index that was saved, and read again.
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d)*|\.\.\.1|level_0|__index_level_0__|(?i:row\.?names)")
-_COUNTER_NAME = re.compile(
-    r"(?i)index|idx|#|case|row|record|serial|obs|((case|row|record|serial)[\W_]?)?"
-    r"(no\.?|nr\.?|number|num)"
-)
-_NUMBERED_NAME = re.compile(
-    r"(?i:.*[\W_](no\.?|nr\.?|num|code|idx)|.*(number|nummer|#))|.*[a-z](No|Nr|Num|Code)\.?"
-)
-_FEWEST_COUNTED = 10  # With fewer cases, any measurement may differ in all of them.
-_MANY_VALUES = 20
-_LARGE_CODE = 1e5
 _LONGEST_NAME = 60
 
 
 def is_id(grid: Grid, column: Column) -> bool:
-    """Say whether a column's name and values are those of an id, or of a counter of rows."""
-    name, is_first = column.name[-100:], column is grid.columns[0]
-    if name.lower() == "id":
+    """Say whether a column is declared as the id, or has the name and the values of one."""
+    if column.is_index or column.name.lower() == "id":
         return True
-    is_unnamed = is_first and not column.named
-    is_index = _INDEX_NAME.fullmatch(name) or (is_unnamed and grid.columns[-1].named)
-    is_r_index = is_first and name == "X" and all(each.name != "Y" for each in grid.columns)
-    by_name, is_counter = _ID_NAME.fullmatch(name), _COUNTER_NAME.fullmatch(name)
-    is_numbered = _NUMBERED_NAME.fullmatch(name)
-    if not (by_name or is_counter or is_numbered or is_index or is_r_index or is_unnamed):
+    is_unnamed = column is grid.columns[0] and not column.named
+    if not (is_unnamed or _is_named_as_row_index(grid, column) or ids.could_be_named(column.name)):
         return False
     cells = column.text()
     size, distinct, values = len(cells), len(pc.unique(cells)), plain_numbers(cells)
-    if by_name:
-        return 2 * distinct > size and (values is None or not has_fraction(values))
-    if values is None or not np.isfinite(values).all() or has_fraction(values):
-        return False
-    if is_index:  # Frames that were joined repeat theirs.
-        return distinct == size or distinct > _MANY_VALUES
-    if is_r_index:
-        return counts_up(values)
-    if distinct >= 0.9 * size and size > _FEWEST_COUNTED and np.median(values) >= _LARGE_CODE:
+    if ids.is_named_id(column.name, size, distinct, values):
         return True
-    if is_unnamed:
-        return distinct == size >= _FEWEST_COUNTED and np.ptp(values) == size - 1
-    return distinct == size and (bool(is_counter) or size >= _FEWEST_COUNTED)
+    if values is None or not ids.are_whole(values):
+        return False
+    if column.name == "X":
+        return ids.counts_up(values)
+    if _is_named_as_row_index(grid, column):  # Frames that were joined repeat theirs.
+        return distinct == size or distinct > ids.MANY_VALUES
+    is_a_range = distinct == size >= ids.FEWEST_COUNTED and np.ptp(values) == size - 1
+    return is_unnamed and (is_a_range or ids.are_large_codes(values, distinct))
 
 
-def counts_up(values: Floats) -> bool:
-    """Say whether whole numbers rise from each case to the next."""
-    return (
-        len(values) >= _MANY_VALUES
-        and bool(np.all(np.diff(values) > 0))
-        and not has_fraction(values)
-    )
+def is_row_index(grid: Grid, column: Column) -> bool:
+    """Say whether a column of ids only numbers the rows of its file, so that others reuse them."""
+    is_unnamed = not column.named or _is_named_as_row_index(grid, column)
+    return (is_unnamed or column.name == "index") and plain_numbers(column.text()) is not None
+
+
+def rank_as_id(grid: Grid, column: Column) -> tuple[bool, bool, bool]:
+    """Return what sorts the best of several ids first. A row index or a hash is the last resort."""
+    is_plainly_it = column.is_index or column.name.lower() == "id"
+    return is_row_index(grid, column), not is_plainly_it, ids.is_named_as_hash(column.name)
+
+
+def _is_named_as_row_index(grid: Grid, column: Column) -> bool:
+    is_first = column is grid.columns[0]
+    if is_first and column.name == "X":  # As R reads its own row names back.
+        return all(each.name != "Y" for each in grid.columns)
+    is_alone_unnamed = is_first and not column.named and grid.columns[-1].named
+    return is_alone_unnamed or _INDEX_NAME.fullmatch(column.name) is not None
 
 
 def could_name_cases(column: Column) -> bool:

@@ -6,12 +6,20 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Ints
 from cbr.cases.cells.column import TOP_CELLS, VECTOR, Column, shown, where
-from cbr.cases.cells.numbers import has_fraction, is_number, plain_numbers
-from cbr.cases.cells.text import Distinct, matching, tidy
+from cbr.cases.cells.numbers import (
+    MARKS,
+    Amounts,
+    has_fraction,
+    is_number,
+    numbers_with,
+    plain_numbers,
+)
+from cbr.cases.cells.text import Distinct, matching, tidied, tidy
 from cbr.errors import InputError
 from cbr.files.grid import no_cases
 from cbr.files.inference import orange
@@ -24,6 +32,7 @@ Place = Callable[[int], str]
 
 _TOP_ROWS, _ROWS_LOOKED_AT, _COLUMNS_LOOKED_AT = 60, 2000, 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+_ROUNDING = 1e-2  # By how much a total may differ from the sum of rounded numbers.
 _COMMENTED = re.compile(r"# (?!of\b)")  # As numpy writes a header, unlike "# of visits".
 
 
@@ -202,10 +211,22 @@ def _take_names(rows: Rows, layout: Layout, heading: int) -> None:
 
 
 def _ends_in_total(rows: Rows, records: Ints) -> bool:
-    at, first = next((at, cell) for at, cell in enumerate(rows.row(records[-1])) if cell.strip())
-    if not _TOTAL.fullmatch(tidy(first)):
-        return False
-    return tidy(first) not in Distinct(rows.cells(records[:-1], [at])).values
+    """The word for a total must come first in the row, or else the row must hold a sum."""
+    last, others = list(map(tidy, rows.row(records[-1]))), records[:-1]
+    filled = [at for at, cell in enumerate(last) if cell][:_COLUMNS_LOOKED_AT]
+    words = [at for at in filled if _TOTAL.fullmatch(last[at])]
+    words = [at for at in words if last[at] not in Distinct(rows.cells(others, [at])).values]
+    if not words or words[0] == filled[0]:
+        return bool(words)
+    return any(_ends_in_sum(rows.cells(records, [at])) for at in filled if is_number(last[at]))
+
+
+def _ends_in_sum(cells: pa.Array) -> bool:
+    digits = Amounts(tidied(cells)).digits
+    for numbers in (numbers_with(mark, digits) for mark in MARKS):
+        if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=_ROUNDING):
+            return True
+    return False
 
 
 def _columns(rows: Rows, layout: Layout, names: Row | None, has_comments: bool) -> list[Column]:

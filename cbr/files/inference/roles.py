@@ -14,7 +14,7 @@ from cbr.errors import InputError
 from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.identifiers import could_name_cases, is_id
+from cbr.files.inference.identifiers import could_name_cases, is_id, rank_as_id
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
@@ -95,6 +95,7 @@ def _read_attributes(
             parsed = reader.attribute(column)
         uses[at] = parsed.attribute.kind if parsed else TEXT
         if parsed:
+            parsed = parsed.sorted()
             values[:, len(read)] = parsed.values
             read[at] = parsed.attribute
     values = _first_columns(values, len(read))
@@ -127,8 +128,9 @@ def _first_columns(values: Floats, count: int) -> Floats:
 def _choose_id(
     grid: Grid, reader: ColumnReader, roles: Roles, given: int | None, shown: Collection[int]
 ) -> None:
-    """Keep one id: the user's, or the first that looks like one, or else text that could be."""
+    """Keep one id: the user's, or the likeliest of those that look like one, or else some text."""
     alike = [at for at, use in enumerate(roles.uses) if use == ID]
+    alike.sort(key=lambda at: rank_as_id(grid, grid.columns[at]))
     texts = (at for at, use in enumerate(roles.uses) if use == TEXT and at not in shown)
     names = (
         at

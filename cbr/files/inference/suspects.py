@@ -7,9 +7,9 @@ import numpy as np
 
 from cbr.arrays import Floats
 from cbr.cases.cells.column import NUMERIC, Column, as_text
+from cbr.checks.ids import counts_up
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
-from cbr.files.inference.identifiers import counts_up
 
 # What surveys and instruments write for "no value": nines, -1, and the limits of number types.
 _SENTINEL = re.compile(

@@ -12,7 +12,7 @@ from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="KEPT", help="any file of cases, or what `maintain --save` wrote")
-    add("--test", required=True, metavar="FILE", help="labelled cases with the same columns")
+    testing.add_test(add, "labelled cases with the same columns", required=True)
     add("--balanced", action="store_true", help="give the mean recall of the classes")
     choosing.add_class_weights(add)
     choosing.add_rule(parser)
@@ -34,11 +34,11 @@ def run(options: Namespace) -> Document:
     about = {}
     reasoner: Reasoner
     if is_archive(options.file):
-        _check_nothing_is_ignored(options)
         saved = metacbr.load_reasoner(options.file)
+        _check_nothing_is_ignored(options, knows_target=bool(saved.cases_.schema.target.name))
         cases, reasoner = saved.cases_, SavedReasoner(k=saved.k, vote=saved.vote)
     else:
-        file = common.load(options)
+        file = testing.load_beside_test(options)
         reasoner = PlainReasoner(k=whole_number("k", options.k), vote=options.vote)
         cases, about = file.cases, {"input": file.summary}
     weights = common.numbers_by_name(options.class_weight, "--class-weight", "LABEL")
@@ -61,12 +61,13 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         yield from ["", *table(classes, columns, MOST_ROWS)]
 
 
-def _check_nothing_is_ignored(options: Namespace) -> None:
+def _check_nothing_is_ignored(options: Namespace, knows_target: bool) -> None:
     from cbr.errors import InputError
 
     parser = ArgumentParser()
     choosing.add_rule(parser)
     common.add_reading(parser)
+    used = {*common.layout_of(options), None if knows_target else "target"}
     for name, default in vars(parser.parse_args([])).items():
-        if getattr(options, name) != default and name not in common.layout_of(options):
+        if getattr(options, name) != default and name not in used:
             raise InputError(f"A saved reasoner has its own settings. Leave out --{name}.")

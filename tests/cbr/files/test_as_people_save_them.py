@@ -110,7 +110,7 @@ def test_a_header_that_is_one_name_short():
 
 def test_apostrophes_as_quotes():
     table = metacbr.read(FILES / "single_quoted.csv").table
-    assert (table.names[1], table.categories[1][1]) == ("home town", "Port Ann, East")
+    assert (table.names[1], table.decoded().iloc[1, 1]) == ("home town", "Port Ann, East")
 
 
 def test_a_time_at_the_end_of_each_line_is_not_libsvm():

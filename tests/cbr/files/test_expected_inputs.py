@@ -103,8 +103,8 @@ def test_09_ids_and_text(tmp_path):
 
 def test_10_sparse_rows():
     file = metacbr.load(numbered(10))
-    np.testing.assert_equal(file.cases.values, [[0.5, 0, 10], [0, 0, 0], [4, 1, 0], [5, 0, np.nan]])
-    assert list(file.cases.table.categories[1]) == ["cast iron", "brass, plated"]
+    np.testing.assert_equal(file.cases.values, [[0.5, 1, 10], [0, 1, 0], [4, 0, 0], [5, 1, np.nan]])
+    assert list(file.cases.table.categories[1]) == ["brass, plated", "cast iron"]
     assert list(file.cases.labels) == ["in service"] * 2 + ["to replace"] * 2
     assert measures(file.cases)["value"]["class_entropy"] == pytest.approx(1)
     assert "weights (1) are ignored" in repr(file)
@@ -118,7 +118,7 @@ def test_11_dates():
 def test_12_non_ascii(cli):
     cases = metacbr.read(numbered(12))
     assert cases.table.names == ("größe", "ort")
-    assert list(cases.table.categories[1]) == ["Łódź", "東京", "São Tomé"]
+    assert list(cases.table.categories[1]) == ["São Tomé", "Łódź", "東京"]
     cli("maintain", numbered(12), "-o", "out.arff", "--report", "report.html")
     assert "übel" in Path("report.html").read_text(encoding="utf-8")
 

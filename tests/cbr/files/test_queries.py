@@ -32,7 +32,7 @@ def cases(tmp_path):
 
 def test_columns_go_by_name_and_are_read_as_in_the_case_base(cases, tmp_path):
     queries = read_queries(saved(tmp_path, "q.csv", QUERIES), cases.table)
-    expected = [[2000, FEBRUARY_1, 1, 1], [np.nan, np.nan, 0, 0]]
+    expected = [[2000, FEBRUARY_1, 1, 0], [np.nan, np.nan, 0, 1]]
     np.testing.assert_equal(cases.encode(queries.coded), expected)
     assert list(queries.coded.ids) == ["q1", "q2"]
 

@@ -227,5 +227,5 @@ def test_groups_times_and_missing_values_are_named_by_column(cli, tmp_path):
 def test_a_tsv_file_of_sentences_may_quote_nothing(tmp_path):
     lines = ['a\t"Hello, she said\t1\n', "b\tso, no\t2\n", 'a\t"Well" then, 5" more\t3\n'] * 4
     file = metacbr.load(saved(tmp_path, "f.tsv", "".join(lines)), "first", header=False)
-    assert list(file.cases.table.categories[0]) == [line.split("\t")[1] for line in lines[:3]]
+    assert set(file.cases.table.categories[0]) == {line.split("\t")[1] for line in lines}
     assert file.render([0, 1], "out.tsv", {0: "b"}).decode() == f"b{lines[0][1:]}{lines[1]}"
