@@ -33,3 +33,8 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def install_command(extra: str) -> str:
+    """Say how to install an extra. Our name is not ours on PyPI, so it must come from a clone."""
+    return f'In your clone of metacbr, run: python -m pip install ".[{extra}]"'

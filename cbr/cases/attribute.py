@@ -11,6 +11,7 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats
 from cbr.cases.cells.spelling import TEXTUAL, Speller, type_of
+from cbr.similarity.sentences import SentenceModel
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,8 +36,7 @@ class Attribute:
     pattern: str | None = None  # As ARFF declares it.
     # Of vectors:
     width: int = 0
-    model: str | None = None  # The sentence model that makes them of the column's texts.
-    signature: tuple[float, ...] = ()  # By which that model is known again.
+    model: SentenceModel | None = None  # What makes them of the column's texts.
 
     @cached_property
     def type(self) -> str:

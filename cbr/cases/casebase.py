@@ -26,7 +26,7 @@ from cbr.search.neighbourhood import Neighbourhood
 from cbr.search.space import Space
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import METRICS, as_weights, check_measurable
-from cbr.similarity.user_metric import user_metric_of
+from cbr.similarity.user_metric import UserMetric, user_metric_of
 from cbr.solutions import CLASSIFICATION, Solutions, kind_of
 
 _MOST_CELLS_TO_KEEP_ENCODED = 2**24
@@ -202,6 +202,11 @@ class CaseBase:
     def measures_values(self) -> bool:
         """Whether the metric is a built-in one, which can measure made-up attribute values."""
         return self._user is None
+
+    @property
+    def user_metric(self) -> UserMetric | None:
+        """The user's own function or matrix, if that is the metric."""
+        return self._user
 
     @property
     def scaling_depends_on_cases(self) -> bool:

@@ -21,6 +21,7 @@ from cbr.cases.heading import Heading, Places, are_positions
 from cbr.cases.vectors import spread
 from cbr.errors import Caution, InputError
 from cbr.limits import check_size, check_vector_size
+from cbr.similarity.sentences import GivenModel
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -106,6 +107,14 @@ class Schema(Heading):
     def with_target_named(self, name: str) -> Self:
         """Return the schema, knowing what the column of labels is called."""
         return replace(self, target=replace(self.target, name=name))
+
+    def with_model(self, given: GivenModel) -> Self:
+        """Return the schema, knowing where its sentence model now is."""
+        moved = (
+            replace(each, model=each.model.moved_to(given)) if each.model else each
+            for each in self.attributes
+        )
+        return replace(self, attributes=tuple(moved))
 
     def pruned(self, values: Floats, fixed: Mapping[int, int]) -> tuple[Self, Floats]:
         """Return the schema without the categories that no case has, and the values recoded.

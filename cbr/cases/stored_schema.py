@@ -12,6 +12,7 @@ from cbr.cases.cells.column import NOMINAL
 from cbr.cases.schema import Schema
 from cbr.errors import InputError
 from cbr.runtime.archive import Record
+from cbr.similarity.sentences import SentenceModel
 
 SCALARS = (str, int, float, np.integer, np.floating, np.bool_)
 
@@ -40,6 +41,11 @@ def schema_record_of_version_1(
     del record["version"]
     for attribute in record["attributes"]:
         attribute["categories"] = categories[at]
+        if "model" in attribute:
+            attribute["model"] = {
+                "name": attribute["model"],
+                "signature": attribute.pop("signature"),
+            }
         at += attribute.get("width", 1)
     if record["target"]["kind"] == NOMINAL:
         record["target"]["categories"] = classes
@@ -51,6 +57,8 @@ def schema_record_of_version_1(
 
 def _attribute_record(attribute: Attribute) -> Record:
     record = _changed(replace(attribute, categories=None))
+    if attribute.model is not None:
+        record["model"] = _changed(replace(attribute.model, function=None))
     if attribute.categories is None:
         return record
     for each in attribute.categories:
@@ -65,6 +73,8 @@ def _attribute_from(record: Record) -> Attribute:
     if (known is not None) != (record["kind"] == NOMINAL):
         raise ValueError("only a nominal attribute has categories")
     parts: Record = {"categories": None if known is None else as_categories(known)}
+    if "model" in record:
+        parts["model"] = SentenceModel(**_with_tuples(record["model"]), function=None)
     return Attribute(**_with_tuples(record) | parts)
 
 

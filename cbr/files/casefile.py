@@ -34,7 +34,7 @@ from cbr.files.source import Hints, Source
 from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import check_outputs
 from cbr.runtime.storage import FilePath, write_atomically
-from cbr.similarity.sentences import model_named
+from cbr.similarity.sentences import GivenModel
 
 _YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
 _NO = {"", "?", "0", "0.0", "n", "no", "f", "false"}
@@ -119,7 +119,7 @@ def load(
     group: str | int | None = None,
     time: str | int | None = None,
     text: str | int | None = None,
-    model: FilePath | None = None,
+    model: GivenModel | None = None,
     labels: FilePath | None = None,
     ignore: Collection[str | int] = (),
     nominal: Collection[str | int] = (),
@@ -139,8 +139,8 @@ def load(
     ``time``, ``ignore`` and ``nominal`` take columns by name or position, and overrule every
     guess; so do ``encoding``, ``separator``, ``decimal``, ``header`` and ``sheet``. ``missing``
     lists more values that stand for none, such as -999. ``text`` names a column to embed by a
-    sentence ``model``, which is a name or a folder. ``labels`` is the file of an ``.npy`` file's
-    labels. The rest go to ``CaseBase``.
+    sentence ``model``, which is a name, a folder or a function from a list of texts to their
+    vectors. ``labels`` is the file of an ``.npy`` file's labels. The rest go to ``CaseBase``.
     """
     if task not in TASKS:
         raise unknown("task", task, TASKS)
@@ -164,7 +164,7 @@ def load(
         nominal=nominal,
         weighted=set(weights.keys()) if hasattr(weights, "keys") else (),
         text=text,
-        model=None if text is None else model_named(model),
+        model=model,
         metric=metric,
     )
     try:

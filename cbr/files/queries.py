@@ -1,6 +1,6 @@
 """A file of queries or test cases, read as its case base was."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from cbr.cases.cells.text import tidy
@@ -12,6 +12,7 @@ from cbr.files.formats.registry import grid_of
 from cbr.files.records import FileRecords
 from cbr.files.source import Hints, Source
 from cbr.runtime.storage import FilePath
+from cbr.similarity.sentences import GivenModel
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,17 +50,14 @@ def read_queries(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
-    model: FilePath | None = None,
+    model: GivenModel | None = None,
 ) -> QueryFile:
     """Read a file in any format as the cases of a table were read, and check it against them.
 
     ``labelled`` and ``is_batch`` are as in ``Schema.code``, and the other options as in ``load``.
     ``model`` says where the cases' sentence model now is.
     """
-    path, schema = Path(path), table.schema
-    if model is not None:
-        moved = (replace(each, model=each.model and str(model)) for each in schema.attributes)
-        schema = replace(schema, attributes=tuple(moved))
+    path, schema = Path(path), table.schema if model is None else table.schema.with_model(model)
     names = [*(each.name for each in schema.attributes), schema.target.name, schema.id]
     hints = Hints(
         encoding=encoding,

@@ -6,22 +6,31 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from cbr.arrays import Array, Floats, Ints
+from cbr.arrays import Array, Floats, Ints, Singles
 from cbr.cases import targets
 from cbr.cases.casebase import CaseBase
 from cbr.cases.stored_schema import schema_record_of_version_1
 from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners import records
 from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
+from cbr.reasoners.same_metric import LearnedMetric, UserSimilarity, metric_of
 from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
+from cbr.similarity.sentences import GivenModel
 from cbr.solutions import CLASSIFICATION, REGRESSION
 
 _KIND, _VERSION = "saved reasoner", 2
 _TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
+
+
+def _compares_by_cosine(reasoner: "KNN") -> bool:
+    if not (reasoner.cases_.measures_values and reasoner.cases_.fitted_metric.is_cosine):
+        raise AttributeError("Only a reasoner that compares by cosine can transform vectors.")
+    return True
 
 
 class KNN(BaseEstimator):
@@ -39,7 +48,9 @@ class KNN(BaseEstimator):
         whole_number("k", self.k)
         if self.vote not in VOTES:
             raise unknown("vote", self.vote, VOTES)
-        if not isinstance(X, CaseBase):
+        if not isinstance(X, CaseBase) and isinstance(self.metric, LearnedMetric | UserSimilarity):
+            X = self.metric.case_base(X, self._solutions(y), self._task)
+        elif not isinstance(X, CaseBase):
             X = CaseBase(X, self._solutions(y), metric=self.metric, task=self._task)
         if X.task != self._task:
             raise InputError(f"This reasoner is for {self._task}, and the cases for {X.task}.")
@@ -53,17 +64,44 @@ class KNN(BaseEstimator):
         The columns are the ``query``'s position, and the case's ``id``, ``label``, ``distance``
         and ``weight`` in the vote; and its ``text``, if the cases have texts.
         """
-        near, lengths, weights = self._voters(X)
+        indices, distances, weights = self._voters(X)
         return pd.DataFrame(
             {
-                "query": np.repeat(np.arange(len(near)), near.shape[1]),
-                "id": self.cases_.ids[near.ravel()],
-                "label": self.cases_.labels[near.ravel()],
-                "distance": lengths.ravel(),
+                "query": np.repeat(np.arange(len(indices)), indices.shape[1]),
+                "id": self.cases_.ids[indices.ravel()],
+                "label": self.cases_.labels[indices.ravel()],
+                "distance": distances.ravel(),
                 "weight": (weights / weights.sum(axis=1, keepdims=True)).ravel(),
             }
-            | ({} if self.cases_.texts is None else {"text": self.cases_.texts[near.ravel()]})
+            | ({} if self.cases_.texts is None else {"text": self.cases_.texts[indices.ravel()]})
         )
+
+    def scores(self, X: Any) -> pd.DataFrame:
+        """Return each query's answer, as ``predicted``, and how sure it is.
+
+        ``similarity`` is that of the nearest case; under cosine, it is the cosine. A classifier
+        adds each class's share of the vote, as ``share_`` and its label.
+        """
+        indices, distances, weights = self._voters(X)
+        is_cosine = self.cases_.measures_values and self.cases_.fitted_metric.is_cosine
+        nearest = 1 - distances[:, 0] if is_cosine else self.cases_.similarity(distances[:, 0])
+        columns = {"predicted": self._answers(indices, weights), "similarity": nearest}
+        return pd.DataFrame(columns | self._shares_by_name(indices, weights))
+
+    def predict(self, X: Any) -> Array:
+        """Return an answer for each query. A label is in the labels' own spelling."""
+        indices, _, weights = self._voters(X)
+        return self._answers(indices, weights)
+
+    @available_if(_compares_by_cosine)
+    def transform(self, X: Any) -> Singles:
+        """Return vectors of length 1 whose plain cosine is this reasoner's similarity.
+
+        Put the kept cases and every query through it, and any vector store finds the same
+        neighbours. It exists only for a reasoner that compares by cosine, tuned or not.
+        """
+        points = self.cases_.fitted_metric.encode(self.cases_.encode(X))
+        return points[:, :-1].astype(np.float32)  # The last column only marks a zero vector.
 
     def save(self, path: FilePath) -> None:
         """Write one file, from which ``load_reasoner`` gives the same answers."""
@@ -71,8 +109,14 @@ class KNN(BaseEstimator):
 
     def _voters(self, X: Any) -> tuple[Ints, Floats, Floats]:
         check_is_fitted(self)
-        near, lengths = self.cases_.retrieve(X, self.k)
-        return near, lengths, vote_weights(self.vote, self.cases_, lengths)
+        indices, distances = self.cases_.retrieve(X, self.k)
+        return indices, distances, vote_weights(self.vote, self.cases_, distances)
+
+    def _answers(self, indices: Ints, weights: Floats) -> Array:
+        return self.cases_.predictions(indices, weights)
+
+    def _shares_by_name(self, indices: Ints, weights: Floats) -> dict[str, Floats]:
+        return {}
 
     def _solutions(self, y: Any) -> Any:
         return y
@@ -80,7 +124,7 @@ class KNN(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
-        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.pairwise = self.metric in ("precomputed", UserSimilarity(None))
         return tags
 
 
@@ -101,25 +145,32 @@ class KNNClassifier(ClassifierMixin, KNN):
         self._places, self.classes_ = pd.factorize(self.cases_.classes, sort=True)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Return a label for each query, in the labels' own spelling."""
-        near, _, weights = self._voters(X)
-        return np.array(self.cases_.classes[lists.vote(near, self.cases_.codes, weights)])
-
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of each query's vote, in the order of ``classes_``."""
-        near, _, weights = self._voters(X)
-        codes, rows = self.cases_.codes, np.arange(len(near))
-        votes = np.zeros((len(near), len(self.classes_)))
-        np.add.at(votes, (rows[:, None], self._places[codes[near]]), weights)
-        most = votes.max(axis=1)
-        is_tied = np.isclose(votes, most[:, None], rtol=_TIE_BREAK, atol=0).sum(axis=1) > 1
-        votes[rows, self._places[lists.vote(near, codes, weights)]] += _TIE_BREAK * most * is_tied
-        return votes / votes.sum(axis=1, keepdims=True)
+        indices, _, weights = self._voters(X)
+        return self._shares(indices, weights)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the accuracy, as a share. A ``CaseBase`` brings its own labels."""
         return super().score(X, _truth(X, y), sample_weight)
+
+    def _answers(self, indices: Ints, weights: Floats) -> Array:
+        return np.array(self.cases_.classes[lists.vote(indices, self.cases_.codes, weights)])
+
+    def _shares_by_name(self, indices: Ints, weights: Floats) -> dict[str, Floats]:
+        names = (f"share_{label}" for label in self.classes_)
+        return dict(zip(names, self._shares(indices, weights).T, strict=True))
+
+    def _shares(self, indices: Ints, weights: Floats) -> Floats:
+        codes, rows = self.cases_.codes, np.arange(len(indices))
+        votes = np.zeros((len(indices), len(self.classes_)))
+        np.add.at(votes, (rows[:, None], self._places[codes[indices]]), weights)
+        most = votes.max(axis=1)
+        is_tied = np.isclose(votes, most[:, None], rtol=_TIE_BREAK, atol=0).sum(axis=1) > 1
+        votes[rows, self._places[lists.vote(indices, codes, weights)]] += (
+            _TIE_BREAK * most * is_tied
+        )
+        return votes / votes.sum(axis=1, keepdims=True)
 
     def _solutions(self, y: Any) -> Any:
         """A kept file may have so few cases of each class that their numbers look continuous."""
@@ -135,11 +186,6 @@ class KNNRegressor(RegressorMixin, KNN):
 
     _task = REGRESSION
 
-    def predict(self, X: Any) -> Floats:
-        """Return a number for each query."""
-        near, _, weights = self._voters(X)
-        return self.cases_.predictions(near, weights)
-
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return R squared, as a share. A ``CaseBase`` brings its own targets."""
         return super().score(X, _truth(X, y), sample_weight)
@@ -150,7 +196,7 @@ _BY_TASK: dict[str, type[KNN]] = {CLASSIFICATION: KNNClassifier, REGRESSION: KNN
 
 def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNN:
     """Return the fitted reasoner that holds these cases."""
-    return _BY_TASK[cases.task](k, vote=vote).fit(cases)
+    return _BY_TASK[cases.task](k, vote=vote, metric=metric_of(cases)).fit(cases)
 
 
 def reasoner_bytes(reasoner: KNN) -> bytes:
@@ -161,22 +207,23 @@ def reasoner_bytes(reasoner: KNN) -> bytes:
     return archive_bytes(_KIND, _VERSION, rule | cases)
 
 
-def load_reasoner(path: FilePath) -> KNN:
-    """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code."""
+def load_reasoner(path: FilePath, *, model: GivenModel | None = None) -> KNN:
+    """Return the reasoner that ``save`` or ``--save`` wrote. The file holds no code.
+
+    ``model`` says where its sentence model now is, or is the function that embedded its cases.
+    """
     with opened_archive(path, _KIND, _VERSION) as record:
-        cases = records.cases_from(_upgraded(record))
+        cases = records.cases_from(_upgraded(record), model)
         return reasoner_for(cases, record["k"], record["vote"])
 
 
 def _upgraded(record: Record) -> Record:
     """Return the record of any version as the newest would hold it."""
     if record["version"] == 1:
-        parts = (
-            record["parsing"],
-            record["categories"],
-            pd.unique(np.asarray(record["labels"], object)),
+        classes = pd.unique(np.asarray(record["labels"], dtype=object))
+        record["schema"] = schema_record_of_version_1(
+            record["parsing"], record["categories"], classes
         )
-        record["schema"] = schema_record_of_version_1(*parts)
     return record
 
 

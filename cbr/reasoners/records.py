@@ -1,7 +1,7 @@
 """Fitted metrics and case bases as records that an archive can hold."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,26 +12,69 @@ from cbr.cases.stored_schema import SCALARS, schema_from, schema_record
 from cbr.cases.table import Table
 from cbr.errors import InputError
 from cbr.runtime.archive import Record
-from cbr.search.kernels import MATRIX
-from cbr.similarity.encodings import CategoryVectors, Encoding
+from cbr.search import kernels
+from cbr.similarity.encodings import CategoryVectors, Encoding, Fill, Projection, Ranks, UnitLength
 from cbr.similarity.fitted import FittedMetric, Fixed
+from cbr.similarity.sentences import GivenModel
 from cbr.solutions import kind_of
 
-_ENCODINGS = {kind.__name__: kind for kind in get_args(Encoding)}
+# The keys by which stored files name things. They never change.
+_ENCODINGS: dict[str, type[Encoding]] = {
+    "unit length": UnitLength,
+    "category vectors": CategoryVectors,
+    "ranks": Ranks,
+    "fill": Fill,
+    "projection": Projection,
+}
+_FORMS = {
+    "root of squares": kernels.ROOT_OF_SQUARES,
+    "squares": kernels.SQUARES,
+    "sum": kernels.SUM,
+    "mean of present": kernels.MEAN_OF_PRESENT,
+}
+_RULE = {
+    "span": kernels.SPAN,
+    "cap": kernels.CAP,
+    "if_missing": kernels.IF_MISSING,
+    "weight": kernels.WEIGHT,
+}
 
 
 def metric_record(metric: FittedMetric) -> Record:
     """Return all that a metric has learned."""
-    encodings = [{"kind": type(each).__name__, **vars(each)} for each in metric.encodings]
-    return {**vars(metric), "encodings": encodings}
+    kinds = {kind: key for key, kind in _ENCODINGS.items()}
+    return {
+        "form": next(key for key, form in _FORMS.items() if form == metric.form),
+        "columns": {key: metric.rule[row] for key, row in _RULE.items()},
+        "bound": metric.bound,
+        "encodings": [{"kind": kinds[type(each)], **vars(each)} for each in metric.encodings],
+        "importances": metric.importances,
+    }
 
 
 def metric_from(record: Record) -> FittedMetric:
-    """Undo ``metric_record``."""
+    """Undo ``metric_record``. Version 1 of a reasoner or a state held it in another form."""
+    if "rule" in record:
+        record = _metric_record_of_version_1(record)
     encodings = [dict(each) for each in record["encodings"]]
-    made = tuple(_ENCODINGS[each.pop("kind")](**each) for each in encodings)
-    fields: Record = record | {"encodings": made}
-    return FittedMetric(**fields)
+    return FittedMetric(
+        form=_FORMS[record["form"]],
+        rule=np.array([record["columns"][key] for key in sorted(_RULE, key=_RULE.__getitem__)]),
+        bound=record["bound"],
+        encodings=tuple(_ENCODINGS[each.pop("kind")](**each) for each in encodings),
+        importances=record["importances"],
+    )
+
+
+def _metric_record_of_version_1(record: Record) -> Record:
+    """It named things by their positions, and an encoding by its class."""
+    kinds = {"UnitLength": "unit length", "CategoryVectors": "category vectors"}
+    kinds |= {"Ranks": "ranks", "Fill": "fill", "Projection": "projection"}
+    return record | {
+        "form": ("root of squares", "squares", "sum", "mean of present")[record["form"]],
+        "columns": dict(zip(("span", "cap", "if_missing", "weight"), record["rule"], strict=True)),
+        "encodings": [each | {"kind": kinds[each["kind"]]} for each in record["encodings"]],
+    }
 
 
 def cases_record(cases: CaseBase) -> Record:
@@ -54,16 +97,18 @@ def cases_record(cases: CaseBase) -> Record:
     }
 
 
-def cases_from(record: Record) -> CaseBase:
-    """Undo ``cases_record``. The metric stays as it was, whatever is done with the cases."""
+def cases_from(record: Record, model: GivenModel | None = None) -> CaseBase:
+    """Undo ``cases_record``. The metric stays as it was, whatever is done with the cases.
+
+    ``model`` says where their sentence model now is.
+    """
     schema, metric = schema_from(record["schema"]), metric_from(record["metric"])
-    values = record["values"]
+    schema, values = schema if model is None else schema.with_model(model), record["values"]
     encoded = values[:1]
     for encoding in metric.encodings:
         encoded = encoding(encoded)
     # The kernels trust these shapes.
-    fits = values.shape[1] == len(schema.names)
-    if not (fits and metric.rule.shape == (4, encoded.shape[1]) and metric.form in range(MATRIX)):
+    if values.shape[1] != len(schema.names) or metric.rule.shape[1:] != encoded.shape[1:]:
         raise ValueError("the metric does not fit the cases")
     labels, ids = _array(record["labels"]), _array(record["ids"])
     table, texts = Table(values, schema), record.get("texts")

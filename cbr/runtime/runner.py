@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import joblib
 
-from cbr.errors import InputError, whole_number
+from cbr.errors import InputError, install_command, whole_number
 from cbr.runtime.plugins import with_plug_ins
 from cbr.runtime.progress import progress
 from cbr.runtime.stopping import follow_parent, starting_workers
@@ -130,7 +130,7 @@ def _on_a_cluster(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A scheduler needs Dask. Install the extra metacbr[dask].") from error
+        raise InputError(f"A scheduler needs Dask. {install_command('dask')}") from error
     try:
         client = Client(workers.scheduler, timeout=10)
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from cbr.runtime.progress import progress
 from cbr.search import kernels, lists
 from cbr.search.kernels import CAP, WEIGHT
 from cbr.search.space import Space
-from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill
+from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill, UnitLength
 from cbr.similarity.scaling import (
     column_means,
 )
@@ -33,6 +33,11 @@ class FittedMetric:
     bound: float | None  # The distance at which similarity is 0; None if there is no such bound.
     encodings: tuple[Encoding, ...] = ()
     importances: Floats | None = None  # If it was learned: each attribute's share of the distance.
+
+    @property
+    def is_cosine(self) -> bool:
+        """Whether a distance is one minus the cosine of two encoded vectors."""
+        return any(isinstance(each, UnitLength) for each in self.encodings[-1:])
 
     def encode(self, values: Floats) -> Floats:
         """Return the points of cases with these attribute values, without unweighted columns."""

@@ -1,4 +1,4 @@
-"""Our speed beside the peers', in one run. Needs metacbr[benchmark]."""
+"""Our speed beside the peers', in one run. Needs the extra 'benchmark'."""
 
 import json
 import os
@@ -131,7 +131,7 @@ def process(*arguments: object) -> tuple[str, Cost]:
     printed = child.stdout.read() if child.stdout else ""
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise InputError(f"{arguments} failed. The peers need the extra metacbr[benchmark].")
+        raise InputError(f"{arguments} failed. The peers need the extra 'benchmark'.")
     mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return printed, (time.perf_counter() - start, mebibytes)
 

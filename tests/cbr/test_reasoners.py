@@ -3,10 +3,13 @@
 import json
 import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -16,6 +19,8 @@ import metacbr
 from cbr.cases.casebase import Split
 from cbr.reasoners import classifier
 from cbr.reasoners.plain import PlainReasoner
+from cbr.reasoners.saved import SavedReasoner
+from cbr.similarity.learned import Similarity, under
 from tests import plain
 from tests.conftest import ROOT, table
 
@@ -129,3 +134,71 @@ def test_a_function_cannot_be_saved(tmp_path):
     with pytest.raises(metacbr.InputError, match="cannot be saved"):
         model.save(tmp_path / "saved")
     assert not (tmp_path / "saved").exists()
+
+
+def vectors(size=150):
+    """Return vectors whose class shows in two directions, beside larger noise."""
+    random = np.random.default_rng(0)
+    labels = random.integers(3, size=size)
+    points = random.normal(size=(size, 12)) * np.linspace(0.3, 3, 12)
+    points[:, :2] += 2 * np.column_stack([labels == 1, labels == 2])
+    return points, labels
+
+
+def projected(cases):
+    return under(cases, Similarity(learner="projection", norm="cosine").fit(cases, 0).metric)
+
+
+@pytest.mark.parametrize("kind", ["cosine", "weights", "tuned", "distance", "similarity"])
+def test_a_clone_has_the_same_similarity(kind, tmp_path):
+    points, labels = vectors()
+    options = {
+        "weights": {"weights": np.arange(12)},
+        "distance": {"metric": lambda a, b: np.abs(a - b).max()},
+        "similarity": {"similarity": lambda a, b: np.exp(-np.abs(a - b).max())},
+    }
+    cases = metacbr.CaseBase(points[:60], labels[:60], **options.get(kind, {"metric": "cosine"}))
+    reasoner = classifier.reasoner_for(
+        projected(cases) if kind == "tuned" else cases, 3, "majority"
+    )
+    if cases.measures_values:
+        reasoner.save(tmp_path / "saved")
+        reasoner = metacbr.load_reasoner(tmp_path / "saved")
+    again = clone(reasoner).fit(points[:60], labels[:60])
+    pd.testing.assert_frame_equal(again.neighbours(points[60:]), reasoner.neighbours(points[60:]))
+
+
+def test_the_cosine_of_transformed_vectors_is_the_tuned_similarity():
+    points, labels = vectors()
+    cases = projected(metacbr.CaseBase(points[:100], labels[:100], "cosine"))
+    reasoner = metacbr.KNNClassifier(1).fit(cases)
+    cosines = reasoner.transform(points[100:]) @ reasoner.transform(points[:100]).T
+    assert list(cosines.argmax(axis=1)) == list(reasoner.neighbours(points[100:])["id"])
+    scores = reasoner.scores(points[100:])
+    np.testing.assert_allclose(cosines.max(axis=1), scores["similarity"], atol=1e-5)
+    assert not hasattr(metacbr.KNNClassifier().fit(points, labels), "transform")
+
+
+@pytest.mark.parametrize("metric", ["heom", "gower", "hvdm"])
+def test_a_saved_reasoner_names_no_category_that_no_answer_depends_on(metric, tmp_path):
+    random = np.random.default_rng(0)
+    frame = X.assign(town=random.choice(["Ayr", "ayr", "NA", "Secret", "York"], len(X)))
+    cases = metacbr.CaseBase(frame, Y, metric)
+    kept = np.flatnonzero(frame["town"].isin(["ayr", "York"]))
+    reasoner = SavedReasoner(k=3).fitted(cases, kept)
+    reasoner.save(tmp_path / "saved")
+    assert (b"Secret" in (tmp_path / "saved").read_bytes()) == (metric == "hvdm")
+    loaded = metacbr.load_reasoner(tmp_path / "saved")
+    for queries in (frame, frame[frame["town"] == "Secret"]):
+        with warnings.catch_warnings(action="error"):
+            pd.testing.assert_frame_equal(loaded.neighbours(queries), reasoner.neighbours(queries))
+
+
+@pytest.mark.parametrize("name", ["styles", "tuned", "vectors"])
+def test_reasoners_of_version_1_answer_a_file_as_they_did(cli, name):
+    stored = ROOT / "tests" / "stored" / f"reasoner_version_1_{name}"
+    queries = stored.with_suffix(".csv")
+    Path("queries.csv").write_text(queries.read_text().replace("predicted", "then"))
+    cli("predict", stored.with_suffix(".npz"), "queries.csv", "-o", "answers.jsonl")
+    answers = pd.read_json("answers.jsonl", lines=True)
+    assert answers["predicted"].tolist() == answers["then"].tolist()

@@ -70,3 +70,16 @@ def test_weighted_figures_are_labelled_and_come_with_plain_accuracy(cli):
         out = cli("maintain", "cases.csv", "-o", "kept.csv", "--force", *option).out
         assert f"{name} accuracy % 95% interval plain accuracy %" in out
         assert f"deleted % {name} accuracy %" in out
+
+
+def test_scores_are_the_shares_and_the_nearest_similarity(cli, maintained):
+    cli("predict", "saved.bin", "test.xlsx", "-o", "answers.csv", "--scores")
+    answers, reasoner = pd.read_csv("answers.csv"), metacbr.load_reasoner("saved.bin")
+    queries = pd.read_excel("test.xlsx")
+    assert list(answers)[-4:] == ["predicted", "similarity", "share_bad", "share_good"]
+    assert list(answers["predicted"]) == list(reasoner.predict(queries))
+    assert answers.iloc[:, -2:].to_numpy() == pytest.approx(
+        reasoner.predict_proba(queries), abs=1e-6
+    )
+    nearest = reasoner.neighbours(queries).groupby("query")["distance"].min().to_numpy()
+    assert list(answers["similarity"]) == pytest.approx(1 - nearest / 5**0.5, abs=1e-6)

@@ -19,7 +19,6 @@ from cbr.cases.frames import as_numbers, holds_quantities
 from cbr.cases.heading import other_vectors
 from cbr.cases.vectors import holds_vectors, numbers_in, rows_of, stacked
 from cbr.errors import InputError
-from cbr.similarity import sentences
 
 GivenColumn = Column | pd.Series  # Of a file, or of a frame.
 
@@ -137,23 +136,17 @@ class DecidedReader:
         """Vectors are given, or are made of texts as the case base's were."""
         if isinstance(column, Column):
             if attribute.model is not None and column.kind != VECTOR:
-                return _embedded(texts_in(column), attribute, uses_cache=True)
+                return attribute.model.embedded(texts_in(column))
             rows = rows_of(column)
         elif attribute.model is not None and not holds_vectors(column):
             texts = [as_text(as_value(each)).strip() for each in column]
-            return _embedded(np.array(texts, dtype=object), attribute, uses_cache=False)
+            return attribute.model.embedded(texts, uses_cache=False).reshape(-1, attribute.width)
         else:
             rows = map(numbers_in, column)
         values = stacked(rows, len(self._cells.lines), attribute.name, self._cells.place)
         if values.shape[1] != attribute.width:
             raise other_vectors(values.shape[1], attribute)
         return values
-
-
-def _embedded(texts: Array, attribute: Attribute, uses_cache: bool) -> Array:
-    model = sentences.model_named(attribute.model)
-    sentences.check_same_model(model, attribute.signature)
-    return sentences.embedded(texts, model, uses_cache=uses_cache).reshape(-1, attribute.width)
 
 
 def _as_text(column: pd.Series, name: str) -> Column:

@@ -6,7 +6,7 @@ from cbr.arrays import Array
 from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells.column import NOMINAL, TEXT, VECTOR, Cells, Column
 from cbr.cases.vectors import rows_of, stacked
-from cbr.similarity import sentences
+from cbr.similarity.sentences import GivenModel, SentenceModel
 
 # As JSON, Python and numpy print one. With two numbers, it could be the name of an interval.
 _PRINTED = re.compile(r"\s*\[(?=[^.]*\.)\s*(?:[-+.\de]++[,\s]++){2}[-+.\de,\snaNif]+\]\s*")
@@ -27,13 +27,11 @@ def vectors_in(grid: Cells, column: Column) -> Parsed:
     return Parsed(Attribute(name=column.name, kind=VECTOR, width=values.shape[1]), values)
 
 
-def embedded(column: Column, texts: Array, model: str) -> Parsed:
+def embedded(column: Column, texts: Array, given: GivenModel | None) -> Parsed:
     """Read a column's texts as the vectors that a model gives them."""
-    signature = sentences.signature_of(model)
-    values = sentences.embedded(texts, model)
-    attribute = Attribute(
-        name=column.name, kind=VECTOR, width=values.shape[1], model=model, signature=signature
-    )
+    model = SentenceModel.chosen(given)
+    values = model.embedded(texts)
+    attribute = Attribute(name=column.name, kind=VECTOR, width=values.shape[1], model=model)
     return Parsed(attribute, values)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cbr.arrays import Array, Floats
 from cbr.cases.attribute import Parsed
 from cbr.cases.table import Table
+from cbr.similarity.sentences import GivenModel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +22,7 @@ class Wishes:
     nominal: object
     weighted: Collection[object]  # A column that has a weight is meant as an attribute.
     text: object
-    model: str | None  # The one that embeds the text.
+    model: GivenModel | None  # The one that embeds the text.
     metric: str | None
 
 

@@ -56,7 +56,7 @@ def add_vectors(
     grid: Grid, reader: ColumnReader, roles: Roles, columns: Sequence[int], wishes: Wishes
 ) -> None:
     """Read or embed these columns, and put them after any other attributes."""
-    if wishes.model is None:
+    if wishes.text is None:
         read = {at: embeddings.vectors_in(grid, grid.columns[at]) for at in columns}
         texts = [at for at, use in enumerate(roles.uses) if use == TEXT]
         for at in [*prose_among(grid, texts), *texts][:1]:

@@ -8,6 +8,7 @@ from metacbr.cli import common
 from metacbr.terminal import Document
 
 COLUMN = "predicted"
+_PLACES = 6  # Of a similarity or a share.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("saved", metavar="SAVED", help="what `maintain --save` wrote")
     add("file", metavar="FILE", help="the queries, with the case base's columns in any order")
     add("-o", "--output", required=True, metavar="OUT", help=f"the queries, and a column {COLUMN}")
+    add("--scores", action="store_true", help="add the nearest similarity and each class's share")
     add("--force", action="store_true", help="replace an existing file, though never an input")
     common.add_layout(parser)
     common.add_running(parser)
@@ -28,11 +30,16 @@ def run(options: Namespace) -> Document:
     reasoner = metacbr.load_reasoner(options.saved)
     queries = read_queries(options.file, reasoner.cases_.table, **common.layout_of(options))
     queries.records.check_writable(options.output, [COLUMN])
-    answers = reasoner.predict(queries.coded)
-    content = queries.records.with_columns({COLUMN: answers}, options.output)
+    if options.scores:
+        scores = reasoner.scores(queries.coded)
+        columns = {name: each.to_numpy() for name, each in scores.round(_PLACES).items()}
+        columns[COLUMN] = scores[COLUMN].to_numpy()
+    else:
+        columns = {COLUMN: reasoner.predict(queries.coded)}
+    content = queries.records.with_columns(columns, options.output)
     write_atomically(options.output, content, private_as=[options.file])
     return {
-        "queries": len(answers),
+        "queries": len(queries.coded),
         "cases": len(reasoner.cases_),
         "warnings": queries.notes,
         "written": {"output": options.output},

@@ -1,6 +1,8 @@
 """A column of text, embedded by a real sentence model."""
 
+import json
 import os
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ import pytest
 
 import metacbr
 from cbr.similarity import sentences
+from cbr.similarity.sentences import encoders, model
+from cbr.similarity.sentences.files import ModelFiles
 from tests.cbr.files.saving import saved
 
 ASKED = {
@@ -62,10 +66,11 @@ def test_a_name_among_many_attributes_is_not_the_substance(tmp_path):
 
 
 def test_a_missing_library_or_folder_is_named(path, monkeypatch):
+    monkeypatch.setattr(encoders, "find_spec", lambda name: name)
     with pytest.raises(metacbr.InputError, match=r"no sentence model in '\./gone'"):
         metacbr.read(path, text="text", model="./gone")
-    monkeypatch.setattr(sentences, "find_spec", lambda name: None)
-    with pytest.raises(metacbr.InputError, match=r"pip install 'metacbr\[text\]'"):
+    monkeypatch.setattr(encoders, "find_spec", lambda name: None)
+    with pytest.raises(metacbr.InputError, match=r'clone .* pip install "\.\[onnx\]"'):
         metacbr.read(path, text="text")
 
 
@@ -73,7 +78,7 @@ def test_the_vectors_are_the_models_and_are_cached(encoder, path, monkeypatch):
     cases = metacbr.read(path, text="text")
     np.testing.assert_allclose(cases.values, encoder.encode(list(FRAME["text"])), atol=1e-5)
     assert (cases.metric, list(cases.texts)) == ("cosine", list(FRAME["text"]))
-    monkeypatch.setattr(sentences, "_loaded", pytest.fail)
+    monkeypatch.setattr(model, "_loaded", pytest.fail)
     np.testing.assert_equal(metacbr.read(path, text="text").values, cases.values)
 
 
@@ -115,3 +120,97 @@ def test_a_model_from_a_folder_must_stay_the_same(encoder, cli, path):
     other.save("trained")
     run = cli("predict", "router", path, "-o", "b.csv", "--model", "trained", status=2)
     assert "gives other vectors" in run.err
+
+
+def test_a_saved_reasoner_keeps_its_model_after_a_new_commit(encoder, path, tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    metacbr.KNNClassifier().fit(metacbr.read(path, text="text")).save(tmp_path / "router")
+    snapshot = ModelFiles.found(sentences.DEFAULT_MODEL, None).path("config.json").parent
+    repository = shutil.copytree(
+        snapshot.parents[1],
+        tmp_path / "hub" / snapshot.parents[1].name,
+        ignore=shutil.ignore_patterns("blobs"),
+    )
+    other = type(encoder)(str(snapshot))
+    next(other.parameters()).data.mul_(-1)
+    other.save(str(repository / "snapshots" / ("f" * 40)))
+    (repository / "refs" / "main").write_text("f" * 40)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert ModelFiles.found(sentences.DEFAULT_MODEL, None).revision == "f" * 40
+    router = metacbr.load_reasoner(tmp_path / "router")
+    assert router.cases_.schema.vectors[0].model.revision == snapshot.name
+    assert list(router.predict(list(NEW))) == list(NEW.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("modules.json", [{"idx": 0, "name": "0", "path": "", "type": "own.Module"}]),
+        ("2_Dense/config.json", {"activation_function": "own.Module"}),
+        ("router_config.json", {"types": {"query_0": "own.Module"}}),
+    ],
+)
+def test_a_models_own_code_is_never_run(path, tmp_path, monkeypatch, name, settings):
+    monkeypatch.setattr(encoders, "find_spec", lambda name: name)
+    folder = tmp_path / "model"
+    (folder / "2_Dense").mkdir(parents=True)
+    (folder / "config.json").write_text("{}")
+    (folder / name).write_text(json.dumps(settings))
+    with pytest.raises(metacbr.InputError, match=r"its own code, 'own\.Module'"):
+        metacbr.read(path, text="text", model=folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts", "expected"),
+    [
+        ("multilingual-e5-large", {}, "query: "),
+        ("multilingual-e5-large-instruct", {}, ""),
+        ("both", {"query": "q: ", "document": "d: "}, "q: "),
+        ("tasks", {"query": "q: ", "document": "d: ", "Classification": "c: "}, "c: "),
+        ("search", {"query": "To search for passages: ", "document": ""}, ""),
+    ],
+)
+def test_the_prompt_that_a_model_asks_for(tmp_path, name, prompts, expected):
+    (folder := tmp_path / name).mkdir()
+    (folder / "config.json").write_text("{}")
+    (folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": prompts}))
+    assert ModelFiles.found(str(folder), None).prompt() == expected
+
+
+def test_cases_and_queries_get_the_prompt(encoder, path, tmp_path):
+    encoder.save(str(tmp_path / "e5-small"))
+    cases = metacbr.read(path, text="text", model=tmp_path / "e5-small")
+    metacbr.KNNClassifier().fit(cases).save(tmp_path / "router")
+    expected = encoder.encode([f"query: {text}" for text in FRAME["text"]])
+    np.testing.assert_allclose(cases.values, expected, atol=1e-5)
+    queries = metacbr.load_reasoner(tmp_path / "router").cases_.encode(FRAME["text"])
+    np.testing.assert_allclose(queries, expected, atol=1e-5)
+
+
+def test_onnx_needs_no_pytorch_and_gives_the_same_vectors(encoder, cli, path, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    cli("maintain", path, "--text=text", "--editor=none", "-o", "k.csv", "--save", "by_torch")
+    monkeypatch.setattr(encoders, "has_torch", lambda: False)
+    cases = metacbr.read(path, text="text")
+    np.testing.assert_allclose(cases.values, encoder.encode(list(FRAME["text"])), atol=1e-5)
+    router = metacbr.load_reasoner("by_torch", model=model.DEFAULT_ONNX_MODEL)
+    assert list(router.predict(list(NEW))) == list(NEW.values())
+
+
+def letters(texts):
+    return [[text.count(letter) for letter in "abcdefghiklmnoprstuwy"] for text in texts]
+
+
+def test_a_model_may_be_any_function(path, tmp_path):
+    cases, texts = metacbr.read(path, text="text", model=letters), list(FRAME["text"])
+    np.testing.assert_equal(cases.values, letters(texts))
+    metacbr.KNNClassifier(1).fit(cases).save(saved := tmp_path / "router")
+    assert list(metacbr.load_reasoner(saved, model=letters).predict(texts)) == list(cases.labels)
+    assert list(metacbr.load_reasoner(saved).predict(letters(texts))) == list(cases.labels)
+    with pytest.raises(metacbr.InputError, match="load_reasoner as model="):
+        metacbr.load_reasoner(saved).predict(texts)
+    with pytest.raises(metacbr.InputError, match="gives other vectors"):
+        metacbr.load_reasoner(saved, model=lambda texts: np.flip(letters(texts))).predict(texts)
+    with pytest.raises(metacbr.InputError, match="a vector of finite numbers for each text"):
+        metacbr.read(path, text="text", model=lambda texts: [1.0, 2.0])
