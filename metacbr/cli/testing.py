@@ -28,6 +28,7 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     from cbr.files import read_queries
     from cbr.reasoners.records import as_classes
 
+    vars(options).setdefault("test_sheet", None)
     schema = cases.schema
     if not (schema.target.name or schema.order) and options.target:
         schema = schema.with_target_named(options.target)
