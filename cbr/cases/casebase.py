@@ -390,7 +390,7 @@ class CaseBase:
         """As ``retrieve``, for queries that are already encoded."""
         if self._user is not None:
             return self._user.nearest(values, min(k, len(self)))
-        if len(self) * len(self.table.names) > _MOST_CELLS_TO_KEEP_ENCODED:
+        if self.table.is_wide or len(self) * len(self.table.names) > _MOST_CELLS_TO_KEEP_ENCODED:
             return self.fitted_metric.nearest(values, self.table, min(k, len(self)))
         queries = self.fitted_metric.encode(values)
         return self.fitted_metric.nearest_points(queries, self._points, min(k, len(self)))

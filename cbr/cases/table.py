@@ -70,6 +70,11 @@ class Table:
         """Whether every attribute is a vector."""
         return len(self.schema.vectors) == len(self.schema.attributes) > 0
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether its parts, of which a run on few rows has dozens, share room for their values."""
+        return len(self.names) > max(len(self._source), _LEAST_WIDTH_TO_SHARE)
+
     @cached_property
     def sample(self) -> Floats:
         """Enough of the values to compare new rows with. No column with a value is empty in it."""
@@ -83,9 +88,7 @@ class Table:
             return self
         part = copy.copy(self)
         vars(part).pop("sample", None)
-        # A run has dozens of parts of a table with few rows. Wide ones share room for their values.
-        is_wide = len(self.names) > max(len(self._source), _LEAST_WIDTH_TO_SHARE)
-        part._gathered = self._gathered if is_wide else []
+        part._gathered = self._gathered if self.is_wide else []
         part._rows = np.array(rows) if self._rows is None else self._rows[rows]
         return part
 
