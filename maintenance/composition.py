@@ -173,7 +173,7 @@ def spec_of(editor: EditorLike) -> EditorSpec:
 
 def offers_sizes(spec: EditorSpec) -> bool:
     """Say whether the editor gives kept sets of many sizes from one search."""
-    return not spec.parts and issubclass(_class_of(spec), SizedEditor)
+    return not spec.parts and issubclass(class_of(spec), SizedEditor)
 
 
 def canonical(spec: EditorSpec) -> EditorSpec:
@@ -192,12 +192,13 @@ def canonical(spec: EditorSpec) -> EditorSpec:
     return EditorSpec.of(name_of_class(cls), **changed)
 
 
-def _class_of(spec: EditorSpec) -> type[Editor]:
+def class_of(spec: EditorSpec) -> type[Editor]:
+    """Return the class of an editor that has no parts."""
     return class_named(spec.name) if spec.prototype is None else type(spec.prototype)
 
 
 def _single(spec: EditorSpec, shared: Mapping[str, Any]) -> Editor:
-    cls = _class_of(spec)
+    cls = class_of(spec)
     known = inspect.signature(cls).parameters
     inherited = {key: shared[key] for key in shared.keys() & known.keys() - spec.settings.keys()}
     if spec.prototype is not None:

@@ -25,6 +25,8 @@ class Context:
         What an error on each case costs, or None if all cost the same.
     size
         How many cases the run asks for, whatever the editor's own ``keep`` says; or None.
+    many_sizes
+        Whether the run will ask for other sizes too, so that none is worth a special effort.
     start
         What was kept of most of these cases, for a search to go on from; or None.
     may_sample
@@ -35,6 +37,7 @@ class Context:
     reasoner: Reasoner = field(default_factory=SavedReasoner)
     importance: Floats | None = None
     size: int | None = None
+    many_sizes: bool = False
     start: Mask | None = None
     may_sample: bool = False
     # Searches that were begun on these same cases in this run, to be gone on with.

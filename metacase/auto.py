@@ -28,6 +28,7 @@ class AutoEditor(Editor):
     max_loss: float | None = None
     keep: Size | None = None
     k: int = 3
+    aggressive: bool = False
     reasoner: ReasonerLike | None = None
     vote: str = MAJORITY
     balanced: bool = False

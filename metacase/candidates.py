@@ -13,7 +13,7 @@ from cbr.errors import InputError
 from cbr.reasoners.reasoning import MAJORITY, Reasoner
 from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.learned import Fit, Similarity, under
-from maintenance.composition import EditorLike, build, offers_sizes, spec_of
+from maintenance.composition import EditorLike, build, class_of, offers_sizes, spec_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task
 from maintenance.guarded_editing import Edit, guarded_edit, with_idle_marked
@@ -22,7 +22,8 @@ from maintenance.sizes import count_of
 from maintenance.specs import EditorSpec
 
 NO_EDITING = EditorSpec("none")
-COMPACT = EditorSpec("compact")
+COMPACT, FAIR_COMPACT = EditorSpec("compact"), EditorSpec.of("compact", fair=True)
+FAITHFUL = EditorSpec("faithful")
 TALK_EDITORS = ("renn", "crr", "icf", "cbe")  # The four of Bridge's talk.
 COMPACT_SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "40%", "50%", "70%")
 
@@ -61,6 +62,11 @@ class Candidate:
     def offers_sizes(self) -> bool:
         """Whether its editor gives kept sets of many sizes, all from one search."""
         return offers_sizes(self.editor)
+
+    @property
+    def starts_from_all(self) -> bool:
+        """Whether its search goes down from all the cases, so that small sizes are no cheaper."""
+        return self.offers_sizes and "decremental" in class_of(self.editor).concepts
 
     @property
     def method(self) -> "Candidate":
@@ -175,9 +181,7 @@ def catalogue(task: str, k: int) -> list[str]:
     names = [
         name
         for name, editor in default_editors().items()
-        if task in editor.tasks
-        and (k == 1 or not editor.only_1nn)
-        and name not in (NO_EDITING.name, "faithful")
+        if task in editor.tasks and (k == 1 or not editor.only_1nn) and name != NO_EDITING.name
     ]
     return names + [f"compact(keep={size})" for size in COMPACT_SIZES]
 

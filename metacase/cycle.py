@@ -13,7 +13,7 @@ from metacase.result import Result
 from metacase.retain.retaining import check_retainable, meta_case_of
 from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Choice, Chooser
-from metacase.revise.evidence import clearly_exceeds, evaluate
+from metacase.revise.evidence import evaluate
 
 
 def run(cases: CaseBase, options: Options) -> Result:
@@ -24,7 +24,7 @@ def run(cases: CaseBase, options: Options) -> Result:
     choice = chooser.choose(chooser.scheme.splitter.for_choice())
     delivered = chooser.deliver(choice)
     attempt = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
-    result = Result.of(cases, order, chooser, _within_budget(chooser, attempt))
+    result = Result.of(cases, order, chooser, _within_limits(chooser, attempt))
     if options.retain is not None:
         add_to_file(options.retain, [meta_case_of(result)])
     return result
@@ -45,20 +45,19 @@ def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
     return Chooser(cases, order, options), order
 
 
-def _within_budget(chooser: Chooser, first: Attempt) -> Attempt:
-    """If the check clearly breaks the budget, retreat to a safer set, and then to every case.
+def _within_limits(chooser: Chooser, first: Attempt) -> Attempt:
+    """If the check clearly breaks the limits, retreat to a safer set, and then to every case.
 
     Only these two steps are taken, so that the check cannot be used to pick a lucky set.
     """
-    budget = chooser.objective.max_loss
-    if budget is None or chooser.options.test is not None:
+    if not chooser.objective.keeps_limits or chooser.options.test is not None:
         return first
-    if not clearly_exceeds(first.evidence, budget):
+    if not first.evidence.is_clearly_worse:
         return first
     safer = chooser.safer(chooser.scheme.splitter.for_choice())
     for choice in (safer, replace(safer, preferences=[chooser.options.baseline])):
         delivered = chooser.deliver(choice)
         evidence = evaluate(chooser, delivered, is_safer=True)
-        if not clearly_exceeds(evidence, budget):
+        if not evidence.is_clearly_worse:
             break
     return Attempt(choice=choice, delivered=delivered, evidence=evidence, rejected=first)

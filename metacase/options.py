@@ -12,15 +12,15 @@ from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
 from cbr.reasoners.kinds import ReasonerLike, as_reasoner
 from cbr.reasoners.plain import PlainReasoner
-from cbr.reasoners.reasoning import MAJORITY
+from cbr.reasoners.reasoning import MAJORITY, USUAL_K
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.storage import FilePath
-from maintenance.composition import EditorLike
+from maintenance.composition import EditorLike, spec_of
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import NO_EDITING, Candidate
-from metacase.objectives import Objective
+from metacase.objectives import Objective, objective_for
 
 OUTCOMES, TALK = SELECTORS = ("outcomes", "talk")
 
@@ -36,8 +36,9 @@ class Options:
     editors: Editors = None
     max_loss: float | None = None
     keep: Size | None = None
-    k: int = 3
+    k: int | None = None
     random_state: int = 0
+    aggressive: bool = False
     reasoner: ReasonerLike | None = None
     vote: str = MAJORITY
     tune: bool = False
@@ -54,7 +55,10 @@ class Options:
     time_limit: float | None = None
 
     def __post_init__(self) -> None:
-        whole_number("k", self.k)
+        if self.k is not None:
+            whole_number("k", self.k)
+        if isinstance(self.editors, Iterable) and not isinstance(self.editors, str | list):
+            object.__setattr__(self, "editors", list(self.editors))  # It may be read only once.
         whole_number("random_state", self.random_state, 0)
         if self.tries is not None:
             whole_number("tries", self.tries, 0)
@@ -68,25 +72,34 @@ class Options:
         if limit is not None and not (isinstance(limit, Real) and limit > 0):
             raise InputError(f"The time limit must be a positive number of seconds, not {limit!r}.")
         self._check_reasoner()
-        self.objective.check()
+        _ = self.objective  # Refuses options that do not go together.
 
     @cached_property
     def objective(self) -> Objective:
         """What makes one edit better than another."""
-        only_tunes = self.tune and self.editors in (NO_EDITING.name, [NO_EDITING.name])
-        return Objective(
-            max_loss=None if only_tunes else self.max_loss,
-            keep=self.keep,
-            only_tunes=only_tunes,
+        return objective_for(
             costs=ErrorCosts(self.balanced, self.class_weight),
+            max_loss=self.max_loss,
+            keep=self.keep,
+            aggressive=self.aggressive or (self.selector == TALK and self.max_loss is None),
+            only_tunes=self.only_tunes,
+            must_edit=self.editors is not None or self.plan,
         )
+
+    @cached_property
+    def only_tunes(self) -> bool:
+        """Whether the similarity is to be tuned, and no case deleted."""
+        named: list[Any] = self.editors if isinstance(self.editors, list) else [self.editors]
+        return self.tune and None not in named and set(map(spec_of, named)) == {NO_EDITING}
 
     @cached_property
     def baseline(self) -> Candidate:
         """The user's own reasoner with every case, against which a loss is measured."""
         usual = SavedReasoner if self.tune else PlainReasoner
         given = usual.key if self.reasoner is None else self.reasoner
-        return Candidate(editor=NO_EDITING, reasoner=as_reasoner(given, self.k, self.vote))
+        return Candidate(
+            editor=NO_EDITING, reasoner=as_reasoner(given, self.k or USUAL_K, self.vote)
+        )
 
     @property
     def trusts_retrieval(self) -> bool:

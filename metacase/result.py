@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from cbr.arrays import Ints
+from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.checks import Doubt, column_doubts
 from cbr.similarity.learned import under
@@ -24,6 +24,7 @@ from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
 from metacase.revise.cautions import cautions, tuning_hint
 from metacase.revise.choice import Choice, Chooser
+from metacase.revise.curve import curve_of
 from metacase.revise.evidence import Evidence
 
 
@@ -123,6 +124,28 @@ class Result:
         return np.sort(self.cases.rows[~self.edit.kept])
 
     @property
+    def kept_ids(self) -> Array:
+        """The ids of the cases that stay, in the order of ``kept``."""
+        cases, kept = self.cases, self.edit.kept
+        ids = np.concatenate([cases.ids[kept], cases.unlabelled_ids])
+        return ids[np.argsort(np.append(cases.rows[kept], cases.unlabelled))]
+
+    @property
+    def deleted_ids(self) -> Array:
+        """The ids of the cases that go, in the order of ``deleted``."""
+        gone = ~self.edit.kept
+        return self.cases.ids[gone][np.argsort(self.cases.rows[gone])]
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """Held-out figures by size, from a few cases to all. They are measured when first read.
+
+        The columns are ``kept``, ``deleted``, ``editor``, ``accuracy``, ``loss`` and its standard
+        ``error``, ``balanced_accuracy``, ``auc``, and whether the size was ``harmless``.
+        """
+        return curve_of(self.cases, self.order, self.asked, self.candidate)
+
+    @property
     def accuracy_before(self) -> float:
         """The held-out accuracy of the whole case base, in percent; R squared for regression."""
         return self.evidence.before
@@ -136,7 +159,7 @@ class Result:
     def trials(self) -> pd.DataFrame:
         """By editor tried: ``deleted``, ``accuracy``, ``loss``, ``score`` and ``chosen``.
 
-        These figures made the choice, so they flatter it. Empty if nothing was tried.
+        These figures made the choice, so they are optimistic. Empty if nothing was tried.
         """
         table = self.choice.trials
         table = table.assign(chosen=table.index.isin([self.candidate]))
@@ -174,6 +197,7 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     recorded = {name: getattr(options, name) for name in options.__dataclass_fields__}
     del recorded["retain"]
     reasoner = options.baseline.reasoner
+    recorded["k"] = options.k if options.tune else options.k or reasoner.k
     recorded["reasoner"] = reasoner.key if reasoner.is_knn else repr(options.reasoner)
     recorded["test"] = None if options.test is None else f"{len(options.test):,} cases"
     recorded["pin"] = cases.ids[np.isin(cases.rows, chooser.trials.pinned_rows)].tolist() or None

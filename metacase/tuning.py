@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import CLASSIFICATION, REGRESSION
 from cbr.reasoners.reasoning import DISTANCE, MAJORITY
 from cbr.similarity.learned import COSINE, Similarity
-from cbr.similarity.registry import EQUAL, FOREST, NCA, PROJECTION, plug_ins
+from cbr.similarity.registry import EQUAL, FOREST, LEARNERS, NCA, PROJECTION
+from cbr.solutions import CLASSIFICATION, REGRESSION
 from metacase.candidates import COMPACT, NO_EDITING, Candidate
 
 
@@ -44,19 +44,21 @@ _RULES_FOR_A_FEW = {
 
 def similarities_for(cases: CaseBase) -> list[Similarity | None]:
     """Return the case base's own similarity, as None, and the others that suit it."""
-    learned = [*SIMILARITIES, *(Similarity(learner=name) for name in plug_ins())]
+    learned = [*SIMILARITIES, *(Similarity(learner=name) for name in LEARNERS.everything())]
     return [None, *(each for each in learned if each.suits(cases))]
 
 
-def tuned(editors: Iterable[Candidate], cases: CaseBase) -> Iterator[Candidate]:
-    """Yield each of some candidates under every similarity and every rule for voting."""
+def tuned(
+    editors: Iterable[Candidate], cases: CaseBase, k: int | None = None
+) -> Iterator[Candidate]:
+    """Yield each of some candidates under every similarity and vote, and every k or this one."""
     similarities = similarities_for(cases)
     for editor in editors:
         is_unedited = editor.editor == NO_EDITING and editor.keep is None
         rules = _RULES_FOR_EVERY_CASE if is_unedited else _RULES_FOR_A_FEW[cases.task]
-        for k, vote in rules:
+        for own_k, vote in dict.fromkeys((k or usual, vote) for usual, vote in rules):
             for similarity in similarities:
-                yield replace(editor.voting(k, vote), similarity=similarity)
+                yield replace(editor.voting(own_k, vote), similarity=similarity)
 
 
 def worth_remembering(cases: CaseBase) -> list[Candidate]:

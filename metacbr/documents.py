@@ -69,7 +69,11 @@ def of_result(result: "Result") -> Document:
             "hint": result.hint,
             "options": {"task": cases.task, "metric": cases.metric, **result.options},
             "version": __version__,
+            "objective": result.asked.objective.description,
+            "max_loss": result.asked.objective.max_loss,
             "kept": kept,
+            "kept_ids": result.kept_ids,
+            "deleted_ids": result.deleted_ids,
             "note": NULLS,
         }
     )
@@ -85,4 +89,5 @@ def _reasoner(result: "Result") -> Document:
         similarity += ", with your weights"
     told = ("k", "vote", "description", "needs_saving", "is_knn")
     about = {name: getattr(candidate.reasoner, name) for name in told}
+    about["own_k"] = result.asked.baseline.k
     return {"kind": candidate.reasoner.key, "similarity": similarity, **about}

@@ -20,9 +20,10 @@ def maintain(
     editors: Editors = None,
     max_loss: float | None = None,
     keep: Size | None = None,
-    k: int = 3,
+    k: int | None = None,
     random_state: int = 0,
     *,
+    aggressive: bool = False,
     reasoner: ReasonerLike | None = None,
     vote: str = MAJORITY,
     tune: bool = False,
@@ -40,18 +41,22 @@ def maintain(
 ) -> Result:
     """Return a smaller case base, with held-out evidence of what that costs.
 
-    By default it seeks the best harmonic mean of the share deleted and the accuracy.
+    By default it deletes as much as it can without harm: the accuracy, each class's recall and the
+    order of ``predict_proba`` must all be expected to hold. If no edit passes, every case stays.
 
     Parameters
     ----------
     editors
-        One editor to apply, or several to choose from, as names or objects.
+        One editor to apply, or several to choose from, as names or objects. One is applied: the
+        best harmless one, or else the least harmful.
     max_loss
-        Seek the smallest case base that the evidence puts within this many points of accuracy.
+        The points of accuracy that may be lost (1). The other limits move with it.
     keep
-        Seek the most accurate case base of this size: a count, or a share such as ``"10%"``.
+        Seek the best case base of this size: a count, or a share such as ``"10%"``.
     k
-        How many neighbours will vote when the case base is used.
+        How many neighbours will vote when the case base is used (3).
+    aggressive
+        Seek the best harmonic mean of the share deleted and the accuracy, whatever the harm.
     reasoner
         What will use the kept cases. ``"plain"``, the default, is any k-NN that has only them.
         ``"saved"`` is ``result.reasoner``, which also has the scaling of the whole and our rules
@@ -59,8 +64,8 @@ def maintain(
     vote
         ``"majority"``, or to weigh the neighbours by ``"similarity"`` or by ``"distance"``.
     tune
-        Choose the similarity, k and vote too. It implies ``"saved"``. With ``editors="none"`` no
-        case is deleted.
+        Choose the similarity and the vote too, and k unless it is given. It implies ``"saved"``.
+        With ``editors="none"`` no case is deleted.
     test
         Take the evidence from these cases, which play no part in the choice.
     balanced
@@ -92,8 +97,9 @@ def recommend(
     editors: Editors = None,
     *,
     max_loss: float | None = None,
+    aggressive: bool = False,
     balanced: bool = False,
-    k: int = 3,
+    k: int | None = None,
     random_state: int = 0,
     meta: Meta = None,
     selector: str = OUTCOMES,

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
+from cbr.errors import listed
 from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
-KEEP_THE_FULL_FILE = (
-    "Keep the full file too: the kept cases alone are too few to maintain again. To add cases "
-    "later, use `metacbr update`."
-)
+KEEP_THE_FULL_FILE = "Keep the full file too. To add cases later, use `metacbr update`."
 NEEDS_SAVING = (
     "The kept file alone does not give this figure. Write the reasoner with --save FILE (in "
     "Python, result.reasoner.save), and use it through `metacbr predict`."
 )
-_MOST_IDLE_NAMED = 30
+_MOST_IDLE_NAMED, _MOST_FALLS_NAMED, _FEW_CLASSES = 30, 3, 4
 
 
 def headline(result: Document) -> str:
@@ -25,13 +23,42 @@ def headline(result: Document) -> str:
         f"{result['editor']} kept {result['cases_after']:,} of {result['cases_before']:,} cases "
         f"({deleted:.1f}% deleted)"
     )
-    if result["options"]["tune"]:
+    measure, is_tuned = result["evidence"]["measure"], result["options"]["tune"]
+    if result["editor"] == "none" and not is_tuned:
+        return f"All {result['cases_after']:,} cases were kept. Held-out {measure} is {after:.1f}%."
+    if is_tuned:
         is_unedited = result["editor"] == "none"
         what = (
             f"Tuning kept all {result['cases_after']:,} cases" if is_unedited else f"Tuned {what}"
         )
-    measure = result["evidence"]["measure"]
     return f"{what}, and held-out {measure} went from {before:.1f}% to {after:.1f}%."
+
+
+def verdict(result: Document) -> str:
+    """Say whether anything got worse, and what guessing would score."""
+    evidence = result["evidence"]
+    falls = listed(
+        (
+            f"{each['figure']} fell from {each['before']:.1f} to {each['after']:.1f}"
+            for each in evidence["worse"]
+        ),
+        _MOST_FALLS_NAMED,
+    )
+    if any(each["clearly"] for each in evidence["worse"]):
+        sentence = f"Worse than before: {falls}."
+    elif falls:
+        sentence = f"Perhaps worse, though chance could explain it: {falls}."
+    elif not evidence["sufficient"]:
+        sentence = "There are too few cases to tell whether anything got worse."
+    elif result["cases_after"] == result["cases_before"] and evidence["loss"] == 0:
+        sentence = "Nothing got worse."
+    else:
+        others = ", no class collapsed, and the AUC held" if evidence["classes"] else ""
+        limit = f"{result['max_loss']:g} point{'' if result['max_loss'] == 1 else 's'}"
+        sentence = f"Nothing got worse beyond the limits: at most {limit} was lost{others}."
+    if evidence["guess"] is None:
+        return sentence
+    return f"{sentence} Always guessing the largest class scores {evidence['guess']:.1f}%."
 
 
 def assumptions(result: Document) -> str:
@@ -47,7 +74,7 @@ def assumptions(result: Document) -> str:
     rule = f"{voting}, under {reasoner['similarity']}"
     sentence = f"The figure is for {reasoner['description']}, with {rule}."
     if result["options"]["tune"]:
-        own = f"{result['options']['metric']} and k = {result['options']['k']}"
+        own = f"{result['options']['metric']} and k = {reasoner['own_k']}"
         sentence += f" The figure before is under your own {own}."
     return sentence
 
@@ -57,11 +84,9 @@ def idle_attributes(result: Document) -> str | None:
     idle = [each["attribute"] for each in result["weights"] or [] if each["weight"] == 0]
     if not idle:
         return None
-    others = len(idle) - _MOST_IDLE_NAMED
-    more = f" and {others:,} more" if others > 0 else ""
     return (
         f"{len(idle):,} of {len(result['weights']):,} attributes can go, since they play no part: "
-        f"{', '.join(idle[:_MOST_IDLE_NAMED])}{more}."
+        f"{listed(idle, _MOST_IDLE_NAMED)}."
     )
 
 
@@ -78,11 +103,14 @@ def span(interval: list[float | None]) -> str:
     return " to ".join(f"{end:.0f}" for end in interval if end is not None)
 
 
-def result_lines(result: Document) -> Iterator[str]:
-    """Yield the headline, and each section that has something to say."""
+def result_lines(result: Document, verbose: bool = False) -> Iterator[str]:
+    """Yield the outcome, and each section that has something to say."""
     yield from wrapped(headline(result))
-    for section in (_evidence, _classes, _conditions, _weights, _choice, _guards, _next):
-        if lines := list(section(result)):
+    yield from wrapped(verdict(result))
+    sections = [_evidence(result), _classes(result, MOST_ROWS if verbose else _FEW_CLASSES)]
+    sections += [_conditions(result), _choice(result), _guards(result)] if verbose else []
+    for section in (*sections, _weights(result), _next(result, verbose)):
+        if lines := list(section):
             yield from ["", *lines]
 
 
@@ -91,6 +119,8 @@ def figure_columns(figures: Document, measure: str) -> dict[str, str]:
     columns = {f"accuracy:{measure} %": ".1f", "interval:95% interval": "s"}
     optional = {
         "unweighted:plain accuracy %": ".1f",
+        "balanced:balanced accuracy %": ".1f",
+        "auc:AUC": ".1f",
         "error:RMSE": ".4g",
         "median_error:median error": ".4g",
     }
@@ -99,16 +129,16 @@ def figure_columns(figures: Document, measure: str) -> dict[str, str]:
 
 
 def _evidence(result: Document) -> Iterator[str]:
-    evidence = result["evidence"]
+    evidence, others = result["evidence"], ["unweighted", "auc", "error", "median_error"]
+    if evidence["measure"] != "balanced accuracy":
+        others.append("balanced")
     rows = [
         {
             "when": when,
             "cases": f"{result[f'cases_{when}']:,}",
             "accuracy": evidence[when],
             "interval": "{:.1f} to {:.1f}".format(*evidence[f"{when}_interval"]),
-            **{
-                name: evidence[f"{name}_{when}"] for name in ("unweighted", "error", "median_error")
-            },
+            **{name: evidence[f"{name}_{when}"] for name in others},
         }
         for when in ("before", "after")
     ]
@@ -118,17 +148,17 @@ def _evidence(result: Document) -> Iterator[str]:
     )
 
 
-def _classes(result: Document) -> Iterator[str]:
+def _classes(result: Document, most: int) -> Iterator[str]:
     rows = [
         row | {when: span(row[f"recall_{when}_interval"]) for when in ("before", "after")}
         for row in result["evidence"]["classes"]
     ]
-    if len(rows) > MOST_ROWS:  # The smallest class is the likeliest to suffer.
-        rows.insert(MOST_ROWS - 1, rows.pop())
+    if len(rows) > most:  # The smallest class is the likeliest to suffer.
+        rows.insert(most - 1, rows.pop())
     columns = {"label:class": "", "cases_before:cases": "d", "cases_after:kept": "d"}
     columns |= {"recall_before:recall before": ".1f", "before:95% interval": "s"}
     columns |= {"recall_after:recall after": ".1f", "after:95% interval": "s"}
-    yield from table(rows, columns, MOST_ROWS) if rows else []
+    yield from table(rows, columns, most) if rows else []
 
 
 def _conditions(result: Document) -> Iterator[str]:
@@ -154,22 +184,35 @@ def _choice(result: Document) -> Iterator[str]:
             similar = ", ".join(each["dataset"] for each in advice["similar"])
             yield from wrapped(f"Chosen without trials, from the similar case bases {similar}.")
         return
-    has_budget, is_tuned = "loss_bound" in trials[0], "expected" in trials[0]
     rows = [row | {"mark": "<- chosen" if row["chosen"] else ""} for row in trials]
     if len(rows) > MOST_ROWS:
         rows.sort(key=lambda row: (not row["chosen"], -(row["score"] or 0)))
-    columns = {"editor": "", "deleted:deleted %": ".1f"}
-    columns[f"accuracy:{result['evidence']['measure']} %"] = ".1f"
-    if is_tuned:
-        columns["expected"] = ".1f"
-    else:
-        columns |= {"loss": ".1f", "loss_bound:cautious loss" if has_budget else "score": ".1f"}
-    yield "Trials (these made the choice, so they flatter it)"
-    yield from table(rows, columns | {"mark: ": ""}, MOST_ROWS)
-    if is_tuned:
-        yield "  What is expected weighs each trial against the outcomes on similar case bases."
-    elif not has_budget and not max(rows, key=lambda row: row["score"])["chosen"]:
-        yield "  A lead within the noise does not displace the editor that usually wins."
+    yield "Trials (these made the choice, so they are optimistic)"
+    columns = {f"{key}:{title}": ".1f" for key, title in trial_columns(result).items()}
+    yield from table(rows, {"editor": "", **columns, "mark: ": ""}, MOST_ROWS)
+    yield from wrapped(how_chosen(result))
+
+
+def trial_columns(result: Document) -> dict[str, str]:
+    """Return the title of each figure that the trials have."""
+    titles = {"deleted": "deleted %", "accuracy": f"{result['evidence']['measure']} %"}
+    titles |= {"expected": "expected %", "loss": "loss", "loss_bound": "cautious loss"}
+    titles |= {"score": "score"}
+    return {key: title for key, title in titles.items() if key in result["trials"][0]}
+
+
+def how_chosen(result: Document) -> str:
+    """Say how the trials made the choice."""
+    sentences, trials = [f"The choice is {result['objective']}."], result["trials"]
+    if "loss_bound" in trials[0]:
+        sentences.append(
+            "A cautious loss is the least --max-loss that the trial would pass, by every limit."
+        )
+    if "expected" in trials[0]:
+        sentences.append("What is expected weighs each trial against similar case bases.")
+    elif "loss_bound" not in trials[0] and not max(trials, key=lambda row: row["score"])["chosen"]:
+        sentences.append("A lead within the noise does not displace the editor that usually wins.")
+    return " ".join(sentences)
 
 
 def _guards(result: Document) -> Iterator[str]:
@@ -178,6 +221,8 @@ def _guards(result: Document) -> Iterator[str]:
         yield from table(result["guarded"], {"id": "", "label": "", "guard": ""}, MOST_ROWS)
 
 
-def _next(result: Document) -> Iterator[str]:
+def _next(result: Document, verbose: bool) -> Iterator[str]:
+    if not verbose:
+        yield from wrapped(assumptions(result))
     for step in next_steps(result):
         yield from wrapped(step)

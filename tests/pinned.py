@@ -42,7 +42,6 @@ RUNS = {
     "default": (wine, {}),
     "plain": (gappy, {"reasoner": "plain"}),
     "gaps": (gappy, {"random_state": 3}),
-    "budget": (skewed, {"max_loss": 2}),
     "size": (gappy, {"keep": "20%", "pin": [1, 2, 3]}),
     "balanced": (skewed, {"balanced": True, "k": 5}),
     "one editor": (gappy, {"editors": "bbnr+crr", "guards": False}),
@@ -60,7 +59,9 @@ RUNS = {
 
 def run(name):
     make, options = RUNS[name]
-    result = metacbr.maintain(make(), **{"meta": META, "reasoner": "saved"} | options)
+    result = metacbr.maintain(
+        make(), **{"meta": META, "reasoner": "saved", "aggressive": True} | options
+    )
     return {
         "editor": result.editor,
         "before": round(result.accuracy_before, 6),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class HeldOut:
     truth: Floats
     weights: Floats  # As ``Solutions.loss_weights``.
     groups: Ints | None
+    costs: ErrorCosts
 
     @classmethod
     def of(cls, splits: Sequence[Split], costs: ErrorCosts) -> "HeldOut":
@@ -41,6 +43,7 @@ class HeldOut:
             truth=truth,
             weights=solutions.loss_weights(truth, costs.importance(labels)),
             groups=pd.factorize(np.concatenate(grouped))[0] if grouped else None,
+            costs=costs,
         )
 
     def __len__(self) -> int:
@@ -54,9 +57,16 @@ class HeldOut:
         return replace(self, labels=labels, truth=truth, weights=weights, groups=groups)
 
     @property
-    def task(self) -> str:
-        """The task of the solutions."""
-        return self.solutions.task
+    def measure(self) -> str:
+        """What ``accuracy`` returns."""
+        if self.costs.by_label:
+            return "weighted accuracy"
+        return "balanced accuracy" if self.costs.balanced else self.solutions.score_name
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each case's label, numbered in order of first appearance."""
+        return pd.factorize(self.labels)[0]
 
     @property
     def independent(self) -> int:

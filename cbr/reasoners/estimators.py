@@ -74,7 +74,8 @@ class EstimatorReasoner(PlainReasoner):
             raise ReasonerError(
                 f"The reasoner failed with {kept.sum():,} cases: {type(error).__name__}: {error}"
             ) from error
-        return Answers(losses=solutions.losses(predicted, split.truth), votes=votes, shares=shares)
+        losses = solutions.losses(predicted, split.truth)
+        return Answers(losses=losses, votes=votes, shares=shares, truth=split.truth)
 
 
 def _as_table(records: Rows) -> Rows:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -27,6 +28,29 @@ class Answers:
     losses: Floats  # The chance of a wrong class, or the expected squared error.
     votes: Floats  # The solutions that were voted for, in the units of the case base's targets.
     shares: Floats  # Each vote's share. A row sums to 1.
+    truth: Floats
+
+    @cached_property
+    def misranked(self) -> Floats:
+        """For each case: how many of those of other classes get more of its class's vote than it.
+
+        That is a share, and a tie counts half. So its mean over a class is 1 less the class's AUC.
+        """
+        truth, total = self.truth.astype(np.int64) + 1, len(self.truth)  # An unseen class is -1.
+        width = int(max(self.votes.max() + 1, truth.max())) + 1
+        cells = np.arange(total)[:, None] * width + self.votes.astype(np.int64) + 1
+        cells, which = np.unique(cells.ravel(), return_inverse=True)
+        scores = np.bincount(which, self.shares.ravel()).round(9)
+        cases, classes = np.divmod(cells, width)
+        is_own, own = classes == truth[cases], np.zeros(total)
+        own[cases[is_own]] = scores[is_own]
+        # One sorted list holds every class's rivals, since no score reaches 2.
+        rivals = np.sort((2 * classes + scores)[~is_own & (scores > 0)])
+        first_above = rivals.searchsorted(2 * truth + own, side="right")
+        above = rivals.searchsorted(2 * truth + 2) - first_above
+        others = total - np.bincount(truth)[truth]
+        tied = np.where(own > 0, first_above - rivals.searchsorted(2 * truth + own), others - above)
+        return np.where(others > 0, (above + tied / 2) / np.maximum(others, 1), 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +123,7 @@ class Reasoner(ABC):
             losses=self.losses(split.base, indices, distances, weights, split.truth),
             votes=split.base.targets[indices[:, : self.k]],
             shares=voting / voting.sum(axis=1, keepdims=True),
+            truth=split.truth,
         )
 
 

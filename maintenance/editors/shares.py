@@ -10,7 +10,8 @@ from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
 
 # These were set on half of the families of the classification sets.
-_FIRST_POWER = 0.3  # At first a class weighs its rarity to this power.
+_TOWARDS_TRUTH = 0.25  # How far a class that is too seldom the answer moves to its true share.
+_FIRST_POWER = 0.2  # At first a class weighs its rarity to this power.
 _LARGEST_STEP = 1.6  # The most by which one adjustment multiplies or divides a weight.
 _SMOOTHING = 4  # Answers added to each count, so that a few cases cannot swing a weight.
 _MOST_ASKED = 5000
@@ -24,9 +25,9 @@ class ClassShares:
         self.asked = everyone[:: -(-len(cases) // _MOST_ASKED)]
         voters, _ = cases.neighbourhood.search(self.asked, everyone, k, cases.group_codes)
         by_whole = self._counts(cases.solutions.combine(voters))
-        halfway_to_truth = (by_whole + self._counts(cases.targets[self.asked])) / 2
-        wanted = np.maximum(by_whole, halfway_to_truth)
-        self._wanted = wanted * len(self.asked) / wanted.sum()
+        lacking = np.maximum(self._counts(cases.targets[self.asked]) - by_whole, 0)
+        wanted = by_whole + _TOWARDS_TRUTH * lacking
+        self._wanted = wanted * len(self.asked) / max(wanted.sum(), 1)
         self._rarity = len(cases) / np.maximum(cases.class_sizes, 1)
 
     def first_weights(self) -> Floats:

@@ -60,9 +60,9 @@ class Advice:
         return best + untried
 
     def shortlist_of_sizes(self) -> list[Candidate]:
-        """Return a shortlist for a budget, which is mostly a matter of size.
+        """Return a shortlist for a choice that is mostly a matter of size.
 
-        Every size of compact is on it, since they come from one search.
+        It has every size of the editors that offer many, since those come from one search.
         """
         ranked, untried = self.by_history()
         passed_over = [each for each in ranked if not each.offers_sizes][SHORTLIST - 1 :]

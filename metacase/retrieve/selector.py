@@ -39,10 +39,13 @@ class Selector(ABC):
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
         """Return the candidates that are worth a trial."""
         options = self.options
-        size_is_in_doubt = options.max_loss is not None or not options.baseline.reasoner.is_knn
+        size_is_in_doubt = options.objective.keeps_limits or not options.baseline.reasoner.is_knn
         if options.tries is None and size_is_in_doubt:
             return advice.shortlist_of_sizes()
-        return advice.shortlist(options.tries or SHORTLIST)
+        shortlist = advice.shortlist(options.tries or SHORTLIST)
+        if options.tries is None and options.objective.avoids_harm and options.editors is None:
+            shortlist += [each for each in advice.candidates if each.offers_sizes]
+        return list(dict.fromkeys(shortlist))
 
     def stand_in(self, candidate: Candidate) -> Candidate:
         """Return the candidate whose past outcomes speak for this one."""
@@ -86,8 +89,9 @@ class Selector(ABC):
         else:
             before = 100 * accuracy
         is_itself = np.array([self.stand_in(each) is each for each in candidates])
+        shares = np.array([each.keep or np.nan for each in candidates])
         figures = {
-            "deleted": deleted.clip(0, 100),
+            "deleted": np.where(np.isnan(shares), deleted.clip(0, 100), 100 - 100 * shares),
             "accuracy": (before - loss).clip(0, 100),
             "loss": loss,
             "spread": spread,
@@ -98,14 +102,9 @@ class Selector(ABC):
 
     def past_scores(self, candidates: list[Candidate]) -> pd.DataFrame:
         """Return how well each candidate met the objective on each meta-case."""
-        objective = self.options.objective
         deleted, accuracy = self._history(candidates, "deleted"), self._history(candidates)
-        if objective.size_is_settled:
-            return accuracy
-        if objective.max_loss is not None:
-            excess = -accuracy.sub(self._unedited(), axis=0) - objective.max_loss
-            return deleted.where(excess <= 0, -excess)
-        return harmonic_mean(deleted, accuracy)
+        loss = -accuracy.sub(self._unedited(), axis=0)
+        return self.options.objective.past_scores(deleted, accuracy, loss)
 
     def best_on_average(self, candidates: list[Candidate]) -> Candidate | None:
         """Return the candidate with the best harmonic mean over the meta-cases that ran them."""

@@ -13,7 +13,7 @@ from metacase.retrieve.outcomes import OutcomeSelector
 from metacase.retrieve.prediction import Neighbours
 
 SIMILARITIES_TRIED = 4
-_TRIED_UNDER_A_BUDGET = 2  # Each is tried at every size.
+_TRIED_AT_EVERY_SIZE = 3
 
 
 class TuningSelector(OutcomeSelector):
@@ -40,13 +40,12 @@ class TuningSelector(OutcomeSelector):
         A regression or a search for complements then fits that luck, and the plain mean of the
         nearest meta-cases gives a better shortlist.
         """
-        objective = self.options.objective
-        return objective.max_loss is None and not objective.only_tunes
+        return not self.options.only_tunes
 
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
         ranked, untried = advice.by_history()
-        has_budget = self.options.objective.max_loss is not None
-        length = self.options.tries or (_TRIED_UNDER_A_BUDGET if has_budget else SIMILARITIES_TRIED)
+        usual = _TRIED_AT_EVERY_SIZE if self.options.objective.keeps_limits else SIMILARITIES_TRIED
+        length = self.options.tries or usual
         best = _best_of_each(ranked, cases)
         is_faint = self._differences_are_faint
         chosen = best[:length] if is_faint else _complementary(advice, best, length)
@@ -64,7 +63,7 @@ def with_best_rules(ranked: Iterable[Candidate]) -> list[Candidate]:
     best: dict[object, Candidate] = {}
     for each in ranked:
         is_free = each.editor == NO_EDITING and each.keep is None
-        best.setdefault(each if is_free else (each.similarity, each.editor), each)
+        best.setdefault(each if is_free else (each.similarity, each.editor, each.keep), each)
     return list(best.values())
 
 

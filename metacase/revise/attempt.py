@@ -14,4 +14,4 @@ class Attempt:
     choice: Choice
     delivered: Maintained
     evidence: Evidence
-    rejected: "Attempt | None" = None  # The first choice, if its check broke the budget.
+    rejected: "Attempt | None" = None  # The first choice, if its check broke the limits.

@@ -6,19 +6,17 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import REGRESSION, extreme_targets
-from cbr.similarity.registry import plug_in_failures
+from cbr.errors import listed
+from cbr.similarity.registry import LEARNERS
 from maintenance.chains import steps_of
 from maintenance.editors.compact.editor import Compact, most_searched
 from maintenance.guarded_editing import takes_a_size
-from maintenance.registry import plugin_failures
+from maintenance.registry import EDITORS
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Chooser
-from metacase.revise.evidence import Evidence
 
-_COLLAPSE_POINTS = 15
-_NOTABLE_LOSS, _NOTABLE_GAIN = 1, 4
+_NOTABLE_GAIN = 4
 _NOTHING_EXPLAINED = 1  # Points of R squared.
 _RARE, _FEW_TESTED = 0.1, 50  # A class's share of the cases, and its held-out cases.
 _OTHER_SIZE = 1.6  # The ratio past which measured sets are not of the size delivered.
@@ -30,10 +28,9 @@ def cautions(
 ) -> Iterator[str]:
     """Yield the warnings about a run, the weightiest first."""
     evidence, cases = attempt.evidence, chooser.scheme.cases
-    if cases.task == REGRESSION:
-        yield from _about_targets(cases, evidence)
+    yield from _about_targets(cases, attempt)
     yield from _about_the_objective(chooser, attempt)
-    yield from _about_classes(evidence.classes, chooser.options.balanced)
+    yield from _about_classes(evidence.classes)
     yield from _about_the_evidence(chooser, attempt)
     yield from _about_the_editor(chooser, attempt)
     if chooser.scheme.note:
@@ -42,9 +39,9 @@ def cautions(
     yield from (f"{failure} It was passed over." for failure in failures)
     if recommendation is not None:
         yield from recommendation.warnings
-        yield from plugin_failures().values()
+        yield from EDITORS.failures.values()
     if chooser.options.tune:
-        yield from plug_in_failures().values()
+        yield from LEARNERS.failures.values()
 
 
 def tuning_hint(attempt: Attempt) -> str | None:
@@ -55,56 +52,54 @@ def tuning_hint(attempt: Attempt) -> str | None:
     return f"Similar case bases gained about {advice.gain_from_tuning:.0f} points from --tune."
 
 
-def _about_targets(cases: CaseBase, evidence: Evidence) -> Iterator[str]:
-    if len(extreme := extreme_targets(cases.task, cases.targets)):
+def _about_targets(cases: CaseBase, attempt: Attempt) -> Iterator[str]:
+    evidence = attempt.evidence
+    if len(extreme := cases.solutions.extremes()):
         named = ", ".join(f"{cases.targets[at]:g} (id {cases.ids[at]})" for at in extreme[:3])
         yield (
             f"Extreme targets make up nearly all the squared error: {named}. R squared then says "
             "nothing of the other cases, so go by the median error. If they are errors or stand "
             "for a missing value, correct them and run again."
         )
-    if evidence.before < _NOTHING_EXPLAINED:
+    if _predicts_nothing(attempt):
+        target = f"'{cases.origin.target}'" if cases.origin else "the target"
+        so = "every case was kept" if attempt.delivered.edit.kept.all() else "the edit is arbitrary"
+        yield (
+            f"The whole case base predicts {target} no better than chance. There is nothing to "
+            f"edit by, so {so}. The target may be the wrong column: name another with --target."
+        )
+    elif cases.solutions.is_averaged and evidence.before < _NOTHING_EXPLAINED:
         yield (
             "The whole case base predicts nothing: it does no better than the mean target. So a "
             "small loss does not show that the kept cases are any good."
         )
 
 
+def _predicts_nothing(attempt: Attempt) -> bool:
+    evidence, is_tuned = attempt.evidence, attempt.delivered.candidate.is_tuned
+    return evidence.sufficient and not evidence.beats_chance and not is_tuned
+
+
 def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
-    objective, delivered, evidence = chooser.objective, attempt.delivered, attempt.evidence
-    if objective.max_loss is not None:
-        yield from _about_the_budget(objective.max_loss, attempt)
-    elif objective.keep is not None:
-        if delivered.count > (delivered.candidate.size(delivered.cases) or len(delivered.cases)):
-            yield (
-                f"The guards outranked --keep {objective.keep}: {delivered.count:,} labelled cases "
-                "stay, since pinned cases and a few of each class always do."
-            )
-    elif evidence.loss > _NOTABLE_LOSS and not objective.only_tunes:
-        yield (
-            f"This edit costs {evidence.loss:.1f} points of {evidence.measure}. To set a budget, "
-            "give --max-loss (max_loss in Python)."
-        )
-
-
-def _about_the_budget(points: float, attempt: Attempt) -> Iterator[str]:
-    budget, evidence = f"{points:g} point{'s' * (points != 1)}", attempt.evidence
-    keeps_all = attempt.delivered.edit.kept.all()
+    keep, delivered = chooser.options.keep, attempt.delivered
+    keeps_all = delivered.edit.kept.all()
     if first := attempt.rejected:
-        instead = (
-            "every case was kept" if keeps_all else "a safer set was chosen, and measured anew"
-        )
+        instead = "every case was kept" if keeps_all else "a safer set was chosen and measured"
+        fallen = first.evidence.worse[first.evidence.worse["clearly"]].iloc[0]
         yield (
-            f"The first choice, {first.delivered.candidate}, lost {first.evidence.loss:.1f} points "
-            f"in the independent check, so {instead}."
+            f"In the independent check the first choice, {first.delivered.candidate}, took "
+            f"{fallen['figure']} from {fallen['before']:.1f} to {fallen['after']:.1f}, "
+            f"so {instead}."
         )
-    elif keeps_all:
-        yield f"No edit could be shown to lose at most {budget}, so every case was kept."
-    if evidence.loss > points:
-        low, high = evidence.loss_interval
+    elif chooser.objective.keeps_limits and keeps_all and not _predicts_nothing(attempt):
         yield (
-            f"The trials put this edit within {budget}, but the independent check measured a "
-            f"loss of {evidence.loss:.1f} (95% interval {low:.1f} to {high:.1f})."
+            "No edit could be shown to be harmless, so every case was kept. To accept some loss, "
+            "raise --max-loss or give --keep."
+        )
+    if keep is not None and delivered.count > (delivered.candidate.size(delivered.cases) or np.inf):
+        yield (
+            f"The guards outranked --keep {keep}: {delivered.count:,} labelled cases "
+            "stay, since pinned cases and a few of each class always do."
         )
 
 
@@ -122,7 +117,7 @@ def _about_the_evidence(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
             "was tested on itself."
         )
     is_other_size = not 1 / _OTHER_SIZE <= evidence.kept / count <= _OTHER_SIZE
-    if is_other_size and chooser.objective.max_loss is not None:
+    if is_other_size and chooser.objective.keeps_limits:
         yield (
             f"The check made the choice afresh, and kept {evidence.kept:,} cases on average. To "
             f"measure sets of just {count:,}, give --keep {count}."
@@ -134,7 +129,7 @@ def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
     editor = candidate.build()
     if candidate.k > 1 and any(step.only_1nn for step in steps_of(editor)):
         yield f"{candidate} suits only 1-NN, and k is {candidate.k}."
-    if candidate.keep is not None and not takes_a_size(editor):
+    if chooser.options.keep is not None and not takes_a_size(editor):
         yield f"{candidate} takes no size, so its result was cut by compact, or topped up, to fit."
     searched = most_searched(cases, attempt.delivered.count)
     if any(isinstance(step, Compact) for step in steps_of(editor)) and len(cases) > searched:
@@ -144,19 +139,10 @@ def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
         )
 
 
-def _about_classes(classes: pd.DataFrame, balanced: bool) -> Iterator[str]:
+def _about_classes(classes: pd.DataFrame) -> Iterator[str]:
     if len(lost := classes[classes["cases_after"] == 0]):
         yield f"Lost altogether, with the guards off: {_named(lost)}."
-    before, after = classes["recall_before"], classes["recall_after"]
-    fallen = classes[(after <= before / 2) & (before - after >= _COLLAPSE_POINTS)]
-    if len(fallen):
-        worst = fallen.iloc[0]
-        remedy = "--max-loss" if balanced else "--balanced or --class-weight"
-        yield (
-            f"Recall collapses for {_named(fallen)}: from {worst['recall_before']:.0f}% to "
-            f"{worst['recall_after']:.0f}%{' for the first' * (len(fallen) > 1)}. Small classes "
-            f"count for little in the score; give {remedy} to protect them."
-        )
+    before = classes["recall_before"]
     if len(unknown := classes[before.isna()]):
         yield f"The accuracy of {_named(unknown)} cannot be estimated: there are too few cases."
     sizes = classes["cases_before"]
@@ -169,6 +155,5 @@ def _about_classes(classes: pd.DataFrame, balanced: bool) -> Iterator[str]:
 
 
 def _named(classes: pd.DataFrame) -> str:
-    labels = [f"'{label}'" for label in classes["label"][:_MOST_NAMED]]
-    more = f" and {len(classes) - _MOST_NAMED} more" if len(classes) > _MOST_NAMED else ""
-    return f"class{'es' * (len(classes) > 1)} {', '.join(labels)}{more}"
+    labels = listed((f"'{label}'" for label in classes["label"]), _MOST_NAMED)
+    return f"class{'es' * (len(classes) > 1)} {labels}"

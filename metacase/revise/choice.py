@@ -1,23 +1,23 @@
 """Choosing a candidate: retrieve a shortlist, try it, and put it in order."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
-from metacase.candidates import NO_EDITING, Candidate, Maintained
+from metacase.candidates import NO_EDITING, Candidate, Maintained, as_index
 from metacase.options import Options
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.selectors import selector_for
-from metacase.revise.beliefs import Contest, expected_accuracy, loss_bound
 from metacase.revise.independence import check_splittable, with_copies_together
+from metacase.revise.posterior import expected_accuracy
+from metacase.revise.rounds import rounds
 from metacase.revise.scheme import scheme_for
 from metacase.revise.trials import Trials, like_size
+from metacase.trial_results import FIGURES
 
 _WINDOWS = (0.5, 0.25, 0.1)  # Where there are times: the newest shares that are tried alone.
-_ALWAYS_TRIED = 0.16  # Under a budget, sizes up to this share are cheap, and inform each other.
 _SAFER = 3  # A safer set has this many times the cases, or half of them.
 
 
@@ -39,7 +39,9 @@ class Chooser:
         self.selector = selector_for(cases, options)
         self.has_groups = cases.groups is not None
         grouped, self.copies = with_copies_together(cases)
-        self.scheme = scheme_for(grouped.shuffled(order), self.selector, options)
+        self.scheme = scheme_for(
+            grouped.take(order).replace(order_is_final=False), self.selector, options
+        )
         self.trials = Trials(cases, self.selector.pool, self.scheme.splitter, options)
         self._advice: dict[bytes, Advice] = {}
         self._choices: dict[bytes, Choice] = {}
@@ -78,7 +80,7 @@ class Chooser:
         return self.trials.first_that_works(choice.preferences, self.scheme.cases)
 
     def safer(self, training: CaseBase) -> Choice:
-        """Choose again within the budget, among sizes well above that of the first choice."""
+        """Choose again within the limits, among sizes well above that of the first choice."""
         first, (shortlist, advice) = self.choose(training), self.shortlist(training)
         kept = 1 - first.trials["deleted"].get(first.preferences[0], 0) / 100
         least = min(_SAFER * kept, (1 + kept) / 2) * len(training)
@@ -90,10 +92,10 @@ class Chooser:
     def afresh(self, training: CaseBase, delivered: Maintained, is_safer: bool) -> Maintained:
         """Return what stands for the delivered result, when only these cases are known.
 
-        The method is chosen afresh, and takes the delivered size. Under a budget the size is the
-        choice, so it too is made afresh, and is the ``safer`` one if the delivered one is.
+        The method is chosen afresh, and takes the delivered size. Where trials choose the size,
+        that too is chosen afresh, and is the ``safer`` one if the delivered one is.
         """
-        if self.objective.max_loss is not None:
+        if self.objective.keeps_limits:
             choice = self.safer(training) if is_safer else self.choose(training)
             if self.scheme.splitter.before(self.scheme.cases) is not training:
                 return self.trials.first_that_works(choice.preferences, training)
@@ -117,7 +119,9 @@ class Chooser:
         if self.scheme.cases.times is None or not (edits and self.scheme.has_trials):
             return shortlist
         first = next((each for each in edits if each.offers_sizes), edits[0])
-        first = first.method if self.options.editors is None and first.keep is None else first
+        first = (
+            first.method if self.options.editors is None and self.options.keep is None else first
+        )
         return [*shortlist, *(replace(first, recent=share) for share in _WINDOWS)]
 
     def _try(
@@ -125,50 +129,28 @@ class Chooser:
     ) -> pd.DataFrame:
         splits = self.scheme.splitter.for_trials(training) if self.scheme.has_trials else []
         if not splits:
-            return self.trials.contest([], splits).table.assign(score=0.0)
-        for candidates, most_left in self._rounds(shortlist, training):
-            table = self._judged(self.trials.contest(candidates, splits), training, advice)
-            if table["score"].max() > most_left:
+            return pd.DataFrame([], as_index([]), [*FIGURES, "score"], dtype=float)
+        results = self.trials.results(splits)
+        for candidates, most_left in rounds(shortlist, training, self.options):
+            self.trials.add(candidates, results)
+            table = results.table()
+            if self.options.tune:
+                table["expected"] = expected_accuracy(table, results.covariance(), advice)
+            table = self.objective.judged(table, results)
+            is_in_vain = len(table) and not any(map(results.can_show_harm, table.index))
+            if is_in_vain or table["deleted"][table["score"].notna()].max() > most_left:
                 break
         return table
-
-    def _rounds(
-        self, shortlist: list[Candidate], training: CaseBase
-    ) -> Iterator[tuple[list[Candidate], float]]:
-        """Yield the candidates to try so far, and the most that any of the others would delete.
-
-        A budget wants the smallest set that passes, and large sets are the dearest to find.
-        """
-        if self.objective.max_loss is not None:
-            shares = {
-                each: (each.planned_size(training) or 0) / len(training) for each in shortlist
-            }
-            always = 0 if self.scheme.is_large else _ALWAYS_TRIED
-            for next_share in sorted(set(shares.values()))[1:]:
-                if next_share > always:
-                    yield (
-                        [each for each in shortlist if shares[each] < next_share],
-                        100 - 100 * next_share,
-                    )
-        yield shortlist, 0
-
-    def _judged(self, contest: Contest, training: CaseBase, advice: Advice | None) -> pd.DataFrame:
-        # The meta-case base knows nothing of a user's estimator.
-        table, advice = contest.table, advice if self.options.baseline.reasoner.is_knn else None
-        if self.objective.max_loss is not None:
-            is_blind = len(training.solutions.extremes()) > 0
-            bounds = float("inf") if is_blind else loss_bound(contest, advice)
-            table = table.assign(loss_bound=bounds)
-        elif self.options.tune:
-            table = table.assign(expected=expected_accuracy(contest, advice))
-        return table.assign(score=self.objective.score(table))
 
     def _in_order(
         self, shortlist: list[Candidate], trials: pd.DataFrame, advice: Advice | None
     ) -> list[Candidate]:
-        best_on_average = advice.best_on_average if advice else None
-        qualified = [] if trials.empty else self.objective.order(trials, best_on_average)
         working = [each for each in shortlist if each not in self.trials.failures]
-        if self.objective.max_loss is not None and working:
-            return [*qualified, self.options.baseline]  # Keeping everything is within any budget.
-        return qualified or working
+        if not trials.empty:
+            preferences = self.objective.order(trials, advice.best_on_average if advice else None)
+        else:  # Retrieval alone may choose if it was asked to, but not for want of cases.
+            is_unproven = self.objective.keeps_limits and self.scheme.has_trials
+            preferences = [] if is_unproven else working
+        if self.objective.keeps_limits and working:
+            return [*preferences, self.options.baseline]  # Keeping everything does no harm.
+        return preferences

@@ -17,7 +17,7 @@ from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import deviations
 from metacase.candidates import Candidate
-from metacase.revise.trials import Run
+from metacase.trial_results import Run
 
 AS_TUNED, FROM_KEPT, FROM_WHOLE = "tuned", "from the kept cases", "from all the cases"
 AS_GIVEN = "as given"

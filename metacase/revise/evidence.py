@@ -6,21 +6,20 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.cases.casebase import Split
-from cbr.cases.targets import REGRESSION
+from cbr.cases.casebase import CaseBase, Split
+from cbr.evaluation.harm import Harm, evenly_by_class
 from cbr.evaluation.held_out import HeldOut, Interval
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.reasoners.reasoning import Reasoner
 from cbr.runtime.progress import progress
 from cbr.runtime.threads import in_threads
 from metacase.candidates import Maintained
-from metacase.revise.beliefs import LEAST_EVIDENCE
 from metacase.revise.choice import Chooser
 from metacase.revise.conditions import under_other_conditions
-from metacase.revise.trials import Run
+from metacase.trial_results import LEAST_EVIDENCE, Run, losses_of
 
 _LEAST_FOR_RECALL = 2
-_CLEARLY = 0.65  # Of the half-width of the 95% interval: nine chances in ten.
+_CLEARLY = 1.28  # Standard errors: nine chances in ten.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +32,14 @@ class Evidence:
         "accuracy", "balanced accuracy", "weighted accuracy" or "R squared", which is floored at 0.
     loss
         The points that maintenance costs, with no floor. A gain is negative.
+    worse
+        Each ``figure`` that fell past its limit: ``before``, ``after``, and whether ``clearly`` so.
+    beats_chance
+        Whether the whole case base predicts anything.
+    guess
+        For classes, what always answering with the largest would score.
+    balanced_before, balanced_after, auc_before, auc_after
+        For classes, the mean of their recalls, and the mean of their AUCs against all the others.
     cases, method
         How many cases were held out, and how.
     kept
@@ -61,6 +68,13 @@ class Evidence:
     kept: int
     classes: pd.DataFrame
     conditions: pd.DataFrame
+    worse: pd.DataFrame
+    beats_chance: bool
+    guess: float | None = None
+    balanced_before: float | None = None
+    balanced_after: float | None = None
+    auc_before: float | None = None
+    auc_after: float | None = None
     unweighted_before: float | None = None
     unweighted_after: float | None = None
     error_before: float | None = None
@@ -73,33 +87,33 @@ class Evidence:
         """Whether enough cases were held out for the figures to mean anything."""
         return self.cases >= LEAST_EVIDENCE
 
-
-def clearly_exceeds(evidence: Evidence, budget: float) -> bool:
-    """Say whether the loss is over a budget by more than chance would easily explain."""
-    return evidence.loss - _CLEARLY * (evidence.loss - evidence.loss_interval[0]) > budget
+    @property
+    def is_clearly_worse(self) -> bool:
+        """Whether a figure is past its limit by more than chance would easily explain."""
+        return bool(self.worse["clearly"].any())
 
 
 def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) -> Evidence:
     """Make the choice afresh on each split's base, and measure it on the held-out cases."""
-    trials, options = chooser.trials, chooser.options
+    trials, candidate = chooser.trials, delivered.candidate
     splits = chooser.scheme.splitter.for_evidence()
-    is_unchanged = delivered.edit.kept.all() and not delivered.candidate.is_tuned
+    is_unchanged = delivered.edit.kept.all() and not candidate.is_tuned
 
-    def runs(split: Split) -> tuple[Run, Run]:
-        before = trials.unedited(split)
+    def run(split: Split) -> Run:
         if is_unchanged:
-            return before, before
+            return trials.unedited(split)
         if split.base is chooser.scheme.cases:  # The test cases come from elsewhere.
-            return before, trials.run(delivered, split)
-        return before, trials.run(chooser.afresh(split.base, delivered, is_safer), split)
+            return trials.run(delivered, split)
+        return trials.run(chooser.afresh(split.base, delivered, is_safer), split)
 
-    work = np.inf if trials.in_parallel and len(splits) > 1 else 0
-    pairs = list(progress(in_threads(runs, splits, work), "checking", len(splits)))
-    before, after = (np.concatenate([pair[side].losses for pair in pairs]) for side in (0, 1))
-    costs = options.objective.costs
-    held_out = HeldOut.of(splits, costs)
+    results = trials.results(splits)
+    runs = list(progress(in_threads(run, splits, trials.work_on(splits)), "checking", len(splits)))
+    results.runs[candidate] = runs
+    held_out, harm = results.held_out, results.harm(candidate)
+    before, after = losses_of(results.unedited), losses_of(runs)
+    pairs = list(zip(results.unedited, runs, strict=True))
     return Evidence(
-        measure=_measure_name(held_out.task, costs),
+        measure=held_out.measure,
         before=held_out.accuracy(before),
         after=held_out.accuracy(after),
         loss=held_out.loss(before, after),
@@ -108,11 +122,14 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
         loss_interval=(0.0, 0.0) if is_unchanged else held_out.loss_interval(before, after),
         cases=len(held_out),
         method=_method(chooser, len(splits)),
-        kept=round(float(np.mean([run.maintained.count for _, run in pairs]))),
+        kept=round(float(np.mean([run.maintained.count for run in runs]))),
         classes=_by_class(delivered, held_out, before, after),
-        conditions=under_other_conditions(pairs, delivered.candidate, costs),
-        **_other_figures(held_out, before, costs, "_before"),
-        **_other_figures(held_out, after, costs, "_after"),
+        conditions=under_other_conditions(pairs, candidate, held_out.costs),
+        worse=_worse(harm, chooser.objective.max_loss),
+        beats_chance=results.beats_chance,
+        **_over_classes(delivered.cases, held_out, harm, before, after),
+        **_other_figures(held_out, before, "_before"),
+        **_other_figures(held_out, after, "_after"),
     )
 
 
@@ -120,39 +137,53 @@ def assessment(split: Split, reasoner: Reasoner, costs: ErrorCosts) -> dict[str,
     """Return the figures of a case base as it stands, on a split's held-out cases."""
     losses = reasoner.answers(split, np.ones(len(split.base), dtype=bool)).losses
     held_out, tested, classes = HeldOut.of([split], costs), split.held_out, []
-    for code in np.argsort(-tested.class_sizes, kind="stable") if tested.task != REGRESSION else ():
+    largest_first = np.argsort(-tested.class_sizes, kind="stable")
+    for code in largest_first if tested.solutions.has_classes else ():
         recall, interval = _recall(held_out, losses, tested.codes == code)
         about = {"label": tested.classes[code], "tested": tested.class_sizes[code]}
         classes.append(about | {"recall": recall, "interval": interval})
     return {
         "tested": len(held_out),
-        "measure": _measure_name(held_out.task, costs),
+        "measure": held_out.measure,
         "accuracy": held_out.accuracy(losses),
         "interval": held_out.interval(losses),
-        **_other_figures(held_out, losses, costs),
+        **_other_figures(held_out, losses),
         "classes": classes,
     }
 
 
-def _measure_name(task: str, costs: ErrorCosts) -> str:
-    """Return what the figures are."""
-    if task == REGRESSION:
-        return "R squared"
-    if costs.by_label:
-        return "weighted accuracy"
-    return "balanced accuracy" if costs.balanced else "accuracy"
+def _worse(harm: Harm, max_loss: float) -> pd.DataFrame:
+    clear = harm.beyond(max_loss, _CLEARLY)
+    rows = [(each.name, each.before, each.after, each in clear) for each in harm.beyond(max_loss)]
+    return pd.DataFrame(rows, columns=["figure", "before", "after", "clearly"])
 
 
-def _other_figures(
-    held_out: HeldOut, losses: Floats, costs: ErrorCosts, suffix: str = ""
+def _over_classes(
+    cases: CaseBase, held_out: HeldOut, harm: Harm, before: Floats, after: Floats
 ) -> dict[str, float]:
+    if not cases.solutions.has_classes:
+        return {}
+    largest, evenly = cases.classes[cases.class_sizes.argmax()], evenly_by_class(held_out)
+    is_missed = held_out.labels.astype(object) != largest
+    return {
+        "guess": held_out.accuracy(is_missed.astype(np.float64)),
+        "balanced_before": evenly.accuracy(before),
+        "balanced_after": evenly.accuracy(after),
+        "auc_before": harm.means[-1].before,
+        "auc_after": harm.means[-1].after,
+    }
+
+
+def _other_figures(held_out: HeldOut, losses: Floats, suffix: str = "") -> dict[str, float]:
     """Return the errors of a regression, or the plain accuracy beside a weighted one."""
-    if held_out.task == REGRESSION:
+    if held_out.solutions.is_averaged:
         return {
             f"error{suffix}": float(np.sqrt(losses.mean())),
             f"median_error{suffix}": float(np.median(np.sqrt(losses))),
         }
-    return {} if costs.are_equal else {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
+    if held_out.costs.are_equal:
+        return {}
+    return {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
 
 
 def _recall(held_out: HeldOut, losses: Floats, members: Mask) -> tuple[float, Interval]:
@@ -183,7 +214,7 @@ def _by_class(
             "cases_after": np.bincount(cases.codes, delivered.edit.kept).astype(np.int64),
         }
     )
-    table = table[:0] if cases.task == REGRESSION else table
+    table = table if cases.solutions.has_classes else table[:0]
     codes = pd.Index(cases.classes, dtype=object).get_indexer(pd.Index(held_out.labels))
     members = [
         (codes == code) & (size >= _LEAST_FOR_RECALL)

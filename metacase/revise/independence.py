@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cbr.arrays import frozen
 from cbr.cases.casebase import CaseBase
 from cbr.checks.copies import near_copies
 from cbr.errors import InputError
@@ -33,7 +34,7 @@ def with_copies_together(cases: CaseBase) -> tuple[CaseBase, int]:
     # Copies that tie most of the user's groups together are common values.
     if len(np.unique(joined)) < _LEAST_GROUPS or _swallows_groups(cases, joined):
         return cases, 0
-    return cases.grouped(joined), moved
+    return cases.replace(groups=frozen(joined)), moved
 
 
 def _swallows_groups(cases: CaseBase, joined: np.ndarray) -> bool:

@@ -27,8 +27,11 @@ from metacase.retrieve.selector import Selector
 MOST_TO_CROSS_VALIDATE = 3000
 # One held-back part would hold too few groups to judge by.
 _FEW_GROUPS, _MOST_TO_CROSS_VALIDATE_WITH_FEW_GROUPS = 50, 30_000
-# Most editors compare every pair of cases. Past this many, only compact is tried unasked.
+# Most editors compare every pair of cases. Past this many, only our own are tried unasked.
 _MOST_FOR_ANY_EDITOR = 25_000
+_LEAST_KEPT_FROM_ALL = (
+    0.15  # There, for a smaller share than this, deleting is too slow a way down.
+)
 _LARGEST_TIMED_SAMPLE, _LEAST_SAMPLE, _SHRINKAGE = 3000, 150, 1.5
 _TRAINING_SHARE = 1 - 1 / FOLDS
 _FOLDS_WITHOUT_A_CHOICE = 10
@@ -48,11 +51,6 @@ class Scheme:
     most_seconds: float = np.inf  # What the chosen editor may take on all the cases.
     note: str = ""
 
-    @property
-    def is_large(self) -> bool:
-        """Whether each size of a kept set is dear enough to be tried only if need be."""
-        return len(self.cases) > MOST_TO_CROSS_VALIDATE
-
     def affordable(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return the candidates that there is time to apply, or else the quickest."""
         if self.allowed is not None:
@@ -71,12 +69,11 @@ def scheme_for(cases: CaseBase, selector: Selector, options: Options) -> Scheme:
     has_a_choice = selector.has_a_choice and (allowed is None or len(allowed) > 1)
     # Where there are times, even one editor may do better with only the newest cases.
     has_a_choice |= cases.times is not None and selector.pool[0].editor != NO_EDITING
-    has_budget = options.objective.max_loss is not None
-    has_trials = has_budget or (has_a_choice and not options.trusts_retrieval)
+    has_trials = options.max_loss is not None or (has_a_choice and not options.trusts_retrieval)
     if _can_cross_validate(cases):
-        # A tuned trial is dear. Only a budget's check needs all that the real choice had.
+        # A tuned trial is dear. Only a choice of size needs all that the real choice had.
         folds = FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE
-        splitter = in_turns(cases, folds, brief=options.tune and not has_budget)
+        splitter = in_turns(cases, folds, brief=options.tune and not options.objective.keeps_limits)
     else:
         all_scale = all(_scales(each) for each in allowed or selector.pool) and not options.plan
         splitter = _holding_out(cases, len(cases) if all_scale else _MOST_FOR_ANY_EDITOR, options)
@@ -103,20 +100,19 @@ def _allowed(
     cases: CaseBase, pool: Sequence[Candidate], options: Options
 ) -> list[Candidate] | None:
     """Return what a large case base is offered, unless the user named the editors."""
-    if options.editors is not None or options.plan or len(cases) <= MOST_TO_CROSS_VALIDATE:
+    if options.editors is not None or options.plan or len(cases) <= _MOST_FOR_ANY_EDITOR:
         return None
-    has_budget = options.objective.max_loss is not None
-    if len(cases) <= _MOST_FOR_ANY_EDITOR and not has_budget:
-        return None
-    # With so many cases to judge by, compact finds its best size by itself.
-    needs_sizes = has_budget or not options.baseline.reasoner.is_knn
-    return [
-        each
-        for each in pool
-        if each.editor == COMPACT
-        or (each.offers_sizes and needs_sizes)
-        or each.editor.name not in BUILT_IN
-    ] or None
+    # With so many cases to judge by, compact finds its best harmonic mean by itself.
+    needs_sizes = options.objective.avoids_harm or not options.baseline.reasoner.is_knn
+
+    def is_allowed(candidate: Candidate) -> bool:
+        if candidate.editor == COMPACT or candidate.editor.name not in BUILT_IN:
+            return True
+        if candidate.starts_from_all:
+            return (candidate.keep or 1) >= _LEAST_KEPT_FROM_ALL
+        return candidate.offers_sizes and needs_sizes
+
+    return list(filter(is_allowed, pool)) or None
 
 
 def _holding_out(cases: CaseBase, sample: int, options: Options) -> Splitter:

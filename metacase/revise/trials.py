@@ -6,12 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from cbr.arrays import Floats, Mask
+from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase, Split
-from cbr.evaluation import scoring
-from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.splitting import Splitter
 from cbr.reasoners.reasoning import Answers, ReasonerError
 from cbr.runtime.progress import progress
@@ -20,28 +17,13 @@ from cbr.similarity.registry import BUILT_IN, SimilarityError
 from maintenance.context import Context
 from maintenance.editor import EditorError, is_built_in
 from maintenance.guards import Guards, class_floor, pinned_cases
-from metacase.candidates import Candidate, Maintained, as_index
+from metacase.candidates import Candidate, Maintained
 from metacase.options import Options
-from metacase.revise.beliefs import Contest
+from metacase.trial_results import Run, TrialResults
 
-TRIAL_FIGURES = ["deleted", "accuracy", "loss", "error"]
 _FAILURES = (EditorError, SimilarityError, ReasonerError)
 # Up to this share, a kept set's accuracy depends on its count, and not on what it was taken from.
 _FEW = 0.25
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Run:
-    """What one candidate made of one split."""
-
-    split: Split  # Its base is under the candidate's similarity.
-    maintained: Maintained
-    answers: Answers  # To the held-out cases.
-
-    @property
-    def losses(self) -> Floats:
-        """Each held-out case's loss."""
-        return self.answers.losses
 
 
 @dataclass
@@ -64,7 +46,7 @@ class Trials:
         self.failures: dict[Candidate, str] = {}
         self.pinned_rows = cases.rows[pinned_cases(cases, options.pin)]
         # A user's code need not be safe on threads.
-        self.in_parallel = options.baseline.reasoner.is_knn and _are_ours(pool)
+        self._is_thread_safe = options.baseline.reasoner.is_knn and _are_ours(pool)
         self._options, self._splitter = options, splitter
         self._known: dict[bytes, _Training] = {}
 
@@ -100,42 +82,34 @@ class Trials:
         """Put a split's held-out cases to the user's own reasoner, with every case."""
         return self.run(self.apply(self._options.baseline, split.base), split)
 
-    def contest(self, candidates: Sequence[Candidate], splits: Sequence[Split]) -> Contest:
-        """Try some candidates. One that fails on any split is left out."""
-        if not splits:
-            empty = pd.DataFrame([], as_index([]), TRIAL_FIGURES, dtype=float)
-            return Contest(table=empty, covariance=np.zeros((0, 0)), cases=0)
-        before, runs = self._run_all(candidates, splits)
-        held_out = HeldOut.of(splits, self._options.objective.costs)
-        after = [np.concatenate([run.losses for run in each]) for each in runs.values()]
-        covariance = held_out.covariance(np.reshape(after, (-1, len(before))) - before)
-        figures = {
-            "deleted": [_mean_deleted(each) for each in runs.values()],
-            "accuracy": [held_out.accuracy(each) for each in after],
-            "loss": [held_out.loss(before, each) for each in after],
-            "error": np.sqrt(np.diag(covariance)),
-        }
-        table = pd.DataFrame(figures, as_index(runs), dtype=float)
-        return Contest(table=table, covariance=covariance, cases=len(held_out))
+    def results(self, splits: Sequence[Split]) -> TrialResults:
+        """Return the trials on some splits, with no candidate tried yet."""
+        unedited = list(in_threads(self.unedited, splits, self.work_on(splits)))
+        return TrialResults(unedited, self._options.objective.costs)
 
-    def _run_all(
-        self, candidates: Sequence[Candidate], splits: Sequence[Split]
-    ) -> tuple[Floats, dict[Candidate, list[Run]]]:
-        def on_split(split: Split) -> tuple[Floats, dict[Candidate, Run]]:
-            before, runs = self.unedited(split).losses, {}
+    def add(self, candidates: Sequence[Candidate], results: TrialResults) -> None:
+        """Try some more candidates. One that fails on any split is left out."""
+
+        def on_split(split: Split) -> dict[Candidate, Run]:
+            runs = {}
             for candidate in candidates:
                 try:
                     if candidate not in self.failures:
                         runs[candidate] = self.run(self.apply(candidate, split.base), split)
                 except _FAILURES as error:
                     self.failures.setdefault(candidate, str(error))
-            return before, runs
+            return runs
 
-        work = np.inf if self.in_parallel and len(splits) > 1 else 0
-        by_split = list(progress(in_threads(on_split, splits, work), "trying", len(splits)))
-        working = [each for each in candidates if all(each in runs for _, runs in by_split)]
-        before = np.concatenate([losses for losses, _ in by_split])
-        return before, {each: [runs[each] for _, runs in by_split] for each in working}
+        splits = [run.split for run in results.unedited]
+        tried = in_threads(on_split, splits, self.work_on(splits))
+        by_split = list(progress(tried, "trying", len(splits)))
+        for candidate in candidates:
+            if all(candidate in runs for runs in by_split):
+                results.runs[candidate] = [runs[candidate] for runs in by_split]
+
+    def work_on(self, splits: Sequence[Split]) -> float:
+        """Return what to tell ``in_threads`` of a job on each split."""
+        return np.inf if self._is_thread_safe and len(splits) > 1 else 0
 
     def _made(self, candidate: Candidate, cases: CaseBase, size: int | None) -> Maintained:
         options = self._options
@@ -145,9 +119,10 @@ class Trials:
             reasoner=candidate.reasoner,
             importance=options.objective.costs.importance(cases.labels),
             may_sample=True,
+            many_sizes=options.objective.keeps_limits,
             searches=self._training(cases).searches,
         )
-        if candidate.offers_sizes:
+        if candidate.offers_sizes and not candidate.starts_from_all:
             context = replace(context, start=self._start(candidate, cases, size))
         return candidate.apply(
             cases, context, seed=options.random_state, balanced=options.balanced, size=size
@@ -158,7 +133,8 @@ class Trials:
         part = self._splitter.before(cases)
         if part is None or candidate.recent is not None:
             return None
-        size = size or candidate.planned_size(cases)
+        if not self._options.objective.keeps_limits:  # Or else the part is tried at its own size.
+            size = size or candidate.planned_size(cases)
         earlier = self.apply(candidate, part, size and like_size(size, len(cases), len(part)))
         self._training(part).searches.clear()  # Its search is done with, and may be large.
         return np.isin(cases.rows, part.rows[earlier.edit.kept])
@@ -172,10 +148,6 @@ def like_size(count: int, total: int, part: int) -> int:
     if count <= _FEW * total and 2 * count <= part:
         return count
     return max(1, round(count * part / total))
-
-
-def _mean_deleted(runs: Sequence[Run]) -> float:
-    return float(np.mean([scoring.percent_deleted(run.maintained.edit.kept) for run in runs]))
 
 
 def _are_ours(pool: Sequence[Candidate]) -> bool:

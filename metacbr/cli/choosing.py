@@ -9,8 +9,14 @@ Add = Callable[..., object]
 
 def add_goal(parser: ArgumentParser) -> Add:
     """Add the options for what to seek, and return the way to add more to their group."""
-    add = parser.add_argument_group("what to seek (default: small and accurate)").add_argument
-    add("--max-loss", type=float, metavar="POINTS", help="the smallest case base within this loss")
+    add = parser.add_argument_group("what to seek (default: as small as does no harm)").add_argument
+    add(
+        "--max-loss",
+        type=float,
+        metavar="POINTS",
+        help="the accuracy that may be lost (default: 1)",
+    )
+    add("--aggressive", action="store_true", help="trade accuracy and small classes for size")
     add("--tune", action="store_true", help="choose the similarity, k and vote too")
     add("--balanced", action="store_true", help="judge by the mean recall of the classes")
     return add
@@ -22,10 +28,10 @@ def add_class_weights(add: Add) -> None:
     add("--class-weight", action="append", default=[], metavar="LABEL=W", help=about)
 
 
-def add_rule(parser: ArgumentParser) -> Add:
+def add_rule(parser: ArgumentParser, k: int | None = 3) -> Add:
     """Add the options for how neighbours vote."""
     add = parser.add_argument_group("how the kept cases will be used").add_argument
-    add("-k", "--k", type=int, default=3, help="how many neighbours vote (default: 3)")
+    add("-k", "--k", type=int, default=k, help="how many neighbours vote (default: 3)")
     votes = ["majority", "similarity", "distance"]
     add(
         "--vote", choices=votes, default=votes[0], help="what weighs a neighbour (default: nothing)"
@@ -36,7 +42,7 @@ def add_rule(parser: ArgumentParser) -> Add:
 def add_reasoner(parser: ArgumentParser) -> None:
     """Add the options for how the kept cases will be used."""
     about = "plain (default): any k-NN with the kept file; saved: ours, which needs fewer cases"
-    add_rule(parser)("--reasoner", choices=["plain", "saved"], help=about)
+    add_rule(parser, None)("--reasoner", choices=["plain", "saved"], help=about)
 
 
 def add_candidates(parser: ArgumentParser) -> Add:
@@ -54,4 +60,4 @@ def arguments_of(options: Namespace) -> dict[str, Any]:
     """Return these options as arguments of ``maintain`` and ``recommend``."""
     names = ("max_loss", "tune", "balanced", "k", "vote", "reasoner", "meta", "selector", "plan")
     renamed = {"editors": options.editor, "random_state": options.seed}
-    return {name: getattr(options, name) for name in names} | renamed
+    return {name: getattr(options, name) for name in (*names, "aggressive")} | renamed

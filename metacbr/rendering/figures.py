@@ -50,30 +50,23 @@ def _literal(label: object) -> str:
 
 
 def _frontier(axes: Axes, result: Result) -> None:
-    trials = result.choice.trials.sort_values("deleted", ascending=False)
-    kept, change, margin = 100 - trials["deleted"], -trials["loss"], _Z * trials["error"]
+    curve, evidence = result.curve, result.evidence
+    kept, change, margin = 100 - curve["deleted"], -curve["loss"], _Z * curve["error"]
     axes.axhline(0, color="grey", lw=0.8)
-    axes.plot(100, 0, "s", color=DELETED, label="all cases")
-    if len(trials):
-        axes.errorbar(kept, change, margin, fmt="o", color=KEPT, elinewidth=0.8, label="tried")
-        by_size = [
-            each.offers_sizes and not each.is_tuned and not each.recent for each in trials.index
-        ]
-        axes.plot(kept[by_size], change[by_size], color=KEPT, lw=1, alpha=0.5)
-    for at, (candidate, x, y) in enumerate(zip(trials.index, kept, change, strict=True)):
-        # The axis says the size, and the table beside it names the many tuned candidates.
-        if not (candidate.is_tuned or (candidate.offers_sizes and candidate.editor.parameters)):
-            offset = (6, 6) if at % 2 == 0 else (6, -12)
-            label = _literal(candidate)
-            axes.annotate(label, (x, y), xytext=offset, textcoords="offset points", fontsize=9)
+    axes.fill_between(kept, change - margin, change + margin, color=KEPT, alpha=0.15, lw=0)
+    axes.plot(kept, change, "o-", color=KEPT, ms=4, label=evidence.measure)
+    for column, name, before, line in (
+        ("balanced_accuracy", "balanced", evidence.balanced_before, "--"),
+        ("auc", "AUC", evidence.auc_before, ":"),
+    ):
+        if before is not None and curve[column].notna().any():
+            axes.plot(kept, curve[column] - before, line, color="black", lw=1, label=name)
     loss, (low, high) = result.evidence.loss, result.evidence.loss_interval
     delivered = 100 * result.edit.kept.mean(), -loss, [[high - loss], [loss - low]]
     axes.errorbar(*delivered, fmt="*", color=CHOSEN, ms=16, elinewidth=1.2, label="result")
-    if result.options["max_loss"] is not None:
-        axes.axhline(-result.options["max_loss"], color=CHOSEN, lw=0.8, ls="--", label="budget")
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
-    axes.set(xlabel="cases kept (%)", ylabel=f"change in {result.evidence.measure} (points)")
+    axes.set(xlabel="cases kept (%)", ylabel="change (points)")
     axes.minorticks_off()
     above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
     axes.legend(frameon=False, fontsize=9, ncols=4, **above)

@@ -20,10 +20,19 @@ from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.reasons import explain_some
 from metacase.result import Result
 from metacase.retrieve.features import MOST_CASES
-from metacbr.documents import of_result
+from metacbr.documents import of_result, plain
 from metacbr.rendering.figures import own_style
 from metacbr.rendering.plain_words import measures_in_words
-from metacbr.result_text import assumptions, headline, idle_attributes, next_steps, span
+from metacbr.result_text import (
+    assumptions,
+    headline,
+    how_chosen,
+    idle_attributes,
+    next_steps,
+    span,
+    trial_columns,
+    verdict,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +63,11 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
     return environment.get_template("report.html").render(
         **document,
         headline=headline(document),
+        verdict=verdict(document),
         assumptions=assumptions(document),
+        curve=plain(result.curve),
+        trial_columns=document["trials"] and trial_columns(document),
+        how_chosen=document["trials"] and how_chosen(document),
         idle=idle_attributes(document),
         next_steps=next_steps(document),
         file=cases.origin and cases.origin.file,
@@ -89,7 +102,7 @@ def _rows(reasons: pd.DataFrame) -> list[list[str]]:
     def text(value: Any) -> str:
         return f"{value:.6g}" if isinstance(value, float) else str(value)[:_LONGEST_TEXT]
 
-    def verdict(voters: list[Any], answer: Any) -> str:
+    def voted(voters: list[Any], answer: Any) -> str:
         return f"{', '.join(map(text, voters))} → {text(answer)}" if voters else ""
 
     return [
@@ -97,8 +110,8 @@ def _rows(reasons: pd.DataFrame) -> list[list[str]]:
             text(row["id"]) + (f": {row['text']}" if "text" in row else ""),
             text(row["label"]),
             row["reason"],
-            verdict(row["outvoted_by"], row["outvoted_for"]),
-            verdict(row["decided_by"], row["decided_as"])
+            voted(row["outvoted_by"], row["outvoted_for"]),
+            voted(row["decided_by"], row["decided_as"])
             + " (wrong)" * (not row["solved"])
             + (f"; nearest: {row['kept_text']}" if "text" in row else ""),
             row["step"],

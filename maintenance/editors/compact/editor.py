@@ -41,8 +41,9 @@ class Compact(Optimiser):
         return _Searches(cases, self.own_context(cases, context), self.seed(), self.fair)
 
     def select_in(self, cases: CaseBase, context: Context) -> Mask:
-        """A size that the run asks for is the only one wanted, so it gets more effort."""
-        if context.size is None or context.size >= len(cases) or self.keep is not None:
+        """If the run wants only one size, that gets more effort."""
+        is_one_of_many = context.many_sizes or self.keep is not None
+        if context.size is None or context.size >= len(cases) or is_one_of_many:
             return super().select_in(cases, context)
         sets: KeptSets = self.search(cases, context)
         return sets(context.size, True) if isinstance(sets, _Searches) else sets(context.size)

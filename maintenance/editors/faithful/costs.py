@@ -1,6 +1,6 @@
 """Kernels for ``faithful``: what the loss of each kept case would cost the queries.
 
-A query costs a wrong winner plus half its Brier score or, for numbers, its squared error. Each one
+A query costs a wrong winner plus its Brier score or, for numbers, its squared error. Each one
 lists more kept cases than vote, so that the next in line can take the place of a deleted one.
 """
 
@@ -9,7 +9,6 @@ from typing import NamedTuple
 from cbr.arrays import Floats, Ints, Mask
 from cbr.runtime.threads import inner_kernel, kernel
 
-_BRIER = 0.5
 _TIE = 1e-9
 _UNKNOWN = 1e4  # What a deletion is taken to cost a query that lists no successor.
 
@@ -19,9 +18,11 @@ class Votes(NamedTuple):
 
     indices: Ints  # By query and place. A list that runs out ends in -1.
     weights: Floats  # Of the votes.
-    merits: Floats  # How right the listed case's class would be; for numbers, its error.
+    merits: Floats  # How right the listed case's class would be as the winner.
+    truths: Floats  # That class's true share, for the Brier score; for numbers, the case's error.
     stakes: Floats  # By query and voter: what the query would lose without that voter.
-    importance: Floats  # By query.
+    importance: Floats  # By query: the weight of a wrong winner,
+    score_importance: Floats  # and that of the Brier score or the squared error.
     classes: Ints  # By case.
     worth: Floats  # By case: the sum of the stakes on it.
     tally: Floats  # By class: scratch space, which is left at 0.
@@ -36,7 +37,7 @@ def _cost(votes: Votes, query: int, count: int, absent: int) -> float:
         if place != absent:
             weight = votes.weights[query, place]
             total += weight
-            error += weight * votes.merits[query, place]
+            error += weight * votes.truths[query, place]
             votes.tally[votes.classes[votes.indices[query, place]]] += weight
     most = winners = merit = squares = 0.0
     for place in range(count):
@@ -48,8 +49,9 @@ def _cost(votes: Votes, query: int, count: int, absent: int) -> float:
         if share > 0 and share > most - _TIE:
             winners, merit = winners + 1, merit + votes.merits[query, place]
     if votes.numeric:
-        return (error / total) ** 2
-    return _BRIER * (squares - 2 * error / total) - merit / winners
+        return votes.score_importance[query] * (error / total) ** 2
+    brier = squares - 2 * error / total  # Less a constant.
+    return votes.score_importance[query] * brier - votes.importance[query] * merit / winners
 
 
 @inner_kernel
@@ -68,7 +70,7 @@ def _place_stakes(votes: Votes, query: int) -> None:
             if twin >= 0:
                 stake = votes.stakes[query, twin]
             else:
-                stake = votes.importance[query] * (_cost(votes, query, k + 1, place) - now)
+                stake = _cost(votes, query, k + 1, place) - now
         if case >= 0:
             votes.stakes[query, place] = stake
             votes.worth[case] += stake
@@ -77,7 +79,7 @@ def _place_stakes(votes: Votes, query: int) -> None:
 @inner_kernel
 def _say_the_same(votes: Votes, query: int, place: int, other: int) -> bool:
     return (
-        votes.merits[query, place] == votes.merits[query, other]
+        votes.truths[query, place] == votes.truths[query, other]
         and votes.weights[query, place] == votes.weights[query, other]
         and votes.classes[votes.indices[query, place]] == votes.classes[votes.indices[query, other]]
     )
@@ -97,6 +99,7 @@ def _strike(votes: Votes, query: int, case: int) -> None:
         indices[query, place] = indices[query, place + 1]
         votes.weights[query, place] = votes.weights[query, place + 1]
         votes.merits[query, place] = votes.merits[query, place + 1]
+        votes.truths[query, place] = votes.truths[query, place + 1]
     indices[query, last] = -1
     if found <= k:
         _place_stakes(votes, query)

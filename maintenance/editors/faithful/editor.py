@@ -21,7 +21,9 @@ from maintenance.sized import KeptSets, Optimiser
 _LEFT_BY_A_STAGE = 0.7
 _NEXT_IN_LINE = 8
 _OFFERED_AT_ONCE = 0.02  # Of the kept cases.
-_MOST_FOR_EXTREMES = 0.33  # Of the places.
+_MOST_FOR_EXTREMES = 0.15  # Of the places.
+_BRIER = 0.5  # The weight of the Brier score, against 1 for a wrong winner.
+_RARITY_POWER = 0.4  # In that score a rare class weighs more, as it does in the AUC.
 _LEAST_VOTE = 1e-6  # Behind an exact match a vote weighs nothing, until that match is deleted.
 
 
@@ -49,7 +51,7 @@ class _Deletions:
     def __init__(self, cases: CaseBase, context: Context, seed: int) -> None:
         self._cases, self._context, self._k = cases, context, context.reasoner.k
         random = np.random.default_rng(seed)
-        self._queries = Queries(cases, self._k, random)
+        self._queries = Queries(cases, random)
         self._turns = random.permutation(len(cases))  # Equal worth must not favour early rows.
         self._order = np.zeros(0, dtype=np.int64)
         holds_shares = cases.solutions.has_classes and context.importance is None
@@ -100,29 +102,38 @@ class _Deletions:
         if self._shares is not None and len(self._order):
             voters = indices[self._shares.asked, : self._k]
             self._class_weights = self._shares.adjusted(self._class_weights, voters)
-        merits, importance = zip(*(self._merits(each) for each, _ in found), strict=True)
+        weights = self._class_weights
+        for_scores = weights * np.maximum(cases.class_sizes, 1) ** -_RARITY_POWER
+        merits, importance = self._merits(indices, weights)
+        truths, score_importance = self._merits(indices, for_scores)
         return Votes(
             indices=indices,
             weights=np.fmax(vote_weights(reasoner.vote, cases, distances), _LEAST_VOTE),
-            merits=np.vstack(merits),
+            merits=merits,
+            truths=truths,
             stakes=np.zeros((len(indices), self._k)),
-            importance=np.concatenate(importance),
+            importance=importance,
+            score_importance=_BRIER * score_importance,
             classes=np.array(cases.codes),
             worth=np.zeros(len(cases)),
             tally=np.zeros(len(cases.classes)),
             numeric=cases.solutions.is_averaged,
         )
 
-    def _merits(self, indices: Ints) -> tuple[Floats, Floats]:
-        """Return how right each listed case would be for its query, and each query's importance."""
-        solutions, queries = self._cases.solutions, self._queries
+    def _merits(self, indices: Ints, class_weights: Floats) -> tuple[Floats, Floats]:
+        """Return how right each listed case would be for its query, and each query's weight."""
+        cases, solutions = self._cases, self._cases.solutions
+        asked = np.arange(len(indices)) % len(self._queries)
+        truths, shares = self._queries.solutions[asked], self._queries.shares[asked]
         listed = solutions.targets[indices]
         if solutions.is_averaged:
-            truth = (queries.shares * queries.solutions).sum(axis=1, keepdims=True)
-            return (listed - truth) / (solutions.targets.std() or 1), np.ones(len(queries))
-        shares = queries.shares * self._class_weights[queries.solutions.astype(np.int64)]
+            errors = listed - np.average(truths, axis=1, weights=shares)[:, None]
+            return errors / (solutions.targets.std() or 1), shares.sum(axis=1)
+        if solutions.has_classes:
+            mean_weight = np.average(class_weights, weights=cases.class_sizes)
+            shares = shares * class_weights[truths.astype(np.int64)] / mean_weight
         merits, importance = np.zeros(listed.shape), shares.sum(axis=1)
-        for truth, share in zip(queries.solutions.T, shares.T, strict=True):
+        for truth, share in zip(truths.T, shares.T, strict=True):
             merits += (share / importance)[:, None] * solutions.similarity(listed, truth[:, None])
         return merits, importance
 

@@ -28,8 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--removed", metavar="FILE", help="the deleted records")
     add("--reasons", metavar="FILE", help="why each case went, as CSV or xlsx")
     add("--force", action="store_true", help="replace existing files, though never the input")
+    add("-v", "--verbose", action="store_true", help="print the trials, and the scores at other ks")
     add_goal = choosing.add_goal(parser)
-    add_goal("--keep", metavar="N|P%", help="the most accurate case base of this size")
+    add_goal("--keep", metavar="N|P%", help="the best case base of this size")
     choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
     add = parser.add_argument_group("how the result is checked (see --group too)").add_argument
@@ -71,7 +72,7 @@ def run(options: Namespace) -> Document:
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
-    return result_lines(document)
+    return result_lines(document, options.verbose)
 
 
 def _checked_outputs(options: Namespace) -> dict[str, Path]:
@@ -127,7 +128,7 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
     }
     contents = {path: makers[name](path) for name, path in paths.items()}
     if not options.retain:
-        write_together(contents)
+        write_together(contents, private_as=common.inputs_of(options))
         return
     meta_case = meta_case_of(result)
     with locked(options.retain):
