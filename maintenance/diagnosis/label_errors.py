@@ -20,7 +20,7 @@ USUAL_MIX = np.array([3, 1, 1]) / 5  # Accident, resemblance, confusion.
 # A row of the matrix is shrunk towards the other two ways, as if by this many cases.
 _SHRINKAGE = 1.0
 _ACCIDENTS_IN_SHRINKAGE = 0.3
-_SHRINKAGE_OF_PRONENESS = 1.0  # In wrong labels.
+_SHRINKAGE_OF_PRONENESS = 0.5  # In wrong labels.
 
 
 @dataclass(frozen=True, kw_only=True)

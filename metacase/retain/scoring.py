@@ -124,7 +124,8 @@ def score(
 
 
 def _digests_in(case: MetaCase) -> _Digests:
-    return dict.fromkeys([*case.results, *case.features]) | dict(case.digests)
+    subjects: list[_Subject] = [*case.results, *case.features]
+    return {each: case.digests.get(each) for each in subjects}
 
 
 def _plug_in_code(candidate: Candidate) -> list[object]:

@@ -31,6 +31,7 @@ from studies.statistics import compare
 NO_ERRORS = "none"
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "both": slice(None)}
 _RARE = 0.25  # A class is rare below this share of the mean class size.
+_SMALL, _LEAST_SMALL = 0.5, 20  # A share of the largest class; the cases needed for a figure.
 _FEW, _WRONG_IN_FEW = 0.25, 15  # This share of the classes loses this percentage of its cases.
 _FOLDS = 5
 _NEIGHBOURS = (5, 10, 20)
@@ -171,6 +172,8 @@ def scores_on(methods: Methods, design: Design, dataset: DataSet) -> list[dict[s
     cases = cases.take(shuffled_rows(len(cases), design.seed, design.max_rows))
     check_usable(cases, 10)
     rare = (cases.class_sizes < _RARE * cases.class_sizes.mean())[cases.codes]
+    small = (cases.class_sizes <= _SMALL * cases.class_sizes.max())[cases.codes]
+    has_small = small.sum() >= _LEAST_SMALL
     flags: dict[bytes, dict[str, Mask]] = {}  # With two classes, every kind gives the same labels.
     for kind, rate, labels in spoilt_labels(cases, design):
         key, wrong = labels.tobytes(), labels != cases.codes
@@ -187,6 +190,7 @@ def scores_on(methods: Methods, design: Design, dataset: DataSet) -> list[dict[s
                     "precision": hits / max(flagged.sum(), 1),
                     "recall": hits / max(wrong.sum(), 1),
                     "flagged %": 100 * flagged.mean(),
+                    "small flagged %": 100 * flagged[small].mean() if has_small else np.nan,
                     "rare blamed": np.sum(flagged & rare & ~wrong),
                     "rare and correct": np.sum(rare & ~wrong),
                 }
@@ -229,7 +233,7 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     best = theirs.loc[theirs.groupby("dataset")["F1"].idxmax()]
     rows = pd.concat([rows, best.assign(method="cleanlab, best on each set")])
     methods = rows.groupby("method", sort=False)
-    means = methods[["F1", "precision", "recall", "flagged %"]].mean()
+    means = methods[["F1", "precision", "recall", "flagged %", "small flagged %"]].mean()
     sums = methods[["rare blamed", "rare and correct"]].sum()
     tests = compare(rows.pivot(index="dataset", columns="method", values="F1"), "audit")
     return means.join(sums).join(tests.drop(columns="mean"))

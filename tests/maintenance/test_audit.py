@@ -30,6 +30,20 @@ def test_flipped_labels_are_found_and_a_rare_class_is_spared():
     assert (table["suggested"] == y[table["row"]])[table["flagged"]].all()
 
 
+def test_overlap_is_not_taken_for_error_and_errors_in_it_are_still_found():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 6))
+    odds = -1.9 + X[:, 0].clip(-0.8, 1.8) - (X[:, 1] > 0) + (X[:, 2] > 0.7) + 0.5 * (X[:, 3] > 0)
+    odds += 1.5 * (X[:, 4] > 0) + 2.8 * (X[:, 4] > 1.7) - 1
+    leaves = random.random(3000) < expit(odds)
+    suspects = metacbr.audit(metacbr.CaseBase(X, leaves))
+    assert 0.15 < leaves.mean() < 0.25
+    assert suspects["flagged"][suspects["label"]].mean() < 0.08
+    wrong = np.arange(3000) % 10 == 0
+    found = list(flagged(metacbr.audit(metacbr.CaseBase(X, leaves ^ wrong))))
+    assert 2 * wrong[found].sum() / (len(found) + wrong.sum()) > 0.4
+
+
 def test_clean_data_has_nothing_flagged():
     X, y = make_blobs(300, centers=CENTRES, cluster_std=0.7, random_state=0)
     assert flagged(metacbr.audit(metacbr.CaseBase(X, y))) == set()
@@ -119,7 +133,12 @@ def test_the_slope_of_the_likelihood_is_its_derivative():
     terms = mislabelling.Terms(labels=labels, evidence=evidence, ways=ways, proneness=proneness)
 
     def likelihood(at):
-        model = mislabelling.LabelModel(weights=at[:2], noise=expit(at[2]), mix=softmax(at[3:]))
+        model = mislabelling.LabelModel(
+            weights=at[:2],
+            noise=expit(at[2]),
+            mix=softmax(at[3:]),
+            strays=np.array([0, 0.01, 0.05, 0.1]),
+        )
         return mislabelling.log_likelihood(model, terms)
 
     expected = approx_fprime(start, lambda at: likelihood(at)[0])
