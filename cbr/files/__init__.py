@@ -10,7 +10,7 @@ from cbr.files.formats.registry import SUFFIXES
 from cbr.files.queries import QueryFile, read_queries
 from cbr.files.records import Records
 from cbr.files.summary import summary_lines
-from cbr.files.writing import check_outputs, table_bytes
+from cbr.files.writing import check_outputs, check_tables, table_bytes
 
 __all__ = [
     "SUFFIXES",
@@ -18,6 +18,7 @@ __all__ = [
     "QueryFile",
     "Records",
     "check_outputs",
+    "check_tables",
     "load",
     "read",
     "read_queries",

@@ -8,7 +8,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -20,15 +20,16 @@ from numpy.typing import ArrayLike
 
 from cbr.arrays import Ints, mask_of
 from cbr.cases.attribute import Parsed
-from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, as_value, shown
+from cbr.cases.cells.column import NOMINAL, NUMERIC, as_value, shown
 from cbr.errors import InputError
 from cbr.files import tables
 from cbr.files.conversion import notation_of, table_in
 from cbr.files.excerpt import Excerpt, Notation, table_of
-from cbr.files.formats.delimited import Delimited, defused
-from cbr.files.formats.registry import SYNTAXES, is_own_format, writer_for
+from cbr.files.formats.delimited import defused
+from cbr.files.formats.registry import is_own_format, writer_for
 from cbr.files.grid import Address, Grid
 from cbr.files.source import asks_for_gzip, packed_for, suffix_of
+from cbr.files.stored_excerpts import excerpt_from, excerpt_of_version_1, excerpt_record
 from cbr.files.writing import writing_to
 from cbr.runtime.archive import Record
 from cbr.runtime.storage import FilePath
@@ -93,12 +94,12 @@ class Records(ABC):
 
     def stored(self) -> Record:
         """Return the records as plain data and arrays, for an archive."""
-        return {"excerpts": list(map(_stored, self.excerpts()))}
+        return {"excerpts": list(map(excerpt_record, self.excerpts()))}
 
     @staticmethod
     def restored(stored: Record) -> "Records":
         """Undo ``stored``."""
-        return _Excerpts(tuple(map(_restored, stored["excerpts"])))
+        return _Excerpts(tuple(map(excerpt_from, stored["excerpts"])))
 
     @staticmethod
     def of_frame(frame: pd.DataFrame, target: str) -> "Records":
@@ -118,7 +119,7 @@ class Records(ABC):
         """Return what a state of version 1 holds: for each record, its line and then its cells."""
         rows = list(map(json.loads, records))
         runs = [list(run) for _, run in groupby(rows, lambda row: row[0] is None)]
-        return _Excerpts(tuple(_of_version_1(form, run) for run in runs or [[]]))
+        return _Excerpts(tuple(excerpt_of_version_1(form, run) for run in runs or [[]]))
 
     def _rows(self, positions: ArrayLike) -> Ints:
         given = np.asarray(positions)
@@ -303,75 +304,3 @@ def _converted(excerpts: Sequence[Excerpt], path: Path) -> bytes:
 
 def _cell(value: object) -> object:
     return value if isinstance(value, list | np.ndarray) else as_value(value)
-
-
-def _stored(excerpt: Excerpt) -> Record:
-    sink, syntax = pa.BufferOutputStream(), excerpt.syntax
-    with pa.ipc.new_stream(sink, excerpt.table.schema) as stream:
-        stream.write_table(excerpt.table.combine_chunks())
-    keys = {kind: key for key, kind in SYNTAXES.items()}
-    return vars(excerpt) | {
-        "table": np.frombuffer(sink.getvalue(), np.uint8),
-        "target": excerpt.target and excerpt.target._asdict(),
-        "notations": {name: each._asdict() for name, each in excerpt.notations.items()},
-        "syntax": syntax and {"key": keys[type(syntax)], **asdict(syntax)},
-    }
-
-
-def _restored(stored: Record) -> Excerpt:
-    table, syntax = pa.ipc.open_stream(stored["table"].tobytes()).read_all(), stored["syntax"]
-    table.validate(full=True)
-    if syntax and len(stored["spelled"]) != len(table):
-        raise ValueError("its records do not fit each other")
-    syntax = syntax and _with_tuples(syntax)
-    rebuilt = {
-        "table": table,
-        "target": stored["target"] and Address(**_with_tuples(stored["target"])),
-        "notations": {name: Notation(**_with_tuples(x)) for name, x in stored["notations"].items()},
-        "syntax": syntax and SYNTAXES[syntax.pop("key")](**syntax),
-    }
-    return Excerpt(**stored | rebuilt)
-
-
-def _with_tuples(stored: Record) -> Record:
-    return {key: tuple(each) if isinstance(each, list) else each for key, each in stored.items()}
-
-
-def _of_version_1(form: Mapping[str, Any], rows: list[list[Any]]) -> Excerpt:
-    names, kinds, text, aim = form["names"], form["kinds"], form["text"], form["target"]
-    columns = []
-    for at, kind in enumerate(kinds, 1):
-        cells = [row[at] for row in rows]
-        if kind == DATE:  # Each is its text, and its seconds since 1970.
-            seconds = np.array([cell and cell[1] for cell in cells], dtype=np.float64)
-            moments = np.round(1e6 * seconds).astype("datetime64[us]")
-        columns.append(
-            pa.array(moments, from_pandas=True) if kind == DATE else tables.array_of(cells)
-        )
-    syntax = None
-    if text and not any(row[0] is None for row in rows):
-        separator, quote, escape = text["dialect"]
-        syntax = Delimited(
-            head=text["head"],
-            glue=text["line_end"],
-            tail=text["line_end"],
-            codec=text["codec"],
-            separator=separator,
-            quote=quote,
-            escape=escape,
-            names=tuple(names),
-            fields=tuple(text["fields"]),
-        )
-    return Excerpt(
-        table=pa.table(columns, names),
-        format="csv" if text else "",
-        suffix=form["suffix"],
-        target=Address(names[aim], text["fields"][aim] if text else aim),
-        notations={
-            name: Notation(kind, form["decimal"], is_typed=not pa.types.is_string(cells.type))
-            for name, kind, cells in zip(names, kinds, columns, strict=True)
-        },
-        names=names if form["is_named"] else None,
-        syntax=syntax,
-        spelled=[row[0] for row in rows] if syntax else (),
-    )

@@ -61,17 +61,25 @@ def taken(table: pa.Table, rows: Ints, in_use: Mapping[str, pa.Array] | None = N
 def pruned(table: pa.Table, in_use: Mapping[str, pa.Array] | None = None) -> pa.Table:
     """Return a table whose dictionaries hold only its values, and those ``in_use`` elsewhere."""
     for at, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type):
-            cells = whole(table.column(at))
-            values = cells.dictionary_decode()
-            wanted = pa.concat_arrays([values, (in_use or {}).get(field.name, values[:0])])
-            known = cells.dictionary.filter(pc.is_in(cells.dictionary, wanted))
-            codes = pc.index_in(values, known).cast(field.type.index_type)
-            cells = pa.DictionaryArray.from_arrays(codes, known, ordered=field.type.ordered)
+        if "dictionary<" in str(field.type):
+            cells = _pruned(whole(table.column(at)), (in_use or {}).get(field.name))
             table = table.set_column(at, field, cells)
-        elif "dictionary<" in str(field.type):  # Deeper down, they are simply made again.
-            table = table.set_column(at, field, pa.array(table.column(at).to_pylist(), field.type))
     return table
+
+
+def _pruned(cells: pa.Array, in_use: pa.Array | None = None) -> pa.Array:
+    type = cells.type
+    if pa.types.is_dictionary(type):
+        values = cells.dictionary_decode()
+        wanted = values if in_use is None else pa.concat_arrays([values, in_use])
+        known = cells.dictionary.filter(pc.is_in(cells.dictionary, wanted))
+        codes = pc.index_in(values, known).cast(type.index_type)
+        return pa.DictionaryArray.from_arrays(codes, known, ordered=type.ordered)
+    if pa.types.is_struct(type):
+        fields = list(map(_pruned, cells.flatten()))
+        return pa.StructArray.from_arrays(fields, fields=list(type), mask=cells.is_null())
+    # Those in lists are simply made again.
+    return pa.array(cells.to_pylist(), type).cast(type) if "dictionary<" in str(type) else cells
 
 
 def joined(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
@@ -114,7 +122,9 @@ def like(labels: Sequence[Value], type: pa.DataType) -> pa.Array:
     if is_list(type):
         return pa.array(map(as_list, labels), type)
     if pa.types.is_dictionary(type):
-        return pa.array(like(labels, type.value_type).to_pylist(), type)
+        coded = like(labels, type.value_type).dictionary_encode()
+        codes = coded.indices.cast(type.index_type)
+        return pa.DictionaryArray.from_arrays(codes, coded.dictionary, ordered=type.ordered)
     with suppress(*_UNFIT):
         return array_of(labels).cast(type)
     return array_of(labels)

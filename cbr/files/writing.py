@@ -18,7 +18,7 @@ from cbr.cases.cells.column import Value, as_value
 from cbr.errors import InputError
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt
-from cbr.files.formats.registry import WRITERS
+from cbr.files.formats.registry import writer_for
 from cbr.files.source import packed_for, suffix_of
 from cbr.runtime.storage import FilePath
 
@@ -58,8 +58,15 @@ def writing_to(path: FilePath) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: {error}. Correct that text.") from error
 
 
+def check_tables(paths: Iterable[FilePath]) -> None:
+    """Refuse, before any work is done, a name under which ``table_bytes`` writes nothing."""
+    for path in paths:
+        with writing_to(path):
+            writer_for("csv", ".csv", Path(path))
+
+
 def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
-    """Return a table in the format that the path's ending asks for, or else as CSV.
+    """Return a table in the format that the path's ending asks for. If it names none, that is CSV.
 
     Text is never a formula. In a workbook, which cannot hold them, control characters are spaces.
     """
@@ -69,7 +76,7 @@ def table_bytes(frame: pd.DataFrame, path: FilePath) -> bytes:
         columns = [list(map(_spaced, each)) for each in columns]
     table = pa.table(list(map(tables.array_of, columns)), list(map(str, frame.columns)))
     with writing_to(path):
-        content = WRITERS.get(suffix, WRITERS[".csv"]).write([Excerpt(table=table)], "table")
+        content = writer_for("csv", ".csv", Path(path)).write([Excerpt(table=table)], "table")
     return packed_for(Path(path), content)
 
 

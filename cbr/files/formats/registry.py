@@ -170,11 +170,11 @@ def is_own_format(format: str, own_suffix: str, path: Path) -> bool:
 def writer_for(format: str, own_suffix: str, path: Path) -> Writer:
     """Return what makes a new file under this name, or refuse the name."""
     suffix = suffix_of(path)
-    if suffix not in WRITERS and is_own_format(format, own_suffix, path):
+    if suffix not in (*WRITERS, ".xlsm") and is_own_format(format, own_suffix, path):
         suffix = f".{format}"
     if suffix not in WRITERS:
         raise InputError(
-            f"The records cannot be converted to {suffix_of(path) or 'a file with no ending'}. "
-            f"Use the input's own ending, or one of {', '.join(sorted(WRITERS))}."
+            f"The rows cannot be converted to {suffix_of(path) or 'a file with no ending'}. "
+            f"End the name in one of {', '.join(sorted(WRITERS))}."
         )
     return WRITERS[suffix]

@@ -57,9 +57,7 @@ def unusable_column(name: str, position: int, cells: Callable[[], Iterable[Any]]
 def checked(columns: list[Column]) -> list[Column]:
     """Return a file's columns, of which any that is a sparse vector refuses to be read."""
     by_name = {each.name: each for each in columns}
-    has_numbers = any(each.plain is not False and each.kind != IGNORED for each in columns)
     for column in columns:
-        column.is_text &= has_numbers  # Some programs store every cell as a string.
         stem, _, leaf = column.name.rpartition(".")
         if leaf == "values" and (indices := by_name.get(f"{stem}.indices")) and column.vectors:
             column.vectors = partial(_dense, column.vectors, indices, stem)

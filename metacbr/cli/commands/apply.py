@@ -37,7 +37,8 @@ def run(options: Namespace) -> Document:
     file = common.load(options)
     review, cases = read_review(options.reviewed, file), file.cases
     staying = [row for row in range(file.summary["cases"]) if row not in review.deleted]
-    write_atomically(options.output, file.render(staying, options.output, review.relabelled))
+    content = file.render(staying, options.output, review.relabelled)
+    write_atomically(options.output, content, common.inputs_of(options))
 
     def about(row: int) -> Document:
         at = cases.rows.searchsorted(row)

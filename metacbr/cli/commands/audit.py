@@ -40,13 +40,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from cbr.files import check_outputs, table_bytes
+    from cbr.files import check_outputs, check_tables, table_bytes
     from cbr.runtime.storage import write_together
     from maintenance.diagnosis.reviews import for_review
     from metacbr.documents import plain
 
     paths = {name: Path(path) for name in ("output", "report") if (path := getattr(options, name))}
     check_outputs(paths.values(), common.inputs_of(options), options.force)
+    check_tables(filter(None, [options.output]))
     file = common.load(options)
     copies = metacbr.duplicates(file.cases, options.within)
     suspects = metacbr.audit(file.cases, options.seed)
@@ -72,7 +73,7 @@ def run(options: Namespace) -> Document:
         from metacbr.rendering.audit_page import audit_page
 
         contents[path] = audit_page(file, document).encode()
-    write_together(contents)
+    write_together(contents, common.inputs_of(options))
     return document
 
 

@@ -76,7 +76,7 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
 
 
 def _checked_outputs(options: Namespace) -> dict[str, Path]:
-    from cbr.files import check_outputs
+    from cbr.files import check_outputs, check_tables
     from metacase.retain.retaining import check_retainable
 
     paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
@@ -84,6 +84,7 @@ def _checked_outputs(options: Namespace) -> dict[str, Path]:
         raise InputError("-o needs the name of a file to write.")
     inputs = [*common.inputs_of(options), *filter(None, [options.test])]
     check_outputs(paths.values(), [*inputs, *(options.meta or [])], options.force)
+    check_tables(filter(None, [options.reasons]))
     if options.retain:
         check_outputs([*paths.values(), options.retain], inputs, force=True)
         check_retainable(options.retain)
@@ -133,7 +134,7 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
     meta_case = meta_case_of(result)
     with locked(options.retain):
         retained = with_added(options.retain, [meta_case]).to_bytes()
-        write_together(contents | {Path(options.retain): retained})
+        write_together(contents | {Path(options.retain): retained}, common.inputs_of(options))
 
 
 def _report(result: "Result", options: Namespace) -> str:

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -120,7 +121,8 @@ def test_text_gets_a_type_only_where_that_loses_nothing(tmp_path):
     day = datetime.datetime(2024, 1, 13)
     assert list(row.values()) == ["000", f"{10**17}.5", "0 kg", -999, "00:30", day, "a"]
     assert file.render([0], "o.tsv").decode().splitlines()[1] == rows[0].strip().replace(",", "\t")
-    assert b"'mass' numeric" in file.render([0], "o.arff")
+    declared = re.findall(r"@attribute \S+ (\w+)", file.render([0], "o.arff").decode())
+    assert declared == ["string", "string", "numeric", "numeric", "numeric", "date"]
 
 
 def test_dictionaries_keep_their_order_and_only_the_kept_values(tmp_path, monkeypatch):

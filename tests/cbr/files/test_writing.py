@@ -169,6 +169,7 @@ def test_outputs_change_together_or_not_at_all(cli, source, monkeypatch, step, f
         (["-o", "."], "is a folder"),
         (["-o", "x" * 300], "too long"),
         (["-o", "out.svm"], "cannot be converted"),
+        (["-o", "out.csv", "--reasons", "why.db"], "cannot be converted"),
         (["-o", "out.csv", "--removed", "OUT.csv"], "differ only in letter case"),
         (["-o", "out.csv", "--reasons", "out.csv"], "two outputs"),
         (["-o", "out.csv", "--retain", "damaged.json"], "damaged.json"),

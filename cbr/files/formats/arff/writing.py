@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cbr.arrays import Ints, Mask
-from cbr.cases.cells import numbers
-from cbr.cases.cells.column import NOMINAL, NUMERIC, Column, Value
-from cbr.cases.cells.text import tidied
+from cbr.cases.cells import dates, numbers
+from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, Column, Value, where
+from cbr.cases.cells.text import stands_for_no_number, tidied
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats.arff.tokens import Record, is_braced, written
@@ -123,21 +124,29 @@ def _typed(cells: pa.Array, notation: Notation) -> tuple[str, list[Value]]:
             if pc.floor_temporal(moments, unit=unit).equals(moments):
                 texts = pc.strftime(moments.cast(pa.timestamp("ms" if fraction else "s")))
                 return f"date \"yyyy-MM-dd'T'HH:mm:ss{fraction}\"", texts.to_pylist()
-    if notation.unit and pa.types.is_string(type):  # Weka has no units.
-        amounts = numbers.Amounts(tidied(cells))
-        if not amounts.is_limit.any():
-            values = numbers.numbers_with(notation.decimal or ".", amounts.digits_in(notation.unit))
-            return "numeric", tables.scalars_in(pa.array(values))
     scalars = tables.scalars_in(cells)
     if notation.kind == NOMINAL:
         return _listed(scalars), scalars
-    if any(
-        isinstance(each, int) and abs(each) > 2**53 for each in scalars
-    ):  # Weka has only floats.
+    if any(isinstance(each, int) and abs(each) > 2**53 for each in scalars):  # It has only floats.
         return "string", list(map(tables.as_json, scalars))
     are_numbers = not any(isinstance(each, str | bool) for each in scalars)
-    is_numeric = are_numbers and (notation.kind == NUMERIC or tables.is_number(type))
-    return "numeric" if is_numeric else "string", scalars
+    if are_numbers and (notation.kind == NUMERIC or tables.is_number(type)):
+        return "numeric", scalars
+    quantities = _quantities(scalars, notation) if notation.kind in (NUMERIC, DATE) else None
+    return ("string", scalars) if quantities is None else ("numeric", quantities)
+
+
+def _quantities(cells: list[Value], notation: Notation) -> list[Value] | None:
+    """Return amounts without their unit and times in seconds, since Weka has only bare numbers."""
+    texts = tidied(pa.array(map(tables.as_json, cells), pa.string()))
+    amounts = numbers.Amounts(texts)
+    if notation.kind == DATE:
+        values = dates.dates_in(dates.CLOCK, texts.to_numpy(zero_copy_only=False))
+    else:
+        values = numbers.numbers_with(notation.decimal or ".", amounts.digits_in(notation.unit))
+    is_lost = np.isnan(values) & ~where(stands_for_no_number(texts))
+    are_true = not (is_lost | amounts.is_limit | (np.abs(values) > 2**53)).any()
+    return tables.scalars_in(pa.array(values)) if are_true else None
 
 
 def _listed(values: Sequence[Value]) -> str:
