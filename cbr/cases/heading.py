@@ -100,7 +100,11 @@ class Heading:
         if is_unnamed:
             return self._by_position(width, range(width))
         names = [_name_in_file(name, wanted) for name in given]
-        return self._complete(self._by_name(names), names)
+        is_spread = bool(self.vectors) and set(self.names) <= set(names)
+        if is_spread:  # As another case base holds them.
+            firsts = {component_names(each.name, 1)[0]: each.name for each in self.vectors}
+            names = [firsts.get(name, name) for name in names]
+        return replace(self._complete(self._by_name(names), names), is_spread=is_spread)
 
     def _by_name(self, names: Sequence[str]) -> Places:
         found = {key: at for at, key in enumerate(zip(names, repeats(names), strict=True))}

@@ -14,6 +14,7 @@ FEWEST_ROWS = 5  # Fewer may be unusual by chance.
 _CHANCE = 1e-3  # What is likelier than this is not remarked on.
 _FAR = 10  # In ranges of the cases.
 _MOST_ROWS = 0.9
+_RECODED = 0.75  # Another code has about as many categories. New months or towns are fewer.
 _MOST_NAMED = 3
 
 
@@ -30,7 +31,7 @@ def about_categories(known: Attribute, parsed: Parsed, is_batch: bool) -> Iterat
     if unknown == len(codes):
         are_numbers = all(is_number(str(each)) for each in new)
         were_words = not any(letter.isdigit() for each in known.codes for letter in str(each))
-        are_like_a_code = max(2, len(known.codes) / 2) <= len(new) <= len(codes) / 2
+        are_like_a_code = max(2, _RECODED * len(known.codes)) <= len(new) <= len(codes) / 2
         if (are_numbers and were_words) or (are_like_a_code and not is_batch):
             raise InputError(
                 f"No value of {known.name!r} is a known one. In the case base, {known.name!r} has "

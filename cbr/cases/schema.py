@@ -163,11 +163,24 @@ class Schema(Heading):
         decimal
             A decimal mark that overrules the case base's.
         """
-        if isinstance(rows, Cells):
-            return self._code_file(rows, among, labelled, is_batch, decimal)
-        if self._are_plain_numbers(rows):
-            values = np.array(rows, dtype=np.float64, order="C")
-            return self._checked(Coded(schema=self, values=values), among)
+        if is_a_file := isinstance(rows, Cells):
+            reader = DecidedReader(rows, decimal, self.missing)
+            coded = self._code_file(rows, reader, among, labelled, is_batch)
+        else:
+            coded = self._code_python(rows, among, is_batch)
+        check_finite(coded.values, self.names)
+        is_hurried = not is_a_file and len(coded) < mismatches.FEWEST_ROWS
+        if among is None or among.dtype == np.float32 or is_hurried:  # Vectors are float32.
+            return coded
+        singles = [each for each in self.attributes if each.kind != VECTOR]
+        at = self.starts[[each.kind != VECTOR for each in self.attributes]]
+        found = mismatches.about_values(singles, coded.values[:, at], among[:, at])
+        return replace(coded, cautions=[*coded.cautions, *found])
+
+    def _code_python(self, rows: Any, among: Floats | None, is_batch: bool) -> Coded:
+        is_an_array = type(rows) is np.ndarray and rows.dtype.kind in "fiu"
+        if is_an_array and rows.shape[1:] == (len(self.names),) and self._is_plain.all():
+            return Coded(schema=self, values=np.array(rows, dtype=np.float64, order="C"))
         frame = self._as_frame(rows)
         places = self.places_in_frame(frame)
         if (few := self._as_they_stand(frame, places)) is not None:
@@ -180,21 +193,21 @@ class Schema(Heading):
         for place in np.flatnonzero(~is_plain).tolist():
             first, width = self.starts[place], self.attributes[place].width
             if width and places.is_spread:
-                values[:, first : first + width] = _numbers_of(frame.iloc[:, first : first + width])
+                values[:, first : first + width] = _numbers_of(frame.iloc[:, at[place] :], width)
             else:
                 columns[place] = frame.iloc[:, at[place]]
-        reader = DecidedReader(cells, decimal, self.missing)
+        reader = DecidedReader(cells, None, self.missing)
         return replace(self._read(reader, columns, values, among, is_batch), columns={})
 
     def _code_file(
         self,
         cells: Cells,
+        reader: DecidedReader,
         among: Floats | None,
         labelled: bool,
         is_batch: bool,
-        decimal: str | None,
     ) -> Coded:
-        places, reader = self.places_in_file(cells), DecidedReader(cells, decimal, self.missing)
+        places = self.places_in_file(cells)
         if labelled and places.target is None:
             raise InputError(
                 f"It lacks the target column {self.target.name!r}."
@@ -225,7 +238,7 @@ class Schema(Heading):
         among: Floats | None,
         is_batch: bool,
     ) -> Coded:
-        """Read some attributes' columns into ``values``, and check them all."""
+        """Read some attributes' columns into ``values``."""
         attributes, read, cautions = list(self.attributes), {}, reader.cautions
         for place, column in columns.items():
             known, first = self.attributes[place], self.starts[place]
@@ -246,28 +259,15 @@ class Schema(Heading):
             read[place] = Parsed(parsed.attribute, target)
         has_grown = attributes != list(self.attributes)
         schema = replace(self, attributes=tuple(attributes)) if has_grown else self
-        coded = Coded(schema=schema, values=values, cautions=cautions, columns=read)
-        return self._checked(coded, among)
-
-    def _checked(self, coded: Coded, among: Floats | None) -> Coded:
-        check_finite(coded.values, self.names)
-        if among is None or among.dtype == np.float32:  # Single precision is for vectors.
-            return coded
-        singles = [each for each in self.attributes if each.kind != VECTOR]
-        at = self.starts[[each.kind != VECTOR for each in self.attributes]]
-        found = mismatches.about_values(singles, coded.values[:, at], among[:, at])
-        return replace(coded, cautions=[*coded.cautions, *found])
-
-    def _are_plain_numbers(self, rows: Any) -> bool:
-        is_an_array = type(rows) is np.ndarray and rows.dtype.kind in "fiu"
-        return is_an_array and rows.shape[1:] == (len(self.names),) and bool(self._is_plain.all())
+        return Coded(schema=schema, values=values, cautions=cautions, columns=read)
 
     def _as_frame(self, rows: Any) -> pd.DataFrame:
         """A text, a list of texts or a Series is the one column of a case base of vectors."""
         if len(self.attributes) == len(self.vectors) == 1:
             cells = [rows] if isinstance(rows, str) else rows
             is_a_column = len(getattr(cells, "shape", ())) == 1
-            if is_a_column or (isinstance(cells, list | tuple) and any(map(_is_text, cells))):
+            is_a_list = isinstance(cells, list | tuple)
+            if is_a_column or (is_a_list and any(isinstance(each, str) for each in cells)):
                 column = as_frame(cells).iloc[:, 0] if is_polars(cells) else list(cells)
                 return pd.DataFrame({self.vectors[0].name: pd.Series(column, dtype=object)})
         return spread(as_frame(rows))[0] if self.is_of_an_array else as_frame(rows)
@@ -303,12 +303,8 @@ class Schema(Heading):
         return not (has_style or self.missing)
 
 
-def _is_text(cell: object) -> bool:
-    return isinstance(cell, str)
-
-
-def _numbers_of(frame: pd.DataFrame) -> Floats:
+def _numbers_of(frame: pd.DataFrame, width: int) -> Floats:
     try:
-        return frame.to_numpy(np.float64)
+        return frame.iloc[:, :width].to_numpy(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"A vector must hold numbers: {error}.") from error

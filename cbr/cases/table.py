@@ -79,8 +79,10 @@ class Table:
     def sample(self) -> Floats:
         """Enough of the values to compare new rows with. No column with a value is empty in it."""
         step = len(self) // max(_CELLS_IN_A_SAMPLE // len(self.names), _FEWEST_IN_A_SAMPLE)
-        some = self.take(np.arange(0, len(self), max(step, 1))).values
-        return self.values if np.isnan(some).all(axis=0).any() else some
+        rows = np.arange(0, len(self), max(step, 1))
+        if (is_empty := np.isnan(self.take(rows).values).all(axis=0)).any():
+            rows = np.union1d(rows, np.isnan(self.values[:, is_empty]).argmin(axis=0))
+        return self.take(rows).values
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of those rows."""

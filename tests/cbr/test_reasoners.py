@@ -202,3 +202,13 @@ def test_reasoners_of_version_1_answer_a_file_as_they_did(cli, name):
     cli("predict", stored.with_suffix(".npz"), "queries.csv", "-o", "answers.jsonl")
     answers = pd.read_json("answers.jsonl", lines=True)
     assert answers["predicted"].tolist() == answers["then"].tolist()
+
+
+def test_a_saved_metric_is_named_by_keys_that_never_change(tmp_path):
+    old = metacbr.load_reasoner(ROOT / "tests" / "stored" / "reasoner_version_1_tuned.npz")
+    old.save(tmp_path / "saved")
+    metric = json.loads(np.load(tmp_path / "saved")["document"].tobytes())["metric"]
+    kinds = [each["kind"] for each in metric["encodings"]]
+    assert kinds == ["fill", "ranks", "category vectors", "projection"]
+    assert metric["form"] == "root of squares"
+    assert list(metric["columns"]) == ["span", "cap", "if_missing", "weight"]

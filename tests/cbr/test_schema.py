@@ -249,3 +249,31 @@ def test_codes_do_not_depend_on_the_order_of_the_rows():
 def test_dates_by_javas_patterns(pattern, cell, moment):
     seconds = dates_by_pattern(pattern, [cell, "nonsense"])
     np.testing.assert_equal(seconds, [datetime(*moment, tzinfo=UTC).timestamp(), np.nan])
+
+
+def test_a_few_new_categories_are_no_other_code():
+    cases = metacbr.CaseBase(pd.DataFrame({"month": ["jan", "feb", "mar", "apr"] * 5}), [0, 1] * 10)
+    with pytest.warns(Caution, match="match nothing"):
+        cases.encode(pd.DataFrame({"month": ["may", "jun"] * 5}))
+
+
+def test_test_cases_with_vectors_may_have_another_order_of_columns():
+    frame = pd.DataFrame({"x": [1.0, 2.0], "v": [[0.5, 1.0], [2.0, 3.0]], "c": ["p", "q"]})
+    cases, test = (metacbr.CaseBase(each, ["a", "b"]) for each in (frame, frame.iloc[:, ::-1]))
+    np.testing.assert_equal(cases.encode(test), cases.values)
+
+
+def test_a_code_for_missing_leaves_the_other_numbers_as_written():
+    path = RECORDS / "missing_code.csv"
+    expected = pd.read_csv(path, na_values=[-999]).iloc[:, :-1].to_numpy()
+    np.testing.assert_equal(metacbr.load(path, missing=-999).cases.values, expected)
+
+
+def test_answers_that_look_like_formulas_come_back_as_they_were(cli):
+    frame = table(60).replace({"label": {"good": "+pos", "bad": "-neg"}})
+    frame.to_csv("cases.csv", index=False)
+    cli("maintain", "cases.csv", "-o", "k.csv", "--editor", "none", "-k", 1, "--save", "r.npz")
+    frame.drop(columns="label").to_csv("queries.csv", index=False)
+    cli("predict", "r.npz", "queries.csv", "-o", "a.csv")
+    assert ",'+pos" in Path("a.csv").read_text()
+    assert list(metacbr.load("a.csv").cases.labels) == list(frame["label"])
