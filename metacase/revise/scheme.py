@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbr.cases.casebase import CaseBase
-from cbr.cases.queries import with_test_cases
 from cbr.errors import InputError
 from cbr.evaluation.splitting import (
     FOLDS,
@@ -17,6 +16,7 @@ from cbr.evaluation.splitting import (
     held_back,
     in_turns,
 )
+from cbr.evaluation.unseen import with_test_cases
 from maintenance.registry import BUILT_IN
 from metacase.candidates import COMPACT, NO_EDITING, Candidate
 from metacase.costs import effort, expected_seconds

@@ -28,7 +28,6 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     from cbr.files import read_queries
     from cbr.reasoners.records import as_classes
 
-    vars(options).setdefault("test_sheet", None)
     schema = cases.schema
     if not (schema.target.name or schema.order) and options.target:
         schema = schema.with_target_named(options.target)
@@ -37,8 +36,9 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     if cases.origin is None:  # A saved reasoner: the options can only be for the test file.
         test = read(**layout).coded
     else:
-        try:  # The schema holds the encoding, for a file that is not in UTF-8.
-            test = read(**layout | {"encoding": None}).coded
+        del layout["encoding"]  # The schema holds it, for a file that is not in UTF-8.
+        try:
+            test = read(**layout).coded
         except InputError:  # The options may be for the cases' file alone.
             test = read(model=options.model, sheet=options.test_sheet).coded
     test.warn()

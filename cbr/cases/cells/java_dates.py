@@ -21,7 +21,8 @@ _ZONE = re.compile(rf"(?:GMT|UTC)(?=[+-])|(?<![A-Z])({'|'.join(_ZONES)})(?![A-Z]
 _WHOLE_HOURS = re.compile(r"([+-]\d\d)$")
 _PIECE = re.compile(r"'((?:[^']|'')*)'|([A-Za-z])\2*|%")
 # By letter, what one to four of it stand for. The last stands for any more.
-_DIRECTIVES = dict.fromkeys("yY", ("%y", "%y", "%Y")) | dict.fromkeys("zZX", ("%z",))
+_DIRECTIVES: dict[str, tuple[str, ...]] = dict.fromkeys("yY", ("%y", "%y", "%Y"))
+_DIRECTIVES |= dict.fromkeys("zZX", ("%z",))
 _DIRECTIVES |= dict.fromkeys("ML", ("%m", "%m", "%b", "%B")) | {"E": ("%a", "%a", "%a", "%A")}
 _DIRECTIVES |= {"d": ("%d",), "D": ("%j",), "u": ("%u",), "G": ("AD",), "a": ("%p",)}
 _DIRECTIVES |= {"H": ("%H",), "k": ("%H",), "h": ("%I",), "K": ("%H",), "m": ("%M",)}

@@ -21,9 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from cbr.cases.queries import with_test_cases
     from cbr.errors import whole_number
     from cbr.evaluation.scoring import ErrorCosts
+    from cbr.evaluation.unseen import with_test_cases
     from cbr.reasoners.plain import PlainReasoner
     from cbr.reasoners.reasoning import Reasoner
     from cbr.reasoners.saved import SavedReasoner

@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
     add = parser.add_argument_group("how the result is checked (see --group too)").add_argument
-    add("--test", metavar="FILE", help="take the evidence from these labelled cases")
+    testing.add_test(add, "take the evidence from these labelled cases")
     add = parser.add_argument_group("cases that must stay").add_argument
     add("--pin", action="append", default=[], metavar="ID", help="a case that always stays")
     add("--pin-column", metavar="COLUMN", help="cases marked yes, true, x or 1 here always stay")

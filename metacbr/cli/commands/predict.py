@@ -32,7 +32,7 @@ def run(options: Namespace) -> Document:
     queries.records.check_writable(options.output, [COLUMN])
     if options.scores:
         scores = reasoner.scores(queries.coded)
-        columns = {name: each.to_numpy() for name, each in scores.round(_PLACES).items()}
+        columns = {str(name): each.to_numpy() for name, each in scores.round(_PLACES).items()}
         columns[COLUMN] = scores[COLUMN].to_numpy()
     else:
         columns = {COLUMN: reasoner.predict(queries.coded)}
