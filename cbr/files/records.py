@@ -299,6 +299,8 @@ class FileRecords(Records):
 
 def _converted(excerpts: Sequence[Excerpt], path: Path) -> bytes:
     writer = writer_for(excerpts[0].format, excerpts[0].suffix, path)
+    if suffix_of(path) != ".parquet" or any(each.format != "parquet" for each in excerpts):
+        excerpts = [replace(x, table=tables.with_periods_spelled(x.table)) for x in excerpts]
     return writer.write(excerpts, path.name.partition(".")[0])
 
 

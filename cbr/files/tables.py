@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -43,13 +44,30 @@ def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Return a column in one piece."""
     if isinstance(cells, pa.Array):
         return cells
-    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    if cells.num_chunks > 1:
+        return cells.combine_chunks()
+    return cells.chunk(0) if cells.num_chunks else pa.nulls(0, cells.type)
 
 
 def flattened(table: pa.Table) -> pa.Table:
     """Return a table with a column for each field of a struct, such as meta.label."""
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
+    return table
+
+
+def with_periods_spelled(table: pa.Table) -> pa.Table:
+    """Return a table with pandas' periods as text, such as 2020-01. They are stored as counts."""
+    for at, field in enumerate(table.schema):
+        # Arrow knows the type only once pandas has registered it.
+        declared = field.metadata or {}
+        name = declared.get(b"ARROW:extension:name", b"").decode()
+        if getattr(field.type, "extension_name", name) == "pandas.period":
+            freq = getattr(field.type, "freq", None)
+            freq = freq or json.loads(declared[b"ARROW:extension:metadata"])["freq"]
+            counts = table.column(at).to_pylist()
+            texts = [None if x is None else str(pd.Period(ordinal=x, freq=freq)) for x in counts]
+            table = table.set_column(at, field.name, pa.array(texts, pa.string()))
     return table
 
 

@@ -110,6 +110,14 @@ def test_rare_types_are_spelled_out(tmp_path):
         assert len(metacbr.load(tmp_path / f"out{suffix}").cases) == 4
 
 
+def test_a_period_is_not_written_as_its_count(tmp_path):
+    months = pd.period_range("2020", periods=4, freq="M")
+    frame = pd.DataFrame({"month": months, "x": [1, 2, 3, 4], "label": [*"abab"]})
+    file = metacbr.load(saved(tmp_path, "in.parquet", frame.to_parquet()))
+    assert file.render([1], "o.csv").split()[1] == b"2020-02,2,b"
+    assert list(pd.read_parquet(io.BytesIO(file.render([1], "o.parquet")))["month"]) == [months[1]]
+
+
 def test_text_gets_a_type_only_where_that_loses_nothing(tmp_path):
     rows = [
         f"00{n},{10**17 + n}.5,{n} kg,{n or -999},0{n}:30,1{n + 3}.01.2024,{'ab'[n % 2]}\n"

@@ -25,7 +25,8 @@ def source(tmp_path):
 
 
 def test_kept_and_removed_hold_every_record_in_order(cli, source):
-    kept = cli("maintain", source, "-o", "a.csv", "--removed", "b.csv", "--json").json["kept"]
+    run = cli("maintain", source, "-o", "a.csv", "--removed", "b.csv", "--editor=enn", "--json")
+    kept = run.json["kept"]
     head, *records = source.read_bytes().splitlines(keepends=True)
     assert 0 < len(kept) < 80
     assert Path("a.csv").read_bytes() == head + b"".join(records[at] for at in kept)
@@ -100,7 +101,7 @@ def test_another_ending_converts(source, tmp_path, suffix):
 def test_users_text_is_never_a_formula(cli):
     frame = table(80).replace({"good": "=HYPERLINK(1)", "bad": "@x"})
     frame.assign(id="+" + frame["id"]).to_csv("in.csv", index=False)
-    cli("maintain", "in.csv", "-o", "out.csv", "--reasons", "why.csv")
+    cli("maintain", "in.csv", "-o", "out.csv", "--reasons", "why.csv", "--editor=enn")
     cli("audit", "in.csv", "-o", "audit.xlsx")
     cells = [cell for row in csv.reader(Path("why.csv").read_text().splitlines()) for cell in row]
     assert "'=HYPERLINK(1)" in cells
