@@ -1,4 +1,4 @@
-"""``audit`` beside cleanlab, on data sets with some labels made wrong. Needs metacbr[benchmark]."""
+"""``audit`` beside cleanlab, on data with some labels made wrong. Needs the extra 'benchmark'."""
 
 import math
 import warnings
