@@ -35,7 +35,7 @@ class AutoEditor(Editor):
     guards: bool = True
     tries: int | None = None
     meta: Meta = None
-    metric: Any = "heom"
+    metric: Any = None
     random_state: int = 0
 
     def select(self, cases: CaseBase) -> Mask:

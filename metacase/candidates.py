@@ -64,6 +64,11 @@ class Candidate:
         return offers_sizes(self.editor)
 
     @property
+    def lacks_a_size(self) -> bool:
+        """Whether it offers many sizes, and has been given none."""
+        return self.offers_sizes and not (self.keep or "keep" in self.editor.settings)
+
+    @property
     def starts_from_all(self) -> bool:
         """Whether its search goes down from all the cases, so that small sizes are no cheaper."""
         return self.offers_sizes and "decremental" in class_of(self.editor).concepts

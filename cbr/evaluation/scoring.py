@@ -11,7 +11,7 @@ import pandas as pd
 from cbr.arrays import Array, Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, unknown
-from cbr.reasoners.reasoning import Reasoner
+from cbr.reasoners.reasoning import Answers, Reasoner
 from cbr.reasoners.saved import SavedReasoner
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
@@ -80,7 +80,12 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
 
 def score(split: Split, kept: Mask, reasoner: Reasoner) -> dict[str, float]:
     """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
-    lost, solutions = reasoner.answers(split, kept).losses, split.base.solutions
+    return score_of(split, kept, reasoner.answers(split, kept))
+
+
+def score_of(split: Split, kept: Mask, answers: Answers) -> dict[str, float]:
+    """As ``score``, from the answers of the kept cases."""
+    lost, solutions = answers.losses, split.base.solutions
     by_class = ErrorCosts(balanced=solutions.has_classes).importance(split.held_out.labels)
     return {
         "deleted": percent_deleted(kept),

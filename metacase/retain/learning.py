@@ -80,10 +80,17 @@ def learn_from(
 ) -> Learned:
     """As ``learn``, from data sets of any origin. Each is saved as soon as it is finished."""
     unedited = Candidate(editor=NO_EDITING, reasoner=SavedReasoner(k=protocol.k))
-    editors = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
-    named = dict.fromkeys([unedited, *candidates_of(editors, task, unedited)])
+    wanted = catalogue(task, k=1) if editors is None else editors  # Those for 1-NN too.
+    named = dict.fromkeys([unedited, *candidates_of(wanted, task, unedited)])
     candidates = for_both_reasoners(named)
-    study = Study(candidates=candidates, task=task, protocol=protocol, describes=True, tunes=tune)
+    study = Study(
+        candidates=candidates,
+        task=task,
+        protocol=protocol,
+        describes=True,
+        curves=editors is None,
+        tunes=tune,
+    )
     scores = score(sets, study, output, workers, refresh)
     if not scores.scored:
         raise InputError("No data set could be used. " + " ".join(scores.unusable.values()))

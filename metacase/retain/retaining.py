@@ -59,4 +59,9 @@ def _outcomes(result: Result) -> dict[Candidate, Outcome]:
     outcomes: dict[Candidate, Outcome] = {baseline: {"deleted": 0.0, figure: unedited_accuracy}}
     for candidate, trial in zip(trials.index, trials.to_dict("records"), strict=True):
         outcomes[candidate] = {"deleted": trial["deleted"], figure: trial["accuracy"]}
+        if "loss_bound" in trial:
+            outcomes[candidate] = {
+                **outcomes[candidate],
+                "loss_bound": min(trial["loss_bound"], 100),
+            }
     return outcomes

@@ -17,7 +17,7 @@ from cbr.evaluation.splits import training_and_held_out
 from cbr.runtime.plugins import code_digest, our_digest
 from cbr.runtime.runner import Workers, run_each
 from cbr.runtime.storage import FilePath
-from cbr.similarity.registry import LEARNERS as plug_in_learners
+from cbr.similarity.registry import LEARNERS
 from complexity import describe, plug_in_measures
 from maintenance.editor import Editor, is_built_in, parts_of
 from maintenance.usable import check_usable
@@ -25,6 +25,7 @@ from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.base.migrations import Document
 from metacase.base.store import add_to_file, load_if_present
 from metacase.candidates import Candidate
+from metacase.careful import curves
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.outcomes import outcomes_of
 from metacase.retrieve.features import description_of
@@ -65,6 +66,7 @@ class Study:
     task: str
     protocol: Protocol
     describes: bool = False  # Whether the meta-cases get features too.
+    curves: bool = False  # Whether the careful editors are scored too, at every size.
     tunes: bool = False  # Whether the similarities that tuning tries are scored too.
 
 
@@ -145,7 +147,9 @@ def _code_digests(code: Mapping[Candidate, list[object]], study: Study) -> dict[
     if study.describes:
         digests |= {key: code_digest(each) for key, each in plug_in_measures(study.task).items()}
     if study.tunes:
-        digests |= {f"learner {key}": code_digest(each) for key, each in plug_in_learners().items()}
+        digests |= {
+            f"learner {key}": code_digest(each) for key, each in LEARNERS.everything().items()
+        }
     return digests
 
 
@@ -209,9 +213,9 @@ def _score_dataset(
         scored.keys.append(about.key)
         scored.reused += dict.fromkeys(str(each) for each in study.candidates if fresh.holds(each))
         features, failed = _features(study, split, seed, fresh) if study.describes else ({}, {})
-        wanted = [
-            each for each in dict.fromkeys([*study.candidates, *tuned]) if not fresh.holds(each)
-        ]
+        sized = curves(split.base, protocol.k) if study.curves else []
+        offered = dict.fromkeys([*study.candidates, *sized, *tuned])
+        wanted = [each for each in offered if not fresh.holds(each)]
         results, failures = outcomes_of(wanted, split, protocol.seed)
         scored.failures |= failed | {str(each): text for each, text in failures.items()}
         if results or features:

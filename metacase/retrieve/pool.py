@@ -2,14 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from maintenance.composition import canonical
 from maintenance.editor import check_task
 from maintenance.guarded_editing import takes_a_size
-from maintenance.guards import class_floor
 from maintenance.registry import BUILT_IN
 from maintenance.specs import EditorSpec, parse
 from metacase.base.metacases import MetaCaseBase
@@ -22,13 +19,9 @@ from metacase.candidates import (
     candidates_of,
     catalogue,
 )
+from metacase.careful import at_every_size, careful_editors
 from metacase.options import TALK, Options
 from metacase.tuning import tuned
-
-# Percentages of the cases, for a size that trials choose. A search that adds cases stops early.
-_SIZES = (0.5, 1, 2, 3.5, 6, 10, 15, 22, 33, 50, 70, 85)
-_MOST_ADDED, _MOST_ADDED_WHEN_LARGE, _LARGE = 33, 15, 3000
-_LEAST_PERCENT_WHEN_SMALL, _LEAST_KEPT = 2, 8
 
 
 def pool_for(cases: CaseBase, options: Options, meta: MetaCaseBase) -> list[Candidate]:
@@ -45,40 +38,14 @@ def pool_for(cases: CaseBase, options: Options, meta: MetaCaseBase) -> list[Cand
         pool = _known(cases, options, meta, template)
     if not options.objective.keeps_limits:
         return list(tuned(pool, cases, options.k)) if options.tune else pool
-    sized = [each for candidate in pool for each in at_every_size(candidate, cases, options)]
+    how = {"guards": options.guards, "is_alone": options.editors is not None}
+    sized = [each for candidate in pool for each in at_every_size(candidate, cases, **how)]
     if not options.tune:
-        others = [each for each in pool if not _has_no_size(each)]
+        others = [each for each in pool if not each.lacks_a_size]
         return list(dict.fromkeys(sized + others)) or pool
     # Fewer voters would spoil the order of the scores, so only the smallest sets try those.
     own_size = [each for each in pool if not each.starts_from_all]
     return [*tuned(own_size, cases, options.k), *tuned(sized, cases, options.baseline.k)]
-
-
-def at_every_size(candidate: Candidate, cases: CaseBase, options: Options) -> list[Candidate]:
-    """Return a candidate at each size that is worth a trial, if it offers sizes and has none."""
-    if not _has_no_size(candidate):
-        return []
-    is_large = len(cases) > _LARGE
-    floor = class_floor(candidate.k) if options.guards else 0
-    least = 100 * max(np.minimum(cases.class_sizes, floor).sum(), _LEAST_KEPT) / len(cases)
-    least = least if is_large else max(least, _LEAST_PERCENT_WHEN_SMALL)
-    most = _MOST_ADDED_WHEN_LARGE if is_large else _MOST_ADDED
-    if candidate.starts_from_all or options.editors is not None:
-        most = 100
-    return [
-        replace(candidate, keep=size / 100, label="") for size in _SIZES if least <= size <= most
-    ]
-
-
-def _has_no_size(candidate: Candidate) -> bool:
-    return candidate.offers_sizes and not (candidate.keep or "keep" in candidate.editor.settings)
-
-
-def careful_editors(cases: CaseBase, template: Candidate) -> list[Candidate]:
-    """Return our editors that hold each class's share of the answers."""
-    adding = FAIR_COMPACT if cases.solutions.has_classes else COMPACT
-    suited = [each for each in (adding, FAITHFUL) if _can_run(each, cases.task)]
-    return [replace(template, editor=each) for each in suited]
 
 
 def _known(

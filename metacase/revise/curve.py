@@ -7,8 +7,8 @@ import pandas as pd
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
 from metacase.candidates import Candidate
+from metacase.careful import at_every_size, careful_editors
 from metacase.options import OUTCOMES, Options
-from metacase.retrieve.pool import at_every_size, careful_editors
 from metacase.revise.choice import Chooser
 
 _MOST_FOR_EVERY_SIZE, _MOST_KEPT_WHEN_LARGE = 30_000, 5000
@@ -27,7 +27,7 @@ def curve_of(cases: CaseBase, order: Ints, options: Options, chosen: Candidate) 
         methods.insert(0, replace(chosen.method, recent=None))
     by_share: dict[float, Candidate] = {}
     for method in methods:
-        for each in at_every_size(method, cases, unnamed):
+        for each in at_every_size(method, cases, guards=options.guards):
             if _is_affordable(each, chosen, cases):
                 by_share.setdefault(each.keep or 1, each)
     by_share[1] = chosen.unedited

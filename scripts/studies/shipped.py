@@ -11,10 +11,10 @@ from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase, Split
 from cbr.runtime.runner import Workers
 from cbr.similarity.learned import Similarity
-from cbr.solutions import CLASSIFICATION
 from metacase.base.metacases import MetaCase, MetaCaseBase, Outcome
 from metacase.base.migrations import Document
 from metacase.candidates import COMPACT, NO_EDITING, Candidate, candidates_of, catalogue
+from metacase.careful import curves
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.outcomes import for_both_reasoners, outcomes_of
 from metacase.retain.scoring import Protocol, meta_case_about
@@ -27,7 +27,8 @@ PROTOCOL = Protocol(splits=2)
 SMALL, LARGE, TESTED = 100, 4000, 1000  # Cases edited at the other sizes, and cases held out.
 # An ordinary run reads these outcomes of tuning, to say whether it would pay.
 SCOUTS: tuple[Similarity, ...] = (SIMILARITIES[5], SIMILARITIES[-1])
-_LEAST_FOR_SMALL = 400
+_LEAST_FOR_SMALL, _LEAST_FOR_LARGE, _MOST_OF_A_TABLE = 400, 1700, 3000
+_AT_LARGE_SIZES = ("compact", "faithful", "icf", "drop3", "enn", "cnn", "crr")
 
 
 def embeddings_in(folder: Path) -> list[DataSet]:
@@ -37,7 +38,7 @@ def embeddings_in(folder: Path) -> list[DataSet]:
 
 
 def draws(cases: CaseBase) -> Iterator[tuple[int, Ints, Ints]]:
-    """Yield a seed, the cases to edit and those held out: as ``learn`` does, then another size."""
+    """Yield a seed, the cases to edit and those held out: as ``learn`` does, then other sizes."""
     for seed in range(PROTOCOL.splits):
         rows = shuffled_rows(len(cases), seed, PROTOCOL.max_rows)
         yield seed, *np.split(rows, [int(0.6 * len(rows))])  # type: ignore[misc]
@@ -45,6 +46,10 @@ def draws(cases: CaseBase) -> Iterator[tuple[int, Ints, Ints]]:
     if len(cases) >= _LEAST_FOR_SMALL:
         rows = shuffled_rows(len(cases), PROTOCOL.splits, size + TESTED)
         yield PROTOCOL.splits, rows[:size], rows[size:]
+    if len(cases) >= _LEAST_FOR_LARGE and cases.metric != "cosine":
+        rows = shuffled_rows(len(cases), PROTOCOL.splits + 1, _MOST_OF_A_TABLE + 2 * TESTED)
+        size = min(int(0.6 * len(rows)), _MOST_OF_A_TABLE)
+        yield PROTOCOL.splits + 1, rows[:size], rows[size:]
 
 
 def build(
@@ -72,6 +77,8 @@ def meta_cases(part: str, dataset: DataSet) -> Document:
     """Return one data set's meta-cases, for ``"editors"`` or for ``"tuning"``."""
     cases, made = dataset.load(), []
     for seed, training, held_out in draws(cases):
+        if part == "tuning" and seed > PROTOCOL.splits:
+            continue
         split = Split.of(cases, training, held_out)
         drawn = cases.take(np.append(training, held_out))
         about = meta_case_about(
@@ -96,11 +103,11 @@ def _candidates(part: str, split: Split) -> list[Candidate]:
         return worth_remembering(split.base)
     unedited, task = Candidate(editor=NO_EDITING), split.base.task
     named = candidates_of(catalogue(task, k=1), task, unedited)
-    if task == CLASSIFICATION and len(split.base) > PROTOCOL.max_rows:
-        named = [
-            each for each in named if each.offers_sizes or each.editor.name in ("icf", "drop3")
-        ]
-    return for_both_reasoners([unedited, *named])
+    if len(split.base) > PROTOCOL.max_rows:
+        named = [each for each in named if each.editor.name in _AT_LARGE_SIZES]
+        if split.base.metric != "cosine":
+            named = [each for each in named if not each.editor.parameters]
+    return [*for_both_reasoners([unedited, *named]), *curves(split.base, PROTOCOL.k)]
 
 
 def _scouts(case: MetaCase) -> MetaCase:

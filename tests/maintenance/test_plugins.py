@@ -78,7 +78,7 @@ def test_an_editor_with_no_history_is_tried_and_can_win():
         def select(self, cases):
             return np.arange(len(cases)) % 5 == 0
 
-    result = metacbr.maintain(CASES, ["tomek", "every_fifth"], tries=1)
+    result = metacbr.maintain(CASES, ["tomek", "every_fifth"], tries=1, aggressive=True)
     assert result.editor == "every_fifth"
     assert set(result.reasons()["step"]) == {"every_fifth"}
 

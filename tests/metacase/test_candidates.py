@@ -70,7 +70,7 @@ def test_retaining_one_k_leaves_another_alone(tmp_path):
 
 def test_a_retained_size_is_a_share_of_the_whole(tmp_path):
     first = metacbr.maintain(CASES, "icf", keep="50%", retain=tmp_path / "meta.json")
-    again = metacbr.maintain(CASES, meta=tmp_path / "meta.json")
+    again = metacbr.maintain(CASES, meta=tmp_path / "meta.json", aggressive=True)
     assert len(first.kept) == 100
     assert again.kept.tolist() == first.kept.tolist()
 
@@ -98,9 +98,8 @@ def test_objects_that_differ_in_a_long_parameter_are_two_candidates():
     assert len(metacbr.maintain(CASES, [Listed(first), Listed(second)]).trials) == 2
 
 
-def test_the_report_runs_no_editor(monkeypatch):
+def test_the_report_leaves_the_result_as_it_was():
     result = metacbr.maintain(CASES, "icf")
-    for editor in ("icf_redundancy", "compact"):
-        monkeypatch.setattr(type(metacbr.get_editor(editor)), "select", None)
-    monkeypatch.setattr("metacase.candidates.guarded_edit", None)
+    before = result.to_json()
     assert "icf kept" in metacbr.report(result).html
+    assert result.to_json() == before

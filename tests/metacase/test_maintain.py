@@ -8,10 +8,10 @@ from sklearn.datasets import make_blobs, make_friedman1
 import metacbr
 from maintenance.specs import parse
 from metacase.candidates import Candidate, as_index
-from metacase.objectives import Objective
+from metacase.objectives.goals import Aggressive
 from metacase.retrieve.advice import Advice
 from metacase.revise import scheme
-from metacase.revise.beliefs import Contest, loss_bound
+from metacase.revise.posterior import expected_accuracy
 from tests import plain
 from tests.conftest import table
 
@@ -30,7 +30,7 @@ def said(result, words):
 
 
 def test_the_best_trial_is_applied(either_scheme):
-    result = metacbr.maintain(CASES, ["renn", "crr", "icf", "cbe"])
+    result = metacbr.maintain(CASES, ["renn", "crr", "icf", "cbe"], aggressive=True)
     assert list(result.trials["editor"]) == list(result.recommendation.ranking["editor"][:3])
     assert result.editor == result.trials["editor"][result.trials["score"].idxmax()] == "icf"
     assert sorted([*result.kept, *result.deleted]) == list(range(200))
@@ -100,45 +100,21 @@ def test_if_no_edit_qualifies_everything_stays(size, editors):
     assert said(result, "every case was kept")
 
 
-def contest(losses, error):
-    sizes = [Candidate(editor=parse(f"compact(keep={at + 1}%)")) for at in range(len(losses))]
-    trials = pd.DataFrame({"loss": losses, "error": error}, as_index(sizes))
-    return Contest(table=trials, covariance=error**2 * np.eye(len(losses)), cases=500)
-
-
-def history(trials, losses, spread):
-    """Advice by which the losses of all the sizes rise and fall together."""
-    index = trials.table.index
-    predicted = pd.DataFrame({"loss": losses, "spread": spread, "observed": True}, index)
-    residuals = pd.DataFrame(np.outer([1, -1], np.ones(len(index))), columns=index)
-    return Advice(predicted=predicted, residuals=residuals, weights=np.array([0.5, 0.5]))
-
-
-def test_the_bound_grows_with_noise_and_with_the_number_of_editors():
-    def bound(error, count):
-        return loss_bound(contest([0.0] * count, error), None).iloc[0]
-
-    assert 0 < bound(1.0, 1) < bound(1.5, 1) < bound(1.5, 9)
-
-
 def test_a_lone_lucky_trial_is_discounted():
-    trials = contest([4.0, 0.5, 4.0], 1.5)
-    assert loss_bound(trials, history(trials, [3.0, 2.0, 1.5], 5.0)).iloc[1] > 1.5
-
-
-def test_a_precise_trial_may_use_the_whole_budget():
-    trials = contest([0.95], 0.3)
-    assert loss_bound(trials, history(trials, [0.95], 2.0)).iloc[0] == pytest.approx(0.95)
-
-
-def test_a_noisy_trial_cannot_pass_on_a_hopeful_history():
-    trials = contest([6.7], 6.0)
-    assert loss_bound(trials, history(trials, [-2.0], 2.0)).iloc[0] > 1
+    sizes = as_index(Candidate(editor=parse(f"compact(keep={at}%)")) for at in (1, 2, 3))
+    trials = pd.DataFrame({"loss": [4, 0.5, 4], "accuracy": [86, 89.5, 86], "error": 1.5}, sizes)
+    # In the past, the losses of all the sizes rose and fell together.
+    advice = Advice(
+        predicted=pd.DataFrame({"loss": [3, 2, 1.5], "spread": 5.0, "observed": True}, sizes),
+        residuals=pd.DataFrame([[1.0] * 3, [-1.0] * 3], columns=sizes),
+        weights=np.array([0.5, 0.5]),
+    )
+    assert expected_accuracy(trials, 1.5**2 * np.eye(3), advice).iloc[1] < 88.5
 
 
 def test_only_a_clear_lead_displaces_the_usual_winner():
     trials = pd.DataFrame({"deleted": 90, "accuracy": [80, 81, 84], "error": 2}, list("abc"))
-    assert Objective().order(trials, "a") == ["c", "a", "b"]
+    assert Aggressive().order(trials, "a") == ["c", "a", "b"]
 
 
 def test_random_labels_get_chance_accuracy(either_scheme):
@@ -159,11 +135,13 @@ def test_a_choice_that_is_only_luck_does_not_show_in_the_evidence(either_scheme)
         def select(self, cases):
             return (np.random.default_rng(self.which).random(120) < 0.15)[cases.rows]
 
-    flattery, evidence, tested = [], [], 0
+    optimistic, evidence, tested = [], [], 0
     for seed in range(8):
         X, y = np.random.default_rng(seed).random((120, 4)), np.arange(120) % 2
-        result = metacbr.maintain(metacbr.CaseBase(X, y), [Subset(n) for n in range(25)])
-        flattery.append(result.trials["accuracy"][result.trials["chosen"]].item())
+        result = metacbr.maintain(
+            metacbr.CaseBase(X, y), [Subset(n) for n in range(25)], aggressive=True
+        )
+        optimistic.append(result.trials["accuracy"][result.trials["chosen"]].item())
         evidence.append(result.accuracy_after)
         tested += result.evidence.cases
 
@@ -171,7 +149,7 @@ def test_a_choice_that_is_only_luck_does_not_show_in_the_evidence(either_scheme)
         return 50 + 2.5 * 50 / np.sqrt(cases)
 
     assert np.mean(evidence) < beyond_chance(tested)
-    assert np.mean(flattery) > beyond_chance(8 * 96)  # The trials have four fifths or more.
+    assert np.mean(optimistic) > beyond_chance(8 * 96)  # The trials have four fifths or more.
 
 
 def test_skewed_classes_get_a_warning_and_balanced_helps():
@@ -180,15 +158,11 @@ def test_skewed_classes_get_a_warning_and_balanced_helps():
     usual, balanced = (
         metacbr.maintain(cases, e, balanced=b) for e, b in (("rc", False), (None, True))
     )
-    assert said(usual, "Recall collapses for class 'bad'")
+    assert "the recall of 'bad'" in list(usual.evidence.worse["figure"])
     assert balanced.evidence.classes["recall_after"][1] > usual.evidence.classes["recall_after"][1]
     assert balanced.accuracy_after == pytest.approx(
         balanced.evidence.classes["recall_after"].mean()
     )
-
-
-def test_a_costly_default_mentions_the_budget():
-    assert said(metacbr.maintain(CASES, "random(keep=4)"), "--max-loss")
 
 
 def test_advice_doubts_itself_off_its_own_ground():
@@ -236,6 +210,7 @@ def test_nothing_to_tell_apart_is_refused(function, task, words):
         {"keep": 0.1},
         {"max_loss": -1},
         {"keep": 5, "max_loss": 1},
+        {"aggressive": True, "max_loss": 1},
         {"k": 0},
         {"editors": []},
         {"pin": ["nobody"]},

@@ -17,11 +17,12 @@ from cbr.errors import Caution
 from metacase.base import file_format
 from metacase.base.metacases import MetaCaseBase
 from metacase.base.store import shipped
-from metacase.candidates import Candidate
+from metacase.candidates import NO_EDITING, Candidate
 from metacase.costs import fit_power_law
 from metacase.retain import outcomes
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.voting import NeighbourVote, best_first_search
+from metacase.tuning import SIMILARITIES
 from tests.conftest import ROOT, table
 
 OPTIONS = {"editors": ["icf", "cnn"], "splits": 2}
@@ -56,7 +57,9 @@ def test_learn_reports_an_unreadable_file_and_goes_on(cli, folder):
         "--json",
     )
     assert (run.json["meta_cases"], list(run.json["failures"])) == (15, ["broken"])
-    advice = cli("recommend", folder / "set0.csv", "--meta", "meta.json", "--json").json
+    advice = cli(
+        "recommend", folder / "set0.csv", "--meta", "meta.json", "--aggressive", "--json"
+    ).json
     assert {row["editor"] for row in advice["ranking"]} == {"icf", "cnn"}
     assert advice["similar"][0]["dataset"].startswith("set")
 
@@ -102,7 +105,9 @@ def test_concurrent_retains_lose_nothing(folder, tmp_path):
     base = MetaCaseBase.load(tmp_path / "meta.json")
     assert (len(base), sorted(base.choices)) == (6, ["icf", "none", "renn_batch"])
     assert (
-        metacbr.recommend(metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json").best
+        metacbr.recommend(
+            metacbr.read(folder / "set0.csv"), meta=tmp_path / "meta.json", aggressive=True
+        ).best
         == "icf"
     )
 
@@ -133,7 +138,8 @@ def test_retained_outcomes_serve_only_runs_of_their_kind(kind, other, folder, tm
 
 def test_the_file_has_a_key_for_every_field_and_none_depends_on_order(folder, tmp_path):
     fields = {each.name for each in dataclasses.fields(Candidate) if each.compare}
-    assert fields == set(file_format._CANDIDATE_KEYS)
+    full = Candidate(editor=NO_EDITING, keep=0.5, recent=0.5, similarity=SIMILARITIES[0])
+    assert fields < set(file_format._candidate_record(full))
     documents = [
         metacbr.learn(
             folder / "set0.csv", tmp_path / f"{at}.json", each, splits=1
@@ -223,7 +229,7 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     assert set(made.candidates) == set(ours.candidates)
     # These round in single precision, so another processor may give other figures at times.
     is_rough = np.array([each.offers_sizes or bool(each.similarity) for each in ours.candidates])
-    is_plain = np.array([each.reasoner == "plain" for each in ours.candidates])
+    is_plain = np.array([each.reasoner.key == "plain" for each in ours.candidates])
     for figure in ("deleted", "accuracy"):
         fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))
         agrees = np.isclose(fresh, stored, atol=0.006)

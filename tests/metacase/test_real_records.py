@@ -11,7 +11,8 @@ from cbr.evaluation import splitting
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.ordering import shuffled
 from cbr.evaluation.scoring import ErrorCosts
-from metacase.revise import choice, scheme
+from metacase.objectives import harmless
+from metacase.revise import scheme
 
 
 def said(result, words):
@@ -131,7 +132,7 @@ def test_a_large_case_base_of_many_classes_is_judged_at_full_scale():
 @pytest.mark.parametrize("most", [0, 3000])
 def test_a_check_that_clearly_breaks_the_budget_falls_back(most, monkeypatch):
     monkeypatch.setattr(scheme, "MOST_TO_CROSS_VALIDATE", most)
-    monkeypatch.setattr(choice, "loss_bound", lambda contest, advice: 0.0)  # Trials that all lie.
+    monkeypatch.setattr(harmless, "loss_bound", lambda *anything: 0.0)  # Trials that all lie.
     X = np.random.default_rng(0).random((900, 2))
     cases = metacbr.CaseBase(X, np.sum(X * 4 // 1, axis=1) % 2)
     result = metacbr.maintain(cases, ["compact(keep=1%)", "compact(keep=60%)"], max_loss=4)
@@ -155,7 +156,7 @@ def test_a_case_base_that_predicts_nothing_says_so_and_its_loss_has_no_floor():
     random = np.random.default_rng(0)
     cases = metacbr.CaseBase(random.random((300, 3)), random.random(300), task="regression")
     evidence = (result := metacbr.maintain(cases, "cnn")).evidence
-    assert said(result, "predicts nothing")
+    assert said(result, "no better than chance")
     rise = (evidence.error_after**2 - evidence.error_before**2) / cases.targets.var()
     assert evidence.loss == pytest.approx(100 * rise)
     assert evidence.loss != 0 == evidence.before == evidence.after

@@ -27,7 +27,7 @@ def in_scikit_learn(rows, k=3, scaler=MinMaxScaler):
 
 @pytest.fixture(scope="module")
 def result():
-    return metacbr.maintain(CASES)
+    return metacbr.maintain(CASES, aggressive=True)
 
 
 def test_the_kept_rows_work_in_scikit_learn(result):

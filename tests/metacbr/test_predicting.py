@@ -67,7 +67,7 @@ def test_the_test_file_is_never_overwritten(cli, maintained):
 def test_weighted_figures_are_labelled_and_come_with_plain_accuracy(cli):
     table(100).to_csv("cases.csv", index=False)
     for option, name in ((["--balanced"], "balanced"), (["--class-weight", "bad=3"], "weighted")):
-        out = cli("maintain", "cases.csv", "-o", "kept.csv", "--force", *option).out
+        out = cli("maintain", "cases.csv", "-o", "kept.csv", "--force", "-v", *option).out
         assert f"{name} accuracy % 95% interval plain accuracy %" in out
         assert f"deleted % {name} accuracy %" in out
 

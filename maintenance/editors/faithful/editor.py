@@ -80,7 +80,7 @@ class _Deletions:
 
         votes = self._votes(members)
         place_all_stakes(votes)
-        starts, askers = _askers(votes.indices, len(cases))
+        starts, askers = askers_of(votes.indices, len(cases))
         deleted, left = [members[:0]], len(members)
         while left > size and len(free := free[~gone[free] & (spare[cases.codes[free]] > 0)]):
             count = min(int(_OFFERED_AT_ONCE * left) + 1, left - size)
@@ -166,7 +166,7 @@ class _Deletions:
         return members[most[held[most] > 0]]
 
 
-def _askers(indices: Ints, total: int) -> tuple[Ints, Ints]:
+def askers_of(indices: Ints, total: int) -> tuple[Ints, Ints]:
     """Return, for each case in turn, where its queries start, and the queries that list it."""
     is_listed = indices >= 0
     rows = np.append(0, np.cumsum(is_listed.sum(axis=1)))

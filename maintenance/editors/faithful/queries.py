@@ -79,7 +79,9 @@ def _mixed(cases: CaseBase, origins: Ints, random: np.random.Generator) -> Float
     places = random.integers(neighbours.shape[1], size=(len(origins), width))
     is_own = random.random(places.shape) < _OWN_SHARE
     donors = np.where(is_own, origins[:, None], neighbours[origins[:, None], places])
-    return cases.values[donors, np.arange(width)]
+    # A column gets its draws by its content, so that the order of the columns does not matter.
+    content = random.random(len(cases)) @ (cases.values[neighbours[:, 0]] > cases.values)
+    return cases.values[donors[:, np.argsort(np.argsort(content))], np.arange(width)]
 
 
 def _by_rank(cases: CaseBase, neighbours: Ints) -> Floats:
