@@ -29,21 +29,7 @@ def describe(
     overlap: str = "interval",
     thresholds: tuple[float, float] = (0.8, 0.9),
 ) -> pd.DataFrame:
-    """Return complexity measures: ``value``, ``name``, ``task``, ``harder``, ``note``, ``range``.
-
-    Parameters
-    ----------
-    measures
-        Keys, or ``"all"``. The default is the 17 of Bridge's talk, or the 12 for regression.
-    overlap
-        For F2', F3' and F4': a class claims the ``"interval"`` between its extremes, or only
-        the values that it has (``"shared"``).
-    thresholds
-        For cohesion: the least similarity of similar problems, and of similar solutions.
-
-    An undefined value is NaN, and its note says why. So is a plug-in's that fails, unless it was
-    asked for alone. ``attrs`` has the ``metric``, and ``warnings`` of plug-ins that did not load.
-    """
+    """Return the table of ``metacbr.describe``, without what it takes a meta-case base to say."""
     check_cases(cases)
     if overlap not in OVERLAPS:
         raise unknown("overlap mode", overlap, OVERLAPS)

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -50,6 +52,16 @@ def cli(capsys, tmp_path, monkeypatch):
         return SimpleNamespace(out=" ".join(out.split()), err=err, json=document)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of a browser."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None and not os.environ.get("METACBR_NEEDS_BROWSER"):
+        pytest.skip("needs Chromium on the PATH")
+    return path
 
 
 def table(size=200, seed=0, **options):

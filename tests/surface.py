@@ -1,6 +1,7 @@
 """What a program can rely on: names, arguments, attributes, flags and JSON keys.
 
-``python -m tests.surface FILE`` records them, for a release.
+``python -m tests.surface FILE`` records them for a release, but for the ``attributes``. Those are
+copied in from the release's user docs, since only the documented ones are promised.
 """
 
 import contextlib
@@ -45,6 +46,8 @@ def flags():
 
 
 def keys_of(value, path=""):
+    if path.endswith("/features"):  # Which ones are measured depends on the meta-case base.
+        return set()
     if isinstance(value, dict):
         return {f"{path}/{key}" for key in value}.union(
             *(keys_of(each, f"{path}/{key}") for key, each in value.items())
@@ -55,18 +58,26 @@ def keys_of(value, path=""):
 
 
 def json_keys(folder):
-    file, out = folder / "in.csv", folder / "out.csv"
+    file, out, saved = folder / "in.csv", folder / "out.csv", folder / "saved.npz"
     frame = table(80)
     pd.concat([frame, frame[:1].assign(id="copy")]).to_csv(file, index=False)
+    table(40, 1).to_csv(folder / "test.csv", index=False)
+    (folder / "reviewed.csv").write_text("id,decision\nc1,delete\n")
     maintain = ["maintain", file, "-o", out, "--force"]
     commands = {
         "describe": ["describe", file],
         "recommend": ["recommend", file],
         "recommend --plan": ["recommend", file, "--plan"],
         "maintain": [*maintain, "--editor", "enn", "--editor", "rc", "--pin", "c1,c2,c3,c4"],
+        "maintain --save": [*maintain, "--editor", "enn", "--save", saved],
+        "predict": ["predict", saved, file, "-o", folder / "answers.csv"],
+        "evaluate": ["evaluate", saved, "--test", folder / "test.csv"],
+        "update": ["update", folder / "state", file, "-o", folder / "served.csv", "--keep", 20],
         "maintain --max-loss": [*maintain, "--max-loss", "5", "--editor", "icf"],
         "audit": ["audit", file, "-o", folder / "suspects.csv"],
         "learn": ["learn", file, "-o", folder / "meta.json", "--editor", "enn", "--jobs", 1],
+        "apply": ["apply", file, folder / "reviewed.csv", "-o", folder / "mended.csv"],
+        "compare": ["compare", file, "--editor", "enn", "cnn", "--splits", 1, "--jobs", 1],
         "editors": ["editors"],
     }
     keys = {}
@@ -77,13 +88,13 @@ def json_keys(folder):
     return keys
 
 
-def attributes(folder):
-    """Return the public attributes of what the functions return, and the columns of tables."""
+def things(folder):
+    """Return what the functions return. A table stands for its columns."""
     table(80).to_csv(folder / "cases.csv", index=False)
     file = metacbr.load(folder / "cases.csv")
     result = metacbr.maintain(file.cases, ["icf", "cnn"])
     learned = metacbr.learn(file.path, folder / "learned.json", "enn", splits=1)
-    things = {
+    return {
         "file": file,
         "cases": file.cases,
         "result": result,
@@ -91,14 +102,12 @@ def attributes(folder):
         "recommendation": result.recommendation,
         "report": metacbr.report(result),
         "learned": learned,
-        "meta-case base": learned.base,
-        "meta-case": learned.base.cases[0],
+        "comparison": metacbr.compare({"a": file.cases}, ["enn", "cnn"], splits=1),
+        "maintainer": metacbr.Maintainer(keep=20).partial_fit(file.cases.values, file.cases.labels),
         "editor": metacbr.get_editor("compact").fit(file.cases),
         "auto": metacbr.AutoEditor(editors="icf").fit(file.cases),
         "classifier": metacbr.KNNClassifier().fit(file.cases),
         "competence": metacbr.Competence(file.cases),
-    }
-    tables = {
         "trials": result.trials,
         "ranking": result.recommendation.ranking,
         "reasons": result.reasons(),
@@ -108,8 +117,6 @@ def attributes(folder):
         "editors": metacbr.list_editors().T,
         "measures": metacbr.list_measures().T,
     }
-    found = {name: [a for a in dir(each) if not a.startswith("_")] for name, each in things.items()}
-    return found | {name: list(each.columns) for name, each in tables.items()}
 
 
 if __name__ == "__main__":
@@ -118,7 +125,6 @@ if __name__ == "__main__":
             "signatures": signatures(),
             "flags": flags(),
             "json": json_keys(Path(name)),
-            "attributes": attributes(Path(name)),
         }
     lines = [
         f"{json.dumps(kind)}: {{\n"

@@ -7,7 +7,7 @@ import pytest
 from tests import surface
 from tests.pinned import STORED
 
-RELEASED = json.loads((STORED / "surface_deeb0e7.json").read_text())
+RELEASED = json.loads((STORED / "surface_07a74b6.json").read_text())
 
 
 @pytest.mark.parametrize("name", RELEASED["signatures"])
@@ -26,10 +26,18 @@ def test_released_flags_are_still_accepted():
             assert set(choices) <= set(now[command][flag]), (command, flag)
 
 
-@pytest.mark.parametrize(
-    ("kind", "find"), [("json", surface.json_keys), ("attributes", surface.attributes)]
-)
-def test_released_keys_and_attributes_are_still_there(kind, find, tmp_path):
-    now = find(tmp_path)
-    lost = {name: set(then) - set(now[name]) for name, then in RELEASED[kind].items()}
+def test_released_json_keys_are_still_there(tmp_path):
+    now = surface.json_keys(tmp_path)
+    lost = {name: set(then) - set(now[name]) for name, then in RELEASED["json"].items()}
     assert not {name: each for name, each in lost.items() if each}
+
+
+def test_documented_attributes_are_still_there(tmp_path):
+    now = surface.things(tmp_path)
+    lost = [
+        (thing, name)
+        for thing, names in RELEASED["attributes"].items()
+        for name in names
+        if not hasattr(now[thing], name)
+    ]
+    assert not lost

@@ -131,7 +131,9 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
         model = fit(terms, usual, evidence.firmness)
         doubts, suspicions = judge(model, trust, suspicions)
         trust = 1 - _MOST_DISTRUST * doubts
-        usual = replace(usual, strays=_STRAYS * model.overlap(terms))
+        # Of many classes, each overlaps only a few, so a stray is less likely at any one place.
+        strays = _STRAYS * model.overlap(terms) / (len(cases.classes) - 1)
+        usual = replace(usual, strays=strays)
     return doubts, suspicions
 
 

@@ -1,5 +1,6 @@
 """The audit as one HTML file, on which a reviewer decides. The template escapes users' text."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -84,7 +85,8 @@ class _Tables:
             against = nearest_of_class(cases, positions, own, _AGAINST + _FOR)
             backing: list[dict[int, float]] = [{} for _ in suspects]
         else:
-            suggested = pd.Index(cases.classes).get_indexer([row["suggested"] for row in suspects])
+            labels = pd.Index([row["suggested"] for row in suspects])
+            suggested = pd.Index(cases.classes).get_indexer(labels)
             against = nearest_of_class(cases, positions, suggested, _AGAINST)
             backing = nearest_of_class(cases, positions, own, _FOR)
         for rank, at in enumerate(positions):
@@ -137,11 +139,18 @@ class _Tables:
                 "id": str(cases.ids[each.at]),
                 "label": cases.labels[[each.at]].tolist()[0],
                 "texts": [shortened(column[place], _LONGEST_TEXT) for column in texts.values()],
-                "cells": [shortened(column[place], _LONGEST_CELL) for column in values.values()],
+                "cells": [_brief(column[place]) for column in values.values()],
             }
             for place, each in enumerate(shown)
         ]
         return {"texts": list(texts), "attributes": list(values), "rows": rows}
+
+
+def _brief(text: str) -> str:
+    """Return a cell in few characters. A number with many decimals is rounded, and not cut."""
+    if re.fullmatch(r"-?\d{1,6}\.\d{7,}([eE][-+]?\d+)?", text):
+        return f"{float(text):.6g}"
+    return shortened(text, _LONGEST_CELL)
 
 
 def _as_shown(distances: Mapping[int, float], role: str) -> list[_Shown]:

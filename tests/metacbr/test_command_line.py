@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from maintenance.registry import BUILT_IN
+from metacase.base.store import shipped
 from tests.conftest import ROOT, numbered, table
 
 
@@ -28,6 +29,21 @@ def test_an_infinite_value_is_null_with_a_note(cli):
     first = cli("describe", "in.csv", "--json").json["measures"][0]
     assert (first["measure"], first["value"]) == ("F1", None)
     assert "infinite" in first["note"]
+
+
+@pytest.mark.parametrize(
+    ("noise", "verdict", "implied"),
+    [(0, "easier than most", "little noise"), (0.9, "harder than most", "much overlap or noise")],
+)
+def test_describe_explains(cli, noise, verdict, implied):
+    table(200, flip_y=noise, class_sep=4).to_csv("in.csv", index=False)
+    document = cli("describe", "in.csv", "--json").json
+    n3 = next(row for row in document["measures"] if row["measure"] == "N3")
+    known = shipped("classification").features["N3"]
+    assert 100 * (known < n3["value"]).mean() <= n3["rank"] <= 100 * (known <= n3["value"]).mean()
+    assert (n3["verdict"], implied in document["summary"][1]) == (verdict, True)
+    text = cli("describe", "in.csv").out
+    assert all(each in text for each in [*document["summary"], n3["meaning"]])
 
 
 def test_recommend_gives_times(cli, source):

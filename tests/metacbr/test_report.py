@@ -1,8 +1,6 @@
 """The report, as text and in a browser."""
 
 import hashlib
-import os
-import shutil
 from pathlib import Path
 
 import matplotlib
@@ -12,6 +10,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import metacbr
 from metacbr.rendering import page as report_page
+from metacbr.rendering.plain_words import measures_in_words
 from tests.conftest import table
 
 MARKUP = "<img src=x onerror=alert(1)></script></svg>$\\frac$"
@@ -37,14 +36,7 @@ def test_the_page_records_the_run(written):
 
 
 @pytest.mark.parametrize("width", [1280, 375])
-def test_in_a_browser(written, width):
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if chromium is None and not os.environ.get("METACBR_NEEDS_BROWSER"):
-        pytest.skip("needs Chromium on the PATH")
+def test_in_a_browser(written, width, chromium):
     from playwright.sync_api import expect, sync_playwright
 
     document, path = written
@@ -65,6 +57,13 @@ def test_in_a_browser(written, width):
         assert page.locator("img, #deleted b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert heard == [path.as_uri()]
+
+
+def test_t2_counts_the_whole_case_base_and_not_a_sample():
+    frame = table(1200)
+    cases = metacbr.CaseBase(frame[list("abcd")], frame["label"])
+    rows = measures_in_words(metacbr.maintain(cases, "enn", aggressive=True))
+    assert {row["key"]: row["value"] for row in rows}["T2"] == "300"
 
 
 def test_from_python_and_in_a_notebook(tmp_path, monkeypatch):

@@ -1,12 +1,11 @@
 """From an audit, through a reviewer's decisions, to a mended copy."""
 
-import os
-import shutil
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
+from sklearn.datasets import make_classification
 
 from tests.conftest import table
 
@@ -112,11 +111,7 @@ def test_a_changed_case_base_is_matched_by_id_or_refused(cli, has_ids):
         assert "not the file that was audited" in run.err
 
 
-def test_decisions_made_on_the_page_are_applied(cli):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    if chromium is None and not os.environ.get("METACBR_NEEDS_BROWSER"):
-        pytest.skip("needs Chromium on the PATH")
+def test_decisions_made_on_the_page_are_applied(cli, chromium):
     from playwright.sync_api import expect, sync_playwright
 
     frame = table(150, n_classes=3, class_sep=2.0, flip_y=0.1)
@@ -138,6 +133,9 @@ def test_decisions_made_on_the_page_are_applied(cli):
         menus.nth(0).select_option("relabel")
         menus.nth(1).focus()
         menus.nth(1).select_option(label=third_label)
+        page.reload()
+        expect(menus.nth(0)).to_have_value("relabel")
+        expect(menus.nth(1).locator(":checked")).to_have_text(third_label)
         page.fill("#search", "copy")
         expect(menus.first).to_be_hidden()
         page.locator("#duplicates").get_by_label("Decision on copy").select_option("delete")
@@ -146,10 +144,30 @@ def test_decisions_made_on_the_page_are_applied(cli):
         download.value.save_as("reviewed.csv")
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert heard == [address]
+        assert set(heard) == {address}
     cli("apply", "in.csv", "reviewed.csv", "-o", "out.csv")
     frame.loc[[first["row"], second["row"]], "label"] = first["suggested"], third_label
     assert pd.read_csv("out.csv").equals(frame[:150])
+
+
+def test_the_page_is_paged_and_fits_a_laptop(cli, chromium):
+    from playwright.sync_api import expect, sync_playwright
+
+    X, y = make_classification(400, 10, flip_y=0.25, class_sep=3, random_state=0)
+    frame = pd.DataFrame(X).add_prefix("average_monthly_balance_in_quarter_").assign(label=y)
+    frame.to_csv("in.csv", index=False)
+    flagged = cli("audit", "in.csv", "--report", "audit.html", "--json").json["flagged"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.goto(Path("audit.html").absolute().as_uri())
+        expect(page.locator("article:visible")).to_have_count(20)
+        overflows = "all => all.some(each => each.scrollWidth > each.clientWidth)"
+        assert not page.locator(".scroll").evaluate_all(overflows)
+        while page.locator("#next").is_enabled():
+            page.click("#next")
+        expect(page.locator("article:visible")).to_have_count((flagged - 1) % 20 + 1)
+        expect(page.locator("article").last).to_be_visible()
 
 
 def test_the_page_for_a_numeric_target_shows_the_neighbours(cli):

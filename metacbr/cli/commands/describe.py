@@ -3,9 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-import metacbr
 from metacbr.cli import common
-from metacbr.terminal import Document, table
+from metacbr.terminal import Document, table, wrapped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,21 +17,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
+    from metacbr.describing import describe
     from metacbr.documents import plain
 
     file, keys = common.load(options), common.split_commas(options.measure or [])
     measures = "all" if "all" in keys else keys or None
-    values = metacbr.describe(file.cases, measures, options.seed, overlap=options.overlap)
+    values = describe(file.cases, measures, options.seed, overlap=options.overlap)
     about = {"input": file.summary, "task": options.task, "metric": file.cases.metric}
+    about["summary"] = values.attrs["summary"]
     return plain(about | {"measures": values.reset_index(), "warnings": values.attrs["warnings"]})
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
     rows = [dict(row) for row in document["measures"]]
     for row in rows:
+        row["verdict"] = row["verdict"].removesuffix(" than most")
         if row["value"] is None:
             row["value"] = "undefined" if row["note"].startswith("undefined") else "infinite"
+    if document["summary"]:
+        yield from [*wrapped(" ".join(document["summary"])), ""]
     yield f"Complexity for {document['task']}, by the {document['metric']} metric"
-    yield from table(rows, {"measure": "", "value": ".6g", "harder:harder if": "", "name": ""})
+    columns = {"measure": "", "value": ".6g", "rank": ".0f", "verdict": "", "meaning": ""}
+    yield from table(rows, columns)
+    if any(row["rank"] is not None for row in rows):
+        yield "  The rank is the percentage of the known case bases that have a lower value."
     if notes := [f"  {row['measure']}: {row['note']}" for row in rows if row["note"]]:
         yield from ["", *notes]
