@@ -6,7 +6,8 @@ The papers' own formulas could not be confirmed, so each is our reading of the i
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.solutions import TASKS
+from cbr.cases.casebase import CaseBase
+from cbr.solutions import WITH_SOLUTIONS
 from complexity.neighbours import PROFILE_DEPTH
 from complexity.registry import LOWER, measure
 from complexity.subject import Subject, Undefined, shared
@@ -14,15 +15,19 @@ from complexity.subject import Subject, Undefined, shared
 _MOST_CASES = 2000
 
 
-@measure("alignment", "Local case alignment", "[0, 1]", LOWER, TASKS)
+@measure("alignment", "Local case alignment", "[0, 1]", LOWER, WITH_SOLUTIONS)
 def local_alignment(subject: Subject) -> float:
     """The similarity-weighted agreement of three neighbours (Massie et al. 2007)."""
-    cases = subject.cases
+    return float(alignments(subject.cases).mean())
+
+
+def alignments(cases: CaseBase) -> Floats:
+    """Return how like each case's solution its neighbours' are, weighted by their similarity."""
     indices, distances = cases.neighbourhood.graph(PROFILE_DEPTH)
     weights = cases.similarity(distances)
     weights[weights.sum(axis=1) == 0] = 1
     agreement = cases.solutions.similarity(cases.targets[indices], cases.targets[:, None])
-    return float(np.average(agreement, axis=1, weights=weights).mean())
+    return np.average(agreement, axis=1, weights=weights)
 
 
 @shared
@@ -36,7 +41,7 @@ def _all_pairs(subject: Subject) -> tuple[Floats, Floats]:
     return problems[others].reshape(len(rows), -1), solutions[others].reshape(len(rows), -1)
 
 
-@measure("cohesion", "Case cohesion", "[0, 1]", LOWER, TASKS)
+@measure("cohesion", "Case cohesion", "[0, 1]", LOWER, WITH_SOLUTIONS)
 def cohesion(subject: Subject) -> float:
     """The mean overlap of similar problems and similar solutions (Lamontagne 2006). O(n² d)."""
     (problems, solutions), thresholds = _all_pairs(subject), subject.thresholds
@@ -48,7 +53,7 @@ def cohesion(subject: Subject) -> float:
     return float(np.mean(both[either > 0] / either[either > 0]))
 
 
-@measure("correlation_alignment", "Correlation alignment", "[-1, 1]", LOWER, TASKS)
+@measure("correlation_alignment", "Correlation alignment", "[-1, 1]", LOWER, WITH_SOLUTIONS)
 def correlation_alignment(subject: Subject) -> float:
     """The correlation of problem and solution similarity over all pairs. O(n² d)."""
     problems, solutions = _all_pairs(subject)

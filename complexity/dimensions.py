@@ -5,14 +5,14 @@ import numpy as np
 from cbr.similarity.scaling import (
     centred,
 )
-from cbr.solutions import TASKS
+from cbr.solutions import EVERY_TASK
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, shared
 
 _EXPLAINED = 0.95
 
 
-@measure("T2", "Cases per attribute", "(0, inf)", LOWER, TASKS)
+@measure("T2", "Cases per attribute", "(0, inf)", LOWER, EVERY_TASK)
 def cases_per_attribute(subject: Subject) -> float:
     """n / d, counting attributes before any indicator coding."""
     return len(subject.values) / subject.values.shape[1]
@@ -29,13 +29,13 @@ def _components(subject: Subject) -> tuple[int, int]:
     return int(explained.searchsorted(_EXPLAINED * explained[-1])) + 1, values.shape[1]
 
 
-@measure("pca_per_case", "Principal components per case", "[0, 1]", HIGHER, TASKS)
+@measure("pca_per_case", "Principal components per case", "[0, 1]", HIGHER, EVERY_TASK)
 def components_per_case(subject: Subject) -> float:
     """After Lorena et al. (2019), but on range-scaled columns. O(n d min(n, d))."""
     return _components(subject)[0] / len(subject.cases)
 
 
-@measure("pca_ratio", "Principal components per column", "[0, 1]", HIGHER, TASKS)
+@measure("pca_ratio", "Principal components per column", "[0, 1]", HIGHER, EVERY_TASK)
 def components_per_column(subject: Subject) -> float:
     """As ``pca_per_case``, over the number of encoded columns."""
     components, columns = _components(subject)

@@ -5,9 +5,11 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
+from cbr.checks.copies import default_within, near_duplicates
 from cbr.errors import listed, whole_number
 from cbr.search.clusters import cluster_centres, competence_groups
 from cbr.search.spanning import Tree
+from cbr.solutions import CLASSIFICATION, RETRIEVAL, SOLUTIONS
 from complexity.description import check_cases
 from complexity.registry import HIGHER, LOWER, NEITHER, measure
 from complexity.subject import Subject, Undefined, nearest_to_points, points_within, shared
@@ -113,7 +115,7 @@ def complexity_profile(cases: CaseBase, k: int = PROFILE_DEPTH) -> pd.Series:
     return pd.Series(values, index=pd.Index(cases.rows, name="row"), name="complexity")
 
 
-@measure("C1", "Complexity profile", "[0, 1]", HIGHER)
+@measure("C1", "Complexity profile", "[0, 1]", HIGHER, (CLASSIFICATION, SOLUTIONS))
 def mean_complexity(subject: Subject) -> float:
     """One minus the share of friends among the first k neighbours, averaged over k up to 3."""
     return float(_profile(subject.cases, PROFILE_DEPTH, weighted=False).mean())
@@ -196,3 +198,21 @@ def local_set_radius(subject: Subject) -> float:
     """The mean radius of a local set."""
     subject.need_two_classes()
     return float(subject.cases.neighbourhood.enemies()[1].mean())
+
+
+@measure(
+    "nearest_distance", "Distance to the nearest case", "[0, inf)", HIGHER, (SOLUTIONS, RETRIEVAL)
+)
+def nearest_distance(subject: Subject) -> float:
+    """The mean distance from a case to the nearest other."""
+    return float(subject.cases.nearest(1)[1].mean())
+
+
+@measure(
+    "duplicated", "Share of cases that repeat another", "[0, 1)", LOWER, (SOLUTIONS, RETRIEVAL)
+)
+def duplicated(subject: Subject) -> float:
+    """The share of the cases that would go if one of each group of duplicates stayed."""
+    within = default_within(subject.cases)
+    subject.notes.append(f"within a distance of {within:g}")
+    return 1 - len(np.unique(near_duplicates(subject.cases, within))) / len(subject.cases)

@@ -1,4 +1,4 @@
-"""Measures by task and key. The two tasks use some of the same keys for different things."""
+"""Measures by task and key. Tasks use some of the same keys for different things."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown
 from cbr.runtime.plugins import Registry
-from cbr.solutions import CLASSIFICATION, REGRESSION, TASKS
+from cbr.solutions import CLASSIFICATION, EVERY_TASK, REGRESSION, RETRIEVAL, SOLUTIONS
 from complexity.subject import Subject
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -20,6 +20,16 @@ DEFAULTS = {
         *("L3", "N4", "T1", "T2", "T3"),
     ),
     REGRESSION: ("C1", "C2", "C3", "C4", "L1", "L2", "L3", "S1", "S2", "S3", "S4", "T2"),
+    SOLUTIONS: (
+        "alignment",
+        "cohesion",
+        "correlation_alignment",
+        "C1",
+        "nearest_distance",
+        "duplicated",
+        "T2",
+    ),
+    RETRIEVAL: ("nearest_distance", "duplicated", "T2", "pca_ratio"),
 }
 
 
@@ -80,8 +90,8 @@ def register_measure(
     register = partial(register_measure, key, name=name, task=task, harder=harder, range=range)
     if function is None:
         return register
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
+    if task not in EVERY_TASK:
+        raise unknown("task", task, EVERY_TASK)
     if harder not in (HIGHER, LOWER, NEITHER):
         raise unknown("direction", harder, (HIGHER, LOWER, NEITHER))
     if not (isinstance(key, str) and callable(function)):
@@ -133,8 +143,8 @@ def plug_in_measures(task: str) -> dict[str, Callable[[CaseBase], float]]:
 
 def measures_for(task: str) -> dict[str, Measure]:
     """Return the task's measures: the default ones in their order, then the rest."""
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
+    if task not in EVERY_TASK:
+        raise unknown("task", task, EVERY_TASK)
     known = {each.key: each for each in MEASURES.everything().values() if each.task == task}
     return {key: known[key] for key in (*DEFAULTS[task], *known)}
 

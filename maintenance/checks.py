@@ -14,7 +14,7 @@ from sklearn.base import clone
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import Caution
-from cbr.solutions import TASKS
+from cbr.solutions import EVERY_TASK, kind_of
 from maintenance.composition import as_editor
 from maintenance.editor import Editor, EditorError, edit, name_of
 
@@ -57,7 +57,12 @@ def _data(size: int = 90) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _cases(editor: Editor, X: Any, y: Any) -> CaseBase:
-    return CaseBase(X, y, task=min(editor.tasks, key=TASKS.index))
+    task = min(editor.tasks, key=EVERY_TASK.index)
+    if not kind_of(task).are_present:
+        return CaseBase(X)
+    if kind_of(task).are_free_form:
+        y = [{label, label + 1} for label in y]
+    return CaseBase(X, y, task=task)
 
 
 def _mask(editor: Editor, X: Any, y: Any) -> Mask:

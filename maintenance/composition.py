@@ -12,7 +12,7 @@ from sklearn.base import clone
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, unknown, whole_number
-from cbr.solutions import TASKS
+from cbr.solutions import EVERY_TASK
 from maintenance.chains import Chain
 from maintenance.editor import (
     SHARED_PARAMETERS,
@@ -37,7 +37,7 @@ class Sequence(Chain):
     ``steps`` are editors or names. ``k``, if given, goes to every step that uses one.
     """
 
-    tasks = TASKS
+    tasks = EVERY_TASK
 
     def __init__(
         self, steps: Iterable[EditorLike], *, k: int | None = None, metric: Any = "heom"
@@ -60,7 +60,7 @@ class Committee(Composite):
     to every member that uses one.
     """
 
-    tasks = TASKS
+    tasks = EVERY_TASK
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Committee(Composite):
 class UnderMetric(Composite):
     """Run an editor under a built-in metric of its own, whatever the case base's is."""
 
-    tasks = TASKS
+    tasks = EVERY_TASK
 
     def __init__(self, editor: Editor, own_metric: str) -> None:
         self.editor = editor

@@ -19,7 +19,7 @@ from cbr.errors import Caution, InputError, whole_number
 from cbr.reasoners.reasoning import USUAL_K
 from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.user_metric import kept_matrix
-from cbr.solutions import CLASSIFICATION, TASKS, task_for
+from cbr.solutions import CLASSIFICATION, TASKS, kind_of, task_for
 from maintenance.context import Context
 from maintenance.guards import Guards
 
@@ -192,7 +192,8 @@ def check_task(editor: Editor, task: str) -> None:
     if task not in editor.tasks:
         raise EditorError(
             f"The editor {name_of(editor)!r} has no meaning for {task}: it is for "
-            f"{' and '.join(editor.tasks)}. Choose another; `metacbr editors` lists them."
+            f"{' and '.join(editor.tasks)}, and {kind_of(task).limitation}. Choose another; "
+            "`metacbr editors` lists them."
         )
     for part in parts_of(editor):
         check_task(part, task)

@@ -11,6 +11,7 @@ from maintenance.chains import steps_of
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task, edit_further, name_of
 from maintenance.editors.compact.editor import Compact, idle_at_floor
+from maintenance.editors.exemplars import Exemplars
 from maintenance.guards import Guards, most_typical_first
 
 TOO_OLD = "age"
@@ -48,7 +49,7 @@ def guarded_edit(
 ) -> Edit:
     """Run an editor under guards. With a ``size``, keep just that many unless guards need more.
 
-    An editor that keeps too many is followed by ``compact``. One that keeps too few gets back
+    An editor that keeps too many is followed by one of ours. One that keeps too few gets back
     the deleted cases that their neighbours agree with most. If only the ``recent`` cases are
     wanted, the others go first.
     """
@@ -63,7 +64,8 @@ def guarded_edit(
     _take_step(edit, last, cases, context, size if takes_a_size(last) else None)
     edit.restore(cases, context.guards)
     if size is not None and edit.kept.sum() > size:
-        _take_step(edit, Compact(k=context.reasoner.k, keep=size), cases, context)
+        cutter = Compact(k=context.reasoner.k) if cases.solutions.are_scalar else Exemplars()
+        _take_step(edit, cutter.set_params(keep=size), cases, context)
     if size is not None and edit.kept.sum() < size:
         edit.kept[most_typical_first(cases, ~edit.kept)[: size - edit.kept.sum()]] = True
     edit.steps[edit.kept] = ""
@@ -75,7 +77,9 @@ def with_idle_marked(edit: Edit, editor: Editor, cases: CaseBase, context: Conte
     """Count as rescued the cases that an editor kept only because it saw the guards."""
     if not steps_of(editor)[-1].sees_context() or edit.kept.all():
         return edit
-    idle = context.guards.pinned | idle_at_floor(cases, context, edit.kept)
+    idle = context.guards.pinned
+    if cases.solutions.are_scalar:
+        idle = idle | idle_at_floor(cases, context, edit.kept)
     return replace(edit, rescued=edit.rescued | idle)
 
 

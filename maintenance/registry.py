@@ -15,6 +15,8 @@ from maintenance.editor import Editor, EditorError, name_class
 from maintenance.editors import (
     competence,
     condensing,
+    cover,
+    exemplars,
     hit_miss,
     local_sets,
     noise,
@@ -31,6 +33,7 @@ from maintenance.ontology import editor_operator
 from maintenance.specs import NAME, RULES
 
 _Class = TypeVar("_Class", bound=type[Editor])
+_ON_REQUEST = (Limited, exemplars.Exemplars, cover.Cover)  # Slow, or made for other tasks.
 _ALIASES = {"renn": "renn_batch"}
 
 
@@ -68,12 +71,13 @@ EDITORS = Registry[str, type[Editor]]("metacbr.editors", register_editor)
 
 
 def default_editors() -> dict[str, type[Editor]]:
-    """Return the editors that may run without being named: all but our slow ones."""
-    return {name: each for name, each in EDITORS.everything().items() if not _is_slow(name, each)}
-
-
-def _is_slow(name: str, editor: type[Editor]) -> bool:
-    return name in BUILT_IN and issubclass(editor, Limited)
+    """Return the editors that may run on classes or numbers without being named."""
+    editors = EDITORS.everything().items()
+    return {
+        name: each
+        for name, each in editors
+        if not (name in BUILT_IN and issubclass(each, _ON_REQUEST))
+    }
 
 
 def list_editors() -> pd.DataFrame:
@@ -136,6 +140,8 @@ for _name, _editor in {
     "rmhc": sampling.RMHC,
     "chc": CHC,
     "ssma": SSMA,
+    "exemplars": exemplars.Exemplars,
+    "cover": cover.Cover,
     "random": sampling.RandomSample,
     "compact": Compact,
     "faithful": Faithful,

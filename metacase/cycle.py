@@ -40,7 +40,7 @@ def choose_and_edit(cases: CaseBase, options: Options) -> tuple[Choice, Candidat
 
 def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
     """Return what makes a run's choices, and the order in which it has the cases."""
-    options.check_against(cases)
+    options = options.suited_to(cases)
     order = canonical_order(cases, options.random_state)
     return Chooser(cases, order, options), order
 

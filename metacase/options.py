@@ -1,12 +1,13 @@
 """What the user asked for, checked once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
 from cbr.cases.casebase import CaseBase
+from cbr.checks.copies import check_within, default_within
 from cbr.errors import InputError, unknown, whole_number
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
@@ -15,6 +16,7 @@ from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.reasoning import MAJORITY, USUAL_K
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.storage import FilePath
+from cbr.solutions import EVERY_TASK
 from maintenance.composition import EditorLike, spec_of
 from maintenance.sizes import Size, count_of
 from maintenance.usable import check_usable
@@ -23,6 +25,8 @@ from metacase.candidates import NO_EDITING, Candidate
 from metacase.objectives import Objective, objective_for
 
 OUTCOMES, TALK = SELECTORS = ("outcomes", "talk")
+# The options that rest on a meta-case base, or on learning from classes or numbers.
+_NEED_A_PAST = ("tune", "tries", "selector", "plan", "meta", "retain", "time_limit")
 
 Editors: TypeAlias = EditorLike | Iterable[EditorLike] | None
 Source: TypeAlias = FilePath | MetaCaseBase
@@ -36,6 +40,7 @@ class Options:
     editors: Editors = None
     max_loss: float | None = None
     keep: Size | None = None
+    within: float | None = None
     k: int | None = None
     random_state: int = 0
     aggressive: bool = False
@@ -102,16 +107,50 @@ class Options:
         )
 
     @property
+    def protects(self) -> bool:
+        """Whether conflicts and rare solutions stay. A size or an aggressive run outranks them."""
+        return self.guards and self.keep is None and self.objective.avoids_harm
+
+    @property
     def trusts_retrieval(self) -> bool:
         """Whether the best-ranked candidate is taken without a contest."""
         return self.tries == 0 or (self.tries is None and self.selector == TALK)
 
     def check_against(self, cases: CaseBase) -> None:
         """Refuse cases that cannot be maintained, or not in this way."""
-        check_usable(cases)
+        check_usable(cases, tasks=EVERY_TASK)
+        self._check_task(cases)
         check_neighbours(len(cases), min(self.baseline.k, len(cases)))
         self.objective.costs.check(cases)
         self.baseline.reasoner.check(cases)
+
+    def suited_to(self, cases: CaseBase) -> "Options":
+        """Return the options with the defaults that these cases have, or refuse them."""
+        self.check_against(cases)
+        if cases.solutions.are_present:
+            return self
+        if self.within is None and self._says_how_small:
+            return replace(self, k=self.k or 1)
+        within = default_within(cases) if self.within is None else check_within(self.within)
+        return replace(self, k=self.k or 1, editors=f"cover(within={within!r})")
+
+    @property
+    def _says_how_small(self) -> bool:
+        given = (self.keep, self.max_loss, self.editors)
+        return self.aggressive or any(each is not None for each in given)
+
+    def _check_task(self, cases: CaseBase) -> None:
+        if self.within is not None and cases.solutions.are_present:
+            raise InputError("within is for cases with no solutions. Give --no-target, or no y.")
+        if self.within is not None and self._says_how_small:
+            raise InputError("within settles what is kept. Give no size, loss or editor with it.")
+        asked = [name for name in _NEED_A_PAST if getattr(self, name) != getattr(Options, name)]
+        asked += [] if self.baseline.reasoner.is_knn else ["an estimator"]
+        if asked and not cases.solutions.are_scalar:
+            raise InputError(
+                f"Leave out {asked[0]}. It is only for classes and numbers, and "
+                f"{cases.solutions.limitation}."
+            )
 
     def share_to_keep(self, cases: CaseBase) -> float | None:
         """Return ``keep`` as a share of the labelled cases."""

@@ -17,6 +17,7 @@ from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
 from maintenance.guarded_editing import Edit
 from maintenance.guards import CLASS_FLOOR, PINNED
+from maintenance.irreplaceable import CONFLICT, RARE_SOLUTION, in_conflict
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate
 from metacase.options import Options
@@ -68,7 +69,8 @@ class Result:
         """Gather the parts of a run, and leave its working memory behind."""
         advice, delivered = attempt.choice.advice, attempt.delivered
         recommendation = chooser.selector.recommendation(cases, advice) if advice else None
-        doubts = [] if cases.metric == "cosine" else column_doubts(cases)  # Those are no columns.
+        has_columns = cases.metric != "cosine"
+        doubts = column_doubts(cases) if has_columns and cases.solutions.are_scalar else []
         is_own = delivered.candidate.similarity is None
         about_the_run = cautions(chooser, attempt, recommendation)
         return cls(
@@ -170,12 +172,15 @@ class Result:
         """The ``row``, ``id``, ``label`` and ``guard`` of each case that only a guard kept."""
         cases, rescued = self.cases, self.edit.rescued
         is_pinned = np.isin(cases.rows[rescued], self.pinned_rows)
+        others = np.where(in_conflict(cases)[rescued], CONFLICT, RARE_SOLUTION)
         return pd.DataFrame(
             {
                 "row": cases.rows[rescued],
                 "id": cases.ids[rescued],
                 "label": cases.labels[rescued],
-                "guard": np.where(is_pinned, PINNED, CLASS_FLOOR),
+                "guard": np.where(
+                    is_pinned, PINNED, others if cases.solutions.are_free_form else CLASS_FLOOR
+                ),
             }
         )
 
@@ -187,7 +192,7 @@ class Result:
         total = len(self.cases) + len(self.cases.unlabelled)
         return (
             f"<Result: {self.editor} kept {len(self.kept):,} of {total:,} cases; held-out "
-            f"accuracy {self.accuracy_before:.1f} -> {self.accuracy_after:.1f}>"
+            f"{self.evidence.measure} {self.accuracy_before:.1f} -> {self.accuracy_after:.1f}>"
         )
 
 

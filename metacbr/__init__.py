@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from maintenance.composition import Sequence as Sequence
     from maintenance.composition import get_editor as get_editor
     from maintenance.diagnosis.auditing import audit as audit
+    from maintenance.diagnosis.auditing import conflicts as conflicts
     from maintenance.diagnosis.auditing import confusions as confusions
     from maintenance.diagnosis.auditing import duplicates as duplicates
     from maintenance.diagnosis.reasons import explain as explain
@@ -58,7 +59,7 @@ _HOMES = {
     "cbr.similarity.registry": ["register_similarity"],
     "cbr.runtime.threads": ["limit_threads"],
     "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
-    "maintenance.diagnosis.auditing": ["audit", "confusions", "duplicates"],
+    "maintenance.diagnosis.auditing": ["audit", "conflicts", "confusions", "duplicates"],
     "maintenance.checks": ["check_editor"],
     "maintenance.composition": ["Committee", "Sequence", "get_editor"],
     "maintenance.editor": ["Editor"],

@@ -33,6 +33,8 @@ def plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, list | tuple | np.ndarray):
         return list(map(plain, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float):

@@ -23,6 +23,7 @@ def maintain(
     k: int | None = None,
     random_state: int = 0,
     *,
+    within: float | None = None,
     aggressive: bool = False,
     reasoner: ReasonerLike | None = None,
     vote: str = MAJORITY,
@@ -55,6 +56,9 @@ def maintain(
         Seek the best case base of this size: a count, or a share such as ``"10%"``.
     k
         How many neighbours will vote when the case base is used (3).
+    within
+        For cases with no solutions: keep few, such that each deleted one has a kept one within
+        this distance. With neither this nor ``keep``, only copies and near copies go.
     aggressive
         Seek the best harmonic mean of the share deleted and the accuracy, whatever the harm.
     reasoner

@@ -1,7 +1,7 @@
 """The case base: attributes, solutions and one fitted metric."""
 
 import copy
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sized
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from numbers import Real
@@ -27,7 +27,7 @@ from cbr.search.space import Space
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.metrics import METRICS, as_weights, check_measurable
 from cbr.similarity.user_metric import UserMetric, user_metric_of
-from cbr.solutions import CLASSIFICATION, Solutions, kind_of
+from cbr.solutions import CLASSIFICATION, Solutions, kind_for
 
 _MOST_CELLS_TO_KEEP_ENCODED = 2**24
 
@@ -46,7 +46,7 @@ class _OfSolutions(Generic[_T]):
 
 
 class CaseBase:
-    """Labelled cases and the metric that compares them. It does not change once it is made.
+    """Cases and the metric that compares them. It does not change once it is made.
 
     Parameters
     ----------
@@ -55,13 +55,18 @@ class CaseBase:
         Category, text and boolean columns are nominal; dates are ordered; a column of lists or
         arrays holds vectors, such as embeddings.
     y
-        One label for each case. A case whose label is missing is set aside, and always kept.
+        Each case's solution. A case whose solution is missing is set aside, and always kept.
+        With no y at all, the cases are only retrieved.
     metric
         ``"heom"``, ``"gower"``, ``"manhattan"``, ``"cosine"`` or ``"hvdm"``; ``"precomputed"``,
         when ``X[query, stored]`` is the distance; or a distance function. The default is
         cosine if X is nothing but columns of vectors, and else heom.
     task
-        ``"classification"`` or ``"regression"``.
+        ``"classification"``, ``"regression"`` or ``"solutions"``: texts, vectors or sets.
+    solution_similarity
+        For solutions of any other kind: a function of ``(proposed, true)`` that is at most 1.
+    solution_model
+        The sentence model for solutions that are texts: a name, a folder or a function.
     similarity
         In place of ``metric``: a matrix or a function with values of at most 1. A function takes
         ``(stored case, query)``, or one list of such pairs.
@@ -72,8 +77,8 @@ class CaseBase:
     ids
         What to call the cases in results. The default is X's index or keys.
     tolerance
-        For regression, how far apart two targets may be and still agree. The default is half
-        their standard deviation.
+        How far apart two solutions may be and still agree. The default is half the standard
+        deviation of numbers. With a similarity, it is half of 1 less that of two random solutions.
     groups
         Each case's customer, patient or machine. A group stays on one side of every split.
     times
@@ -97,11 +102,13 @@ class CaseBase:
     def __init__(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         metric: str | Callable[..., Any] | None = None,
         task: str = CLASSIFICATION,
         *,
         similarity: Any = None,
+        solution_similarity: Callable[[Any, Any], Any] | None = None,
+        solution_model: Any = None,
         weights: Any = None,
         nominal: Collection[object] = (),
         ids: Any = None,
@@ -110,15 +117,18 @@ class CaseBase:
         times: Any = None,
         texts: Any = None,
     ) -> None:
-        ready = y if isinstance(y, Solutions) else None
-        kind = kind_of(task) if ready is None else type(ready)
+        has_similarity = solution_similarity is not None or solution_model is not None
+        kind = kind_for(y, task, has_similarity=has_similarity)
         _check_tolerance(tolerance)
         self.order_is_final = True  # False if the kept cases will be used in another order.
         self.origin: Origin | None = None
         self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
         keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
-        labels = targets.as_labels(y, keys) if ready is None else ready.labels
-        size, missing = len(labels), pd.isna(labels)
+        if y is None and not kind.are_present:
+            y = kind(np.full(_count(X), None))
+        is_read = isinstance(y, Solutions)
+        labels = y.labels if is_read else kind.as_labels(y, keys)
+        size, missing = len(labels), np.zeros(len(y), dtype=bool) if is_read else pd.isna(labels)
 
         is_default, metric = metric is None, "heom" if metric is None else metric
         self._user = user_metric_of(X, metric, similarity, size)
@@ -141,9 +151,12 @@ class CaseBase:
         self.unlabelled_ids = frozen(self.ids[missing])
         if missing.all():
             raise InputError("No case has a label. Check which column is the target.")
-        if ready is None:
-            ready = kind.read(labels, ~missing, getattr(y, "dtype", None), tolerance)
-        self.solutions: Solutions = ready
+        how = {"similarity": solution_similarity, "model": solution_model}
+        self.solutions: Solutions = (
+            y
+            if is_read
+            else kind.read(labels, ~missing, tolerance, dtype=getattr(y, "dtype", None), **how)
+        )
         self.groups = None if groups is None else as_groups(groups, keys, ~missing)
         self.times = None if times is None else as_times(times, keys, ~missing)
         self.texts = None if texts is None else _as_texts(texts, keys, size)
@@ -246,6 +259,11 @@ class CaseBase:
     def similarity(self, distances: Floats) -> Floats:
         """Turn distances into similarities between 0 and 1."""
         return np.clip(1 - distances / self.largest_distance, 0, 1)
+
+    def match_losses(self, distances: Floats) -> Floats:
+        """Return how unlike their queries some matches are. Under cosine, 1 less the cosine."""
+        is_cosine = self.measures_values and self.fitted_metric.is_cosine
+        return distances if is_cosine else 1 - self.similarity(distances)
 
     @cached_property
     def largest_distance(self) -> float:
@@ -490,6 +508,12 @@ def check_case_base(cases: object) -> None:
             f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
             "metacbr.CaseBase(X, y) or metacbr.read(path)."
         )
+
+
+def _count(X: Any) -> int:
+    if not (hasattr(X, "shape") or isinstance(X, Sized)) or isinstance(X, str):
+        raise InputError(f"Give the cases as a table, an array or a mapping, not {X!r:.60}.")
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def _as_texts(given: Any, keys: Array | None, size: int) -> Array:

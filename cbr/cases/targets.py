@@ -26,13 +26,17 @@ def as_labels(y: Any, keys: Array | None = None) -> Array:
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data) if y.mask.any() else y.data
     if isinstance(y, Mapping):
         y = list(y.values()) if keys is None else [y.get(key) for key in keys]
+        y = pd.Series(y) if y and isinstance(y[0], list | np.ndarray) else y
     if isinstance(y, list | tuple) and not (y and isinstance(y[0], list | np.ndarray)):
         y = pd.Series(y, dtype=object if any(label is None for label in y) else None)
     labels = np.array(y.to_numpy() if is_polars(y) else y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
-        raise InputError(f"y should be a 1d array of labels, but its shape is {labels.shape}.")
+        raise InputError(
+            f"y should be a 1d array of labels, but its shape is {labels.shape}. If each row is "
+            "one solution, use task='solutions'."
+        )
     return labels
 
 

@@ -85,6 +85,8 @@ def beats_chance(solutions: Solutions, answers: Sequence[Answers]) -> bool:
 
     Unlike accuracy, this sees that a rare class is found, even if it is seldom the answer.
     """
+    if not solutions.are_present:  # The nearest case is always nearer than one drawn at random.
+        return True
     random, totals = np.random.default_rng(0), np.zeros(1 + _SHUFFLES)
     for each in answers:
         truth, votes, shares = (a[:_MOST_SHUFFLED] for a in (each.truth, each.votes, each.shares))

@@ -21,7 +21,7 @@ from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
 from cbr.similarity.sentences import GivenModel
-from cbr.solutions import CLASSIFICATION, REGRESSION
+from cbr.solutions import CLASSIFICATION, REGRESSION, RETRIEVAL, SOLUTIONS
 
 _KIND, _VERSION = "saved reasoner", 2
 _TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
@@ -83,8 +83,7 @@ class KNN(BaseEstimator):
         adds each class's share of the vote, as ``share_`` and its label.
         """
         indices, distances, weights = self._voters(X)
-        is_cosine = self.cases_.measures_values and self.cases_.fitted_metric.is_cosine
-        nearest = 1 - distances[:, 0] if is_cosine else self.cases_.similarity(distances[:, 0])
+        nearest = 1 - self.cases_.match_losses(distances[:, 0])
         columns = {"predicted": self._answers(indices, weights), "similarity": nearest}
         return pd.DataFrame(columns | self._shares_by_name(indices, weights))
 
@@ -174,7 +173,7 @@ class KNNClassifier(ClassifierMixin, KNN):
 
     def _solutions(self, y: Any) -> Any:
         """A kept file may have so few cases of each class that their numbers look continuous."""
-        if isinstance(y, np.ndarray | pd.Series | list):
+        if y is None or isinstance(y, np.ndarray | pd.Series | list):
             labels = targets.as_labels(y)
             if labels.dtype.kind in "iu":
                 return records.as_classes(labels)
@@ -191,7 +190,30 @@ class KNNRegressor(RegressorMixin, KNN):
         return super().score(X, _truth(X, y), sample_weight)
 
 
-_BY_TASK: dict[str, type[KNN]] = {CLASSIFICATION: KNNClassifier, REGRESSION: KNNRegressor}
+class KNNSolver(KNN):
+    """Propose a real solution: the most central among those of the k nearest cases."""
+
+    _task = SOLUTIONS
+
+    def _answers(self, indices: Ints, weights: Floats) -> Array:
+        return self.cases_.solutions.decode(self.cases_.predictions(indices, weights))
+
+
+class KNNRetriever(KNN):
+    """Answer a query with the id of the nearest case. ``neighbours`` gives the k nearest."""
+
+    _task = RETRIEVAL
+
+    def _answers(self, indices: Ints, weights: Floats) -> Array:
+        return self.cases_.ids[indices[:, 0]]
+
+
+_BY_TASK: dict[str, type[KNN]] = {
+    CLASSIFICATION: KNNClassifier,
+    REGRESSION: KNNRegressor,
+    SOLUTIONS: KNNSolver,
+    RETRIEVAL: KNNRetriever,
+}
 
 
 def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNN:

@@ -31,7 +31,10 @@ class PlainReasoner(Reasoner):
         return self.vote == MAJORITY and self.k <= _MOST_VOTERS_TO_TIE
 
     def stored(self, cases: CaseBase, kept: Mask) -> CaseBase:
-        return cases.take(np.flatnonzero(kept))
+        # Where the distance is itself the loss, it must keep its unit.
+        return (
+            cases.take(np.flatnonzero(kept)) if cases.solutions.are_present else cases.subset(kept)
+        )
 
     def own_metrics(self, cases: CaseBase, members: Ints) -> list[FittedMetric]:
         """It scales by the members. It may also fill missing values, as most programs have to."""
@@ -51,6 +54,8 @@ class PlainReasoner(Reasoner):
     def losses(
         self, cases: CaseBase, indices: Ints, distances: Floats, weights: Floats, truth: Floats
     ) -> Floats:
+        if not cases.solutions.are_scalar:
+            return super().losses(cases, indices, distances, weights, truth)
         targets, is_averaged = np.array(cases.targets), cases.solutions.is_averaged
         return _expected_losses(
             indices, distances, weights, self.k, targets, np.array(truth), is_averaged

@@ -107,11 +107,14 @@ class Reasoner(ABC):
     def fitted(self, cases: CaseBase, positions: Ints) -> BaseEstimator:
         """Return the estimator that holds some cases. Their order may settle its ties."""
 
-    @abstractmethod
     def losses(
         self, cases: CaseBase, indices: Ints, distances: Floats, weights: Floats, truth: Floats
     ) -> Floats:
         """Return the loss of each list of neighbours. A list that runs out ends in -1."""
+        if not cases.solutions.are_present:
+            return cases.match_losses(distances[:, 0])
+        predicted = cases.solutions.combine(indices[:, : self.k], weights[:, : self.k])
+        return cases.solutions.losses(predicted, truth)
 
     def answers(self, split: Split, kept: Mask) -> Answers:
         """Put a split's held-out cases to the kept cases of its base."""

@@ -83,6 +83,10 @@ def cases_record(cases: CaseBase) -> Record:
         raise InputError(
             "A similarity of your own cannot be saved. Store the kept cases, and give it again."
         )
+    if not cases.solutions.are_scalar:
+        raise InputError(
+            "Only a reasoner of classes or numbers can be saved. Store the kept cases instead."
+        )
     metric = replace(cases.fitted_metric, bound=cases.largest_distance)
     schema, values = cases.schema.pruned(cases.values, learned_categories(metric))
     return {

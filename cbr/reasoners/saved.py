@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.reasoners.classifier import reasoner_for
 from cbr.reasoners.reasoning import SIMILARITY, Reasoner
@@ -35,9 +35,3 @@ class SavedReasoner(Reasoner):
         if cases.metric == "precomputed":  # A query's distances come in the order of the input.
             positions = np.sort(positions)
         return reasoner_for(self.handed_over(cases, positions), self.k, self.vote)
-
-    def losses(
-        self, cases: CaseBase, indices: Ints, distances: Floats, weights: Floats, truth: Floats
-    ) -> Floats:
-        predicted = cases.solutions.combine(indices[:, : self.k], weights[:, : self.k])
-        return cases.solutions.losses(predicted, truth)

@@ -7,15 +7,33 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.targets import as_labels, looks_continuous
-from cbr.errors import Caution, unknown
+from cbr.errors import Caution, InputError, unknown
+from cbr.solutions.absent import NoSolutions
 from cbr.solutions.base import Solutions
 from cbr.solutions.classes import Classes
 from cbr.solutions.numbers import Numbers
+from cbr.solutions.similar import SimilarSolutions
 
-__all__ = ["CLASSIFICATION", "REGRESSION", "TASKS", "Solutions", "kind_of", "task_for"]
+__all__ = [
+    "CLASSIFICATION",
+    "EVERY_TASK",
+    "REGRESSION",
+    "RETRIEVAL",
+    "SOLUTIONS",
+    "TASKS",
+    "WITH_SOLUTIONS",
+    "Solutions",
+    "kind_for",
+    "kind_of",
+    "task_for",
+]
 
-_KINDS: dict[str, type[Solutions]] = {kind.task: kind for kind in (Classes, Numbers)}
-CLASSIFICATION, REGRESSION = TASKS = Classes.task, Numbers.task
+_KINDS: dict[str, type[Solutions]] = {
+    kind.task: kind for kind in (Classes, Numbers, SimilarSolutions, NoSolutions)
+}
+CLASSIFICATION, REGRESSION, SOLUTIONS, RETRIEVAL = EVERY_TASK = tuple(_KINDS)
+TASKS = (CLASSIFICATION, REGRESSION)
+WITH_SOLUTIONS = (*TASKS, SOLUTIONS)
 
 
 def kind_of(task: str) -> type[Solutions]:
@@ -23,6 +41,17 @@ def kind_of(task: str) -> type[Solutions]:
     if task not in _KINDS:
         raise unknown("task", task, _KINDS)
     return _KINDS[task]
+
+
+def kind_for(y: Any, task: str, *, has_similarity: bool) -> type[Solutions]:
+    """Return the kind that ``CaseBase`` is given. Under the default task, the arguments decide."""
+    if isinstance(y, Solutions):
+        return type(y)
+    if has_similarity and task not in (CLASSIFICATION, SOLUTIONS):
+        raise InputError(f"A similarity or a model of solutions is for the task {SOLUTIONS!r}.")
+    if has_similarity:
+        return SimilarSolutions
+    return NoSolutions if y is None and task == CLASSIFICATION else kind_of(task)
 
 
 def task_for(y: Any) -> str:

@@ -2,11 +2,12 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from cbr.arrays import Array, Floats, Ints, Mask, frozen
+from cbr.cases.targets import as_labels
 
 
 class Solutions(ABC):
@@ -30,6 +31,9 @@ class Solutions(ABC):
     score_name: ClassVar[str]  # What ``100 - loss_weights @ losses`` is called.
     combination: ClassVar[str]  # Completes "with k = 3 and ...", if all count the same.
     if_all_alike: ClassVar[str]  # Completes "The target ...".
+    limitation: ClassVar[str]  # Why something that is for other tasks cannot be used.
+    are_present: ClassVar[bool] = True
+    are_free_form: ClassVar[bool] = False  # Whether they are known only by their similarity.
     has_classes: ClassVar[bool] = False  # Whether there can be figures and costs by class.
     is_averaged: ClassVar[bool] = False  # Whether neighbours' targets combine by their mean.
 
@@ -44,9 +48,17 @@ class Solutions(ABC):
             frozen(array)
 
     @classmethod
+    def as_labels(cls, y: Any, keys: Array | None) -> Array:
+        """Return a user's ``y`` with one entry for each case. ``keys`` orders a mapping."""
+        return as_labels(y, keys)
+
+    @classmethod
     @abstractmethod
-    def read(cls, labels: Array, present: Mask, dtype: object, tolerance: float | None) -> Self:
-        """Return the ``present`` ones of a user's labels, or refuse them as not of this kind."""
+    def read(cls, labels: Array, present: Mask, tolerance: float | None, **how: Any) -> Self:
+        """Return the ``present`` ones of some labels, or refuse them as not of this kind.
+
+        ``how`` holds the ``dtype`` of y, and the user's ``similarity`` and sentence ``model``.
+        """
 
     @abstractmethod
     def _fit(self) -> None:
@@ -54,6 +66,11 @@ class Solutions(ABC):
 
     @abstractmethod
     def __str__(self) -> str: ...
+
+    @property
+    def are_scalar(self) -> bool:
+        """Whether ``targets`` say all, so that a kernel can compare and combine them by itself."""
+        return self.has_classes or self.is_averaged
 
     def __len__(self) -> int:
         return len(self.labels)

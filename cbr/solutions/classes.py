@@ -1,6 +1,6 @@
 """Solutions that are classes."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,16 @@ class Classes(Solutions):
     score_name = "accuracy"
     combination = "a majority vote"
     if_all_alike = "has only one class"
+    limitation = "these solutions are classes"
     has_classes = True
 
     @classmethod
-    def read(cls, labels: Array, present: Mask, dtype: object, tolerance: float | None) -> Self:
+    def read(cls, labels: Array, present: Mask, tolerance: float | None, **how: Any) -> Self:
         if tolerance is not None:
-            raise InputError("A tolerance is for numeric targets. Use it with task regression.")
-        if not isinstance(dtype, pd.CategoricalDtype):
+            raise InputError(
+                "A tolerance is not for classes. Use it with task regression or solutions."
+            )
+        if not isinstance(how["dtype"], pd.CategoricalDtype):
             check_classes(labels[present])
         return cls(labels[present])
 

@@ -1,6 +1,6 @@
 """Solutions that are numbers."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,10 +22,11 @@ class Numbers(Solutions):
     score_name = "R squared"
     combination = "their plain mean"
     if_all_alike = "is constant"
+    limitation = "these solutions are numbers"
     is_averaged = True
 
     @classmethod
-    def read(cls, labels: Array, present: Mask, dtype: object, tolerance: float | None) -> Self:
+    def read(cls, labels: Array, present: Mask, tolerance: float | None, **how: Any) -> Self:
         return cls(as_numbers(np.where(present, labels.astype(object), 0))[present], tolerance)
 
     def _fit(self) -> None:

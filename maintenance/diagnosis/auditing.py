@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase, check_case_base
-from cbr.checks.copies import default_within, identical, near_duplicates
+from cbr.checks.conflicts import conflicting_pairs
+from cbr.checks.copies import check_within, default_within, identical, near_duplicates
 from cbr.errors import InputError, whole_number
 from cbr.evaluation.ordering import canonical_order
+from cbr.solutions import WITH_SOLUTIONS
 from maintenance.diagnosis.mislabelling import best_cut_off, label_doubts
 from maintenance.diagnosis.reasons import as_objects
 from maintenance.diagnosis.texts import text_columns
@@ -24,7 +26,8 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     -------
     row, score, flagged, suggested
         The position in the input; a score from 0 to 1; whether it reaches the cut-off, which is
-        in ``attrs["cut_off"]``; and the likeliest other label, or the neighbours' median target.
+        in ``attrs["cut_off"]``; and the likeliest other label, the neighbours' median target, or
+        the most central of their solutions.
     id, label, neighbours, neighbour_labels
         The case, and the five nearest as evidence.
     duplicate, conflicting
@@ -32,12 +35,14 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     text, nearest_text
         Only if the cases have texts: its own and its nearest neighbour's, shortened.
     """
-    check_usable(cases)
+    check_usable(cases, tasks=WITH_SOLUTIONS)
     seed = whole_number("random_state", random_state, 0)
     cases = cases.take(canonical_order(cases, seed))
     labels = as_objects(cases.labels)
     if cases.solutions.is_averaged:
         (scores, suggested), cut_off = _outlying_targets(cases), 0.5
+    elif cases.solutions.are_free_form:
+        (scores, suggested), cut_off = _misfits(cases), 0.5
     else:
         scores, suspicions = label_doubts(cases, seed)
         suggested, cut_off = cases.classes[suspicions.suggested], best_cut_off(scores)
@@ -121,9 +126,59 @@ def duplicates(cases: CaseBase, within: float | None = None) -> pd.DataFrame:
     return table
 
 
+def conflicts(cases: CaseBase, within: float | None = None) -> pd.DataFrame:
+    """List the near-identical problems whose solutions disagree, the plainest conflicts first.
+
+    A case is paired with the nearest one that is ``within`` some distance and disagrees with it, so
+    every case in conflict is in some pair. ``within`` is as in ``duplicates``.
+
+    Returns
+    -------
+    row, id, label, other_row, other_id, other_label
+        The two cases and their solutions; and their ``text`` and ``other_text``, if they have any.
+    distance, similarity
+        How far apart the problems are, and how alike the solutions.
+    """
+    check_case_base(cases)
+    if not cases.solutions.are_present:
+        raise InputError("These cases have no solutions, so none conflict. Look for duplicates.")
+    within = default_within(cases) if within is None else check_within(within)
+    pairs = conflicting_pairs(cases, within)
+    first, second = pairs["first"].to_numpy(), pairs["second"].to_numpy()
+    about = {"row": cases.rows, "id": cases.ids, "label": cases.labels}
+    table = pd.DataFrame(
+        {name: values[first] for name, values in about.items()}
+        | {f"other_{name}": values[second] for name, values in about.items()}
+        | {
+            "distance": pairs["distance"].to_numpy(),
+            "similarity": cases.solutions.similarity(cases.targets[first], cases.targets[second]),
+        }
+        | text_columns(cases, text=first, other_text=second)
+    ).sort_values(["distance", "similarity", "row", "other_row"], ignore_index=True)
+    table.attrs["within"] = within
+    return table
+
+
 def _conflicting(cases: CaseBase, groups: Ints) -> Mask:
-    targets = pd.Series(cases.targets).groupby(groups)
-    return (targets.transform("max") - targets.transform("min") > cases.tolerance).to_numpy()
+    """Say whether any of each case's group disagrees with the one least like the group's first."""
+    targets, solutions = cases.targets, cases.solutions
+    to_first = pd.Series(solutions.similarity(targets, targets[groups]))
+    least_like = to_first.groupby(groups).transform("idxmin").to_numpy()
+    return np.bincount(groups, ~solutions.agree(targets, targets[least_like]))[groups] > 0
+
+
+def _misfits(cases: CaseBase) -> tuple[Floats, Array]:
+    """Score how much less like its neighbours' solutions each is than those are like each other.
+
+    The unit is the way from chance to the same, so a random solution among copies scores about 1.
+    """
+    solutions, indices = cases.solutions, cases.neighbours(_SHOWN)
+    central = solutions.combine(indices)
+    listed = cases.targets[indices]
+    own = solutions.losses(listed, cases.targets[:, None]).min(axis=1)
+    usual = np.median(solutions.losses(listed, central[:, None]), axis=1)
+    in_points = solutions.loss_weights(cases.targets) * len(cases) / 100
+    return np.clip((own - usual) * in_points, 0, 1), solutions.decode(central)
 
 
 def _outlying_targets(cases: CaseBase) -> tuple[Floats, Floats]:

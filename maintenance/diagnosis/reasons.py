@@ -1,6 +1,6 @@
 """Why each deleted case went. Reasons come from the result alone, so they hold for any editor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class _Verdict(NamedTuple):
     right: bool
     tied: bool  # The case's own label had as many votes as the answer.
     identical: bool  # Every backer is at distance 0.
+    distance: float  # To the nearest voter.
 
 
 def explain(cases: CaseBase, kept_mask: Any, k: int = 3, steps: Any = None) -> pd.DataFrame:
@@ -78,15 +79,14 @@ def _table(
     among_all: tuple[Ints, Floats],
     among_kept: tuple[Ints, Floats],
 ) -> pd.DataFrame:
-    before = list(_verdicts(cases, gone, among_all[0], among_all[1] == 0))
+    before = list(_verdicts(cases, gone, *among_all))
     indices, distances = among_kept
-    after = list(_verdicts(cases, gone, indices, distances == 0))
+    after = list(_verdicts(cases, gone, indices, distances))
     nearest_kept = indices[:, 0] if indices.size else np.full(len(gone), -1)
     reasons = [_reason(*both) for both in zip(before, after, strict=True)]
     objections = [each if why == NOISE else None for each, why in zip(before, reasons, strict=True)]
-    sentence, answers = (
-        (_about_number, np.float64) if cases.solutions.is_averaged else (_about_class, object)
-    )
+    answers = np.float64 if cases.solutions.is_averaged else object
+    sentences = map(_wording(cases), as_objects(cases.labels[gone]), objections, after)
     return pd.DataFrame(
         {
             "row": cases.rows[gone],
@@ -99,9 +99,7 @@ def _table(
             "decided_by": pd.Series([each.voters for each in after], dtype=object),
             "decided_as": pd.Series([each.answer for each in after], dtype=answers),
             "solved": np.array([each.right for each in after], dtype=bool),
-            "explanation": pd.Series(
-                map(sentence, as_objects(cases.labels[gone]), objections, after), dtype=str
-            ),
+            "explanation": pd.Series(sentences, dtype=str),
         }
         | text_columns(cases, text=gone, kept_text=nearest_kept)
     )
@@ -114,9 +112,11 @@ def as_objects(values: Array) -> Array:
     )
 
 
-def _verdicts(cases: CaseBase, judged: Ints, indices: Ints, touching: Mask) -> Iterator[_Verdict]:
+def _verdicts(
+    cases: CaseBase, judged: Ints, indices: Ints, distances: Floats
+) -> Iterator[_Verdict]:
     if indices.shape[1] == 0:
-        return iter([_Verdict([], [], None, False, False, False) for _ in judged])
+        return iter([_Verdict([], [], None, False, False, False, np.inf) for _ in judged])
     predicted = cases.predictions(indices)
     backing, tied = np.ones(indices.shape, dtype=bool), np.zeros(len(judged), dtype=bool)
     if cases.solutions.has_classes:
@@ -132,7 +132,8 @@ def _verdicts(cases: CaseBase, judged: Ints, indices: Ints, touching: Mask) -> I
         as_objects(cases.solutions.decode(predicted)).tolist(),
         cases.agree(predicted, cases.targets[judged]).tolist(),
         tied.tolist(),
-        np.all(touching | ~backing, axis=1).tolist(),
+        np.all((distances == 0) | ~backing, axis=1).tolist(),
+        distances[:, 0].tolist(),
     )
 
 
@@ -140,6 +141,30 @@ def _reason(before: _Verdict, after: _Verdict) -> str:
     if before.voters and not before.right:
         return NOISE
     return REDUNDANT if after.right else SACRIFICED
+
+
+def _wording(cases: CaseBase) -> Callable[[Any, _Verdict | None, _Verdict], str]:
+    if not cases.solutions.are_scalar:
+        return _about_solution if cases.solutions.are_present else _about_stand_in
+    return _about_number if cases.solutions.is_averaged else _about_class
+
+
+def _about_stand_in(label: None, objection: _Verdict | None, after: _Verdict) -> str:
+    if not after.voters:
+        return "Sacrificed: no case is kept to stand in for it."
+    stand_in, distance = after.voters[0], after.distance
+    return f"Redundant: kept case {stand_in} stands in for it, at a distance of {distance:.3g}."
+
+
+def _about_solution(solution: Any, objection: _Verdict | None, after: _Verdict) -> str:
+    """A solution may be a page of text or a vector, so the table's columns show it."""
+    how = "close to" if after.right else "unlike"
+    outcome = "no case is kept to decide it"
+    if after.voters:
+        outcome = f"the solution proposed by kept {_listed('case', after.voters)} is {how} its own"
+    if objection is None:
+        return _without_objection(after, outcome)
+    return f"Noise: its solution does not fit {_neighbours(objection)}; {outcome}."
 
 
 def _about_class(label: Any, objection: _Verdict | None, after: _Verdict) -> str:

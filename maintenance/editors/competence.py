@@ -5,6 +5,7 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.search.competence import Competence
+from cbr.solutions import WITH_SOLUTIONS
 from maintenance.chains import Classic
 from maintenance.editor import Editor, Voting, edit
 from maintenance.editors import walks
@@ -19,6 +20,7 @@ class CRR(Voting):
     """
 
     source = "Delany & Cunningham 2004"
+    tasks = WITH_SOLUTIONS
     concepts = ("redundancy", "competence", "single_pass", "incremental", "border")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -35,6 +37,7 @@ class CBE(Classic):
     """BBNR, then CRR."""
 
     source = "Delany & Cunningham 2004"
+    tasks = WITH_SOLUTIONS
 
     def parts(self) -> list[Editor]:
         return [BBNR(k=self.k), CRR(k=self.k)]
@@ -48,6 +51,7 @@ class RCRedundancy(Voting):
     """
 
     source = "McKenna & Smyth 2000"
+    tasks = WITH_SOLUTIONS
     concepts = ("redundancy", "competence", "iterated", "incremental", "centre")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -66,6 +70,7 @@ class RC(Classic):
     """Sequential RENN, then the redundancy step of RC."""
 
     source = "McKenna & Smyth 2000"
+    tasks = WITH_SOLUTIONS
 
     def parts(self) -> list[Editor]:
         return [SequentialRENN(k=self.k), RCRedundancy(k=self.k)]

@@ -5,7 +5,7 @@ import numpy as np
 from cbr.arrays import Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
 from cbr.search import lists
-from cbr.solutions import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION, WITH_SOLUTIONS
 from maintenance.editor import BuiltIn, Voting
 from maintenance.editors import walks
 from maintenance.editors.shrinking import vote_rule
@@ -21,6 +21,7 @@ class CNN(Voting):
     """
 
     source = "Hart 1968"
+    tasks = WITH_SOLUTIONS
     concepts = ("redundancy", "vote", "iterated", "incremental", "border")
 
     def select(self, cases: CaseBase) -> Mask:

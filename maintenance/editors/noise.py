@@ -5,6 +5,7 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.search.competence import Competence
+from cbr.solutions import WITH_SOLUTIONS
 from maintenance.editor import BuiltIn, Voting
 from maintenance.editors import walks
 from maintenance.editors.shrinking import ShrinkingSet
@@ -17,6 +18,7 @@ class ENN(Voting):
     """
 
     source = "Wilson 1972"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "vote", "single_pass", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -30,6 +32,7 @@ class BatchRENN(Voting):
     """
 
     source = "Tomek 1976"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "vote", "iterated", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -47,6 +50,7 @@ class SequentialRENN(Voting):
     """
 
     source = "Tomek 1976, as Cummins runs it"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "vote", "iterated", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -64,6 +68,7 @@ class AllKNN(Voting):
     """
 
     source = "Tomek 1976"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "vote", "single_pass", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -77,6 +82,7 @@ class TomekLinks(BuiltIn):
     """
 
     source = "Tomek 1976"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "enemies", "single_pass", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:
@@ -93,6 +99,7 @@ class BBNR(Voting):
     """
 
     source = "Delany & Cunningham 2004"
+    tasks = WITH_SOLUTIONS
     concepts = ("noise", "competence", "single_pass", "decremental")
 
     def select(self, cases: CaseBase) -> Mask:

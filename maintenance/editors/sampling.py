@@ -7,7 +7,7 @@ import numpy as np
 from cbr.arrays import Mask, mask_of
 from cbr.cases.casebase import CaseBase
 from cbr.errors import whole_number
-from cbr.solutions import CLASSIFICATION
+from cbr.solutions import CLASSIFICATION, EVERY_TASK, WITH_SOLUTIONS
 from maintenance.editor import BuiltIn, Voting, edit, parameters
 from maintenance.editors import walks
 from maintenance.editors.noise import ENN
@@ -17,6 +17,8 @@ from maintenance.sizes import Size, count_of
 
 class KeepAll(BuiltIn):
     """Keep every case."""
+
+    tasks = EVERY_TASK
 
     def select(self, cases: CaseBase) -> Mask:
         return np.ones(len(cases), dtype=bool)
@@ -58,6 +60,7 @@ class RMHC(Voting):
     """
 
     source = "Skalak 1994"
+    tasks = WITH_SOLUTIONS
     concepts = ("redundancy", "vote", "random", "optimisation", "iterated")
 
     keep: Size | None = None

@@ -7,7 +7,9 @@ import numpy as np
 
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
+from cbr.errors import InputError
 from maintenance.editors import walks
+from maintenance.editors.limits import MOST_CASES_FOR_A_MATRIX
 
 # A list this close to running short is refilled along with one that has, to make refills rare.
 _MARGIN = 3
@@ -16,8 +18,24 @@ _MARGIN = 3
 def vote_rule(cases: CaseBase, k: int) -> walks.VoteRule:
     """Return the k-NN rule of a case base in the form that the walks take."""
     voters = np.empty(min(k, len(cases)), dtype=np.int64)
+    solutions, targets, similarities = cases.solutions, np.array(cases.targets), np.zeros((0, 0))
+    if not solutions.are_scalar:
+        distinct, codes = np.unique(targets, return_inverse=True)
+        if len(distinct) > MOST_CASES_FOR_A_MATRIX:
+            raise InputError(
+                f"This editor takes at most {MOST_CASES_FOR_A_MATRIX:,} different solutions, and "
+                f"there are {len(distinct):,}. Choose another, such as exemplars, enn or crr."
+            )
+        targets, similarities = (
+            codes.astype(np.float64),
+            solutions.similarity(distinct[:, None], distinct),
+        )
     return walks.VoteRule(
-        np.array(cases.targets), cases.tolerance, cases.solutions.is_averaged, voters
+        targets=targets,
+        tolerance=solutions.tolerance,
+        numeric=solutions.is_averaged,
+        similarities=similarities.astype(np.float32),
+        voters=voters,
     )
 
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbr.arrays import Case, Floats, Ints, Mask
+from cbr.arrays import Case, Floats, Ints, Mask, Singles
 from cbr.runtime.threads import kernel
 
+_TIE = 1e-6
 _NOBODY = np.int64(-1)  # A plain -1 would compile each callee once more, for the literal.
 
 
@@ -21,6 +22,7 @@ class VoteRule(NamedTuple):
     targets: Floats
     tolerance: float
     numeric: bool
+    similarities: Singles  # Between solutions that have one, by their targets. Otherwise empty.
     voters: Ints  # Room for k neighbours.
 
 
@@ -35,21 +37,31 @@ class Lists(NamedTuple):
 
 
 @kernel
+def _agree(rule: VoteRule, proposed: float, true: float) -> bool:
+    if len(rule.similarities):
+        return 1 - rule.similarities[int(proposed), int(true)] <= rule.tolerance
+    return abs(proposed - true) <= rule.tolerance
+
+
+@kernel
 def _is_right(rule: VoteRule, count: int, case: int) -> bool:
     """Say whether the first ``count`` voters get the case right."""
     targets, voters = rule.targets, rule.voters
-    answer, most = 0.0, 0
+    answer, most = 0.0, -np.inf
     for i in range(count):
         if rule.numeric:
             answer += targets[voters[i]]
             continue
-        votes = 0
+        votes = 0.0
         for j in range(count):
-            votes += targets[voters[j]] == targets[voters[i]]
-        if votes > most:
+            if len(rule.similarities):
+                votes += rule.similarities[int(targets[voters[i]]), int(targets[voters[j]])]
+            else:
+                votes += targets[voters[j]] == targets[voters[i]]
+        if votes > most + _TIE:
             answer, most = targets[voters[i]], votes
     answer = answer / count if rule.numeric else answer
-    return count > 0 and abs(answer - targets[case]) <= rule.tolerance
+    return count > 0 and _agree(rule, answer, targets[case])
 
 
 @kernel
@@ -159,7 +171,7 @@ def _update_solvers(lists: Lists, rule: VoteRule, scores: Floats, solvers: Ints,
         voters = _gather(lists, rule, case, _NOBODY)
         for place in range(voters if _is_right(rule, voters, case) else 0):
             voter = rule.voters[place]
-            if abs(rule.targets[voter] - rule.targets[case]) <= rule.tolerance:
+            if _agree(rule, rule.targets[voter], rule.targets[case]):
                 solvers[case, filled] = voter
                 filled += 1
         _share_credit(scores, solvers, case, 1.0)

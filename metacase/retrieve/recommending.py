@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cbr.cases.casebase import CaseBase
 from maintenance.registry import EDITORS
+from maintenance.usable import check_usable
 from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import Recommendation
@@ -12,6 +13,7 @@ from metacase.retrieve.selectors import selector_for
 
 def recommend(cases: CaseBase, options: Options) -> Recommendation:
     """Return the ranking, with each candidate's expected time."""
+    check_usable(cases)
     options.check_against(cases)
     selector = selector_for(cases, options)
     advice = selector.rank(cases)

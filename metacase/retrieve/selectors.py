@@ -18,6 +18,7 @@ from metacase.retrieve.features import RETRIEVAL_MEASURES
 from metacase.retrieve.outcomes import OutcomeSelector
 from metacase.retrieve.pool import pool_for
 from metacase.retrieve.selector import Selector, best_first, with_winners
+from metacase.retrieve.trials_only import TrialsOnly
 from metacase.retrieve.tuning import TuningSelector
 from metacase.retrieve.voting import VOTERS, NeighbourVote
 from metacase.tuning import usual_rule
@@ -33,6 +34,8 @@ _TIE_BREAK = 1e-6  # The nearest voter's extra weight. It halves with each place
 def selector_for(cases: CaseBase, options: Options) -> Selector:
     """Return the selector that the options name, over the pool that they allow."""
     kind: type[Selector]
+    if not cases.solutions.are_scalar:
+        return TrialsOnly(cases, options)
     if options.tune:
         meta = resolve_for_tuning(options.meta, cases.task, with_editors=options.plan)
         kind = TunedPlanSelector if options.plan else TuningSelector

@@ -11,6 +11,7 @@ from cbr.similarity.registry import LEARNERS
 from maintenance.chains import steps_of
 from maintenance.editors.compact.editor import Compact, most_searched
 from maintenance.guarded_editing import takes_a_size
+from maintenance.irreplaceable import in_conflict
 from maintenance.registry import EDITORS
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
@@ -29,6 +30,7 @@ def cautions(
     """Yield the warnings about a run, the weightiest first."""
     evidence, cases = attempt.evidence, chooser.scheme.cases
     yield from _about_targets(cases, attempt)
+    yield from _about_conflicts(cases, attempt)
     yield from _about_the_objective(chooser, attempt)
     yield from _about_classes(evidence.classes)
     yield from _about_the_evidence(chooser, attempt)
@@ -72,6 +74,16 @@ def _about_targets(cases: CaseBase, attempt: Attempt) -> Iterator[str]:
         yield (
             "The whole case base predicts nothing: it does no better than the mean target. So a "
             "small loss does not show that the kept cases are any good."
+        )
+
+
+def _about_conflicts(cases: CaseBase, attempt: Attempt) -> Iterator[str]:
+    if (conflicting := in_conflict(cases)).any():
+        gone = np.count_nonzero(conflicting & ~attempt.delivered.edit.kept)
+        fate = f"This edit deleted {gone:,} of them unreviewed" if gone else "All of them were kept"
+        yield (
+            f"{conflicting.sum():,} cases are in conflict: another has nearly the same problem and "
+            f"a different solution. {fate}. `metacbr conflicts` lists them for review."
         )
 
 
@@ -130,7 +142,7 @@ def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
     if candidate.k > 1 and any(step.only_1nn for step in steps_of(editor)):
         yield f"{candidate} suits only 1-NN, and k is {candidate.k}."
     if chooser.options.keep is not None and not takes_a_size(editor):
-        yield f"{candidate} takes no size, so its result was cut by compact, or topped up, to fit."
+        yield f"{candidate} takes no size, so its result was cut, or topped up, to fit."
     searched = most_searched(cases, attempt.delivered.count)
     if any(isinstance(step, Compact) for step in steps_of(editor)) and len(cases) > searched:
         yield (

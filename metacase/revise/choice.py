@@ -27,7 +27,7 @@ class Choice:
 
     preferences: list[Candidate]
     trials: pd.DataFrame  # By candidate, with its score. Empty if nothing was tried.
-    advice: Advice | None  # None if there was only one candidate.
+    advice: Advice | None  # None if there was only one candidate, or no meta-case base.
 
 
 class Chooser:
@@ -64,7 +64,7 @@ class Chooser:
 
     def shortlist(self, training: CaseBase) -> tuple[list[Candidate], Advice | None]:
         """Return the candidates to try on some cases, and the advice behind them."""
-        if not self.selector.has_a_choice:
+        if not (self.selector.has_a_choice and len(self.selector.meta)):
             return self._with_windows(self.selector.pool), None
         key = training.rows.tobytes()
         if key not in self._advice:

@@ -32,7 +32,7 @@ def under_other_conditions(
     pairs: Sequence[tuple[Run, Run]], delivered: Candidate, costs: ErrorCosts
 ) -> pd.DataFrame:
     """Return an accuracy for each scaling and k, from runs without and with maintenance."""
-    if not delivered.reasoner.is_knn:
+    if not (delivered.reasoner.is_knn and pairs[0][0].split.base.solutions.are_present):
         return pd.DataFrame(columns=["scaling"])
     ks = sorted({*_KS, delivered.k})
     losses: dict[str, list[Floats]] = {}

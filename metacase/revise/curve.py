@@ -22,7 +22,8 @@ def curve_of(cases: CaseBase, order: Ints, options: Options, chosen: Candidate) 
     unnamed = replace(options, editors=None, keep=None, max_loss=None, time_limit=None)
     unnamed = replace(unnamed, aggressive=False, selector=OUTCOMES, plan=False, meta=None)
     chooser = Chooser(cases, order, unnamed)
-    methods = careful_editors(cases, chosen.unedited)
+    chooser.trials.protects = False  # Each row says what ``keep`` would give.
+    methods = careful_editors(cases, chosen.unedited) or [chooser.selector.pool[0].method]
     if chosen.offers_sizes:
         methods.insert(0, replace(chosen.method, recent=None))
     by_share: dict[float, Candidate] = {}
@@ -59,5 +60,5 @@ def _is_affordable(candidate: Candidate, chosen: Candidate, cases: CaseBase) -> 
     if len(cases) <= _MOST_FOR_EVERY_SIZE:
         return True
     if candidate.starts_from_all:
-        return chosen.starts_from_all
+        return chosen.starts_from_all or not cases.solutions.are_scalar
     return (candidate.size(cases) or 0) <= max(_MOST_KEPT_WHEN_LARGE, chosen.size(cases) or 0)

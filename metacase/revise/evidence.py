@@ -29,7 +29,8 @@ class Evidence:
     Attributes
     ----------
     measure
-        "accuracy", "balanced accuracy", "weighted accuracy" or "R squared", which is floored at 0.
+        "accuracy", "balanced accuracy", "weighted accuracy" or "R squared", which is floored at 0;
+        "solution quality", or the "similarity of the nearest match".
     loss
         The points that maintenance costs, with no floor. A gain is negative.
     worse
@@ -215,7 +216,7 @@ def _by_class(
         }
     )
     table = table if cases.solutions.has_classes else table[:0]
-    codes = pd.Index(cases.classes, dtype=object).get_indexer(pd.Index(held_out.labels))
+    codes = cases.solutions.encode(held_out.labels)
     members = [
         (codes == code) & (size >= _LEAST_FOR_RECALL)
         for code, size in enumerate(table["cases_before"])

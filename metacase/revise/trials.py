@@ -17,6 +17,7 @@ from cbr.similarity.registry import BUILT_IN, SimilarityError
 from maintenance.context import Context
 from maintenance.editor import EditorError, is_built_in
 from maintenance.guards import Guards, class_floor, pinned_cases
+from maintenance.irreplaceable import irreplaceable
 from metacase.candidates import Candidate, Maintained
 from metacase.options import Options
 from metacase.trial_results import Run, TrialResults
@@ -45,6 +46,7 @@ class Trials:
     ) -> None:
         self.failures: dict[Candidate, str] = {}
         self.pinned_rows = cases.rows[pinned_cases(cases, options.pin)]
+        self.protects = options.protects
         # A user's code need not be safe on threads.
         self._is_thread_safe = options.baseline.reasoner.is_knn and _are_ours(pool)
         self._options, self._splitter = options, splitter
@@ -114,8 +116,11 @@ class Trials:
     def _made(self, candidate: Candidate, cases: CaseBase, size: int | None) -> Maintained:
         options = self._options
         floor = class_floor(candidate.k) if options.guards else 0
+        pinned = np.isin(cases.rows, self.pinned_rows)
+        if self.protects:
+            pinned |= irreplaceable(cases)
         context = Context(
-            guards=Guards(floor, np.isin(cases.rows, self.pinned_rows)),
+            guards=Guards(floor, pinned),
             reasoner=candidate.reasoner,
             importance=options.objective.costs.importance(cases.labels),
             may_sample=True,

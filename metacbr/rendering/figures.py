@@ -25,6 +25,8 @@ def figures_of(result: Result) -> dict[str, Figure]:
     plots = {"frontier": _frontier, "recall": _recall, "profile": _profile, "map": _map}
     if not result.cases.solutions.has_classes:
         del plots["recall"]
+    if not result.cases.solutions.are_present:
+        del plots["profile"]
     if result.weights is not None:
         plots["weights"] = _weights
     figures = {}
@@ -111,7 +113,7 @@ def _map(axes: Axes, result: Result) -> None:
     cases, kept = result.measured, result.edit.kept
     shown = np.random.default_rng(0).permutation(len(cases))[:_MOST_POINTS]
     (x, y), staying = _projected(cases, shown).T, kept[shown]
-    colours: Any = cases.targets[shown]
+    colours: Any = cases.targets[shown] if cases.solutions.are_scalar else np.zeros(len(shown))
     look: dict[str, Any] = {"vmin": colours.min(), "vmax": colours.max(), "rasterized": True}
     if cases.solutions.has_classes:
         order = pd.Series(cases.class_sizes).nlargest(_MOST_CLASSES).index

@@ -14,17 +14,23 @@ from cbr.search.neighbourhood import LIST_LENGTH
 from cbr.search.spanning import join
 
 
+def check_within(within: object) -> float:
+    """Return a user's distance, or refuse what is none."""
+    if isinstance(within, bool) or not (isinstance(within, Real) and 0 <= float(within) < np.inf):
+        raise InputError(f"within must be a distance of at least 0, not {within!r}.")
+    return float(within)
+
+
 def near_duplicates(cases: CaseBase, within: float) -> Ints:
     """Number the cases alike if a chain of steps, each of at most ``within``, joins them.
 
     Identical rows are joined too, even where missing values put them apart. The search is exact.
     """
-    if isinstance(within, bool) or not (isinstance(within, Real) and 0 <= within < np.inf):
-        raise InputError(f"within must be a distance of at least 0, not {within!r}.")
+    within = check_within(within)
     same = identical(cases)
     # A user's metric may tell apart cases that have the same attributes, or are at distance 0.
     members = np.unique(same) if cases.measures_values else np.arange(len(cases))
-    groups = joined_within(cases, members, float(within))
+    groups = joined_within(cases, members, within)
     join(groups, np.arange(len(cases)), same)
     return groups
 
