@@ -4,11 +4,13 @@ The papers' own formulas could not be confirmed, so each is our reading of the i
 """
 
 import numpy as np
+import pandas as pd
 
 from cbr.arrays import Floats
 from cbr.cases.casebase import CaseBase
 from cbr.solutions import WITH_SOLUTIONS
-from complexity.neighbours import PROFILE_DEPTH
+from complexity.description import check_cases
+from complexity.neighbours import PROFILE_DEPTH, complexity_profile
 from complexity.registry import LOWER, measure
 from complexity.subject import Subject, Undefined, shared
 
@@ -28,6 +30,18 @@ def alignments(cases: CaseBase) -> Floats:
     weights[weights.sum(axis=1) == 0] = 1
     agreement = cases.solutions.similarity(cases.targets[indices], cases.targets[:, None])
     return np.average(agreement, axis=1, weights=weights)
+
+
+def describe_each(cases: CaseBase) -> pd.DataFrame:
+    """Return each case's share in the measures that are means over the cases."""
+    check_cases(cases)
+    table = pd.DataFrame({"row": cases.rows, "id": cases.ids})
+    table["nearest_distance"] = cases.nearest(1)[1][:, 0]
+    if not cases.solutions.are_present:
+        return table
+    return table.assign(
+        alignment=alignments(cases), complexity=complexity_profile(cases).to_numpy()
+    )
 
 
 @shared

@@ -150,7 +150,3 @@ for _name, _editor in {
 
 BUILT_IN = tuple(EDITORS.entries)
 EDITORS.calls.clear()  # Ours are no plug-ins, and every process has them.
-
-
-def plugin_failures() -> dict[str, str]:
-    return EDITORS.failures

@@ -38,6 +38,10 @@ class SizedEditor(Editor):
         """
         raise NotImplementedError("a sized editor must define kept_sets(self, cases, context)")
 
+    def most_searched(self, cases: CaseBase, size: int) -> int:
+        """Return how many cases the search for a set of some size works on, if it may sample."""
+        return len(cases)
+
     def select(self, cases: CaseBase) -> Mask:
         return SizedEditor.select_in(self, cases, self.bare_context(cases))
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
-from cbr.cases.targets import TASKS
 from cbr.reasoners.kinds import ReasonerLike
 from cbr.reasoners.reasoning import MAJORITY
+from cbr.solutions import TASKS
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
 from metacase.cycle import choose_and_edit

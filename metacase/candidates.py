@@ -24,6 +24,7 @@ from maintenance.specs import EditorSpec
 NO_EDITING = EditorSpec("none")
 COMPACT, FAIR_COMPACT = EditorSpec("compact"), EditorSpec.of("compact", fair=True)
 FAITHFUL = EditorSpec("faithful")
+CAREFUL = (FAIR_COMPACT, FAITHFUL)  # These join a pool only where harm counts.
 TALK_EDITORS = ("renn", "crr", "icf", "cbe")  # The four of Bridge's talk.
 COMPACT_SIZES = ("2%", "5%", "10%", "15%", "22%", "33%", "40%", "50%", "70%")
 

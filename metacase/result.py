@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
-from cbr.checks import Doubt, column_doubts
+from cbr.checks import Finding, column_findings
 from cbr.similarity.learned import under
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
@@ -61,7 +61,7 @@ class Result:
     order: Ints  # In which the run had the cases.
     pinned_rows: Ints
     meta: MetaCaseBase
-    doubts: list[Doubt]
+    doubts: list[Finding]
     hint: str | None
 
     @classmethod
@@ -70,14 +70,14 @@ class Result:
         advice, delivered = attempt.choice.advice, attempt.delivered
         recommendation = chooser.selector.recommendation(cases, advice) if advice else None
         has_columns = cases.metric != "cosine"
-        doubts = column_doubts(cases) if has_columns and cases.solutions.are_scalar else []
+        findings = column_findings(cases) if has_columns and cases.solutions.are_scalar else []
         is_own = delivered.candidate.similarity is None
         about_the_run = cautions(chooser, attempt, recommendation)
         return cls(
             cases=cases,
             evidence=attempt.evidence,
             recommendation=recommendation,
-            warnings=(*(doubt.sentence for doubt in doubts), *about_the_run),
+            warnings=(*(finding.sentence for finding in findings), *about_the_run),
             options=_recorded(cases, chooser),
             asked=chooser.options,
             choice=attempt.choice,
@@ -87,7 +87,7 @@ class Result:
             order=order,
             pinned_rows=chooser.trials.pinned_rows,
             meta=chooser.selector.meta,
-            doubts=doubts,
+            doubts=findings,
             hint=tuning_hint(attempt),
         )
 

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from cbr.search.competence import Competence as Competence
     from cbr.similarity.registry import register_similarity as register_similarity
     from complexity import complexity_profile as complexity_profile
-    from complexity import describe as describe
     from complexity import list_measures as list_measures
     from complexity import register_measure as register_measure
     from maintenance.checks import check_editor as check_editor
@@ -40,12 +39,14 @@ if TYPE_CHECKING:
     from maintenance.editor import Editor as Editor
     from maintenance.registry import list_editors as list_editors
     from maintenance.registry import register_editor as register_editor
+    from maintenance.sized import SizedEditor as SizedEditor
     from metacase.auto import AutoEditor as AutoEditor
     from metacase.costs import fit_cost as fit_cost
     from metacase.lifelong.maintainer import Maintainer as Maintainer
     from metacase.retain.learning import learn as learn
     from metacase.retrieve.svr import recommend_svr as recommend_svr
     from metacbr.comparing import compare as compare
+    from metacbr.describing import describe as describe
     from metacbr.maintaining import maintain as maintain
     from metacbr.maintaining import recommend as recommend
     from metacbr.rendering import report as report
@@ -58,13 +59,15 @@ _HOMES = {
     "cbr.files": ["load", "read"],
     "cbr.similarity.registry": ["register_similarity"],
     "cbr.runtime.threads": ["limit_threads"],
-    "complexity": ["complexity_profile", "describe", "list_measures", "register_measure"],
+    "complexity": ["complexity_profile", "list_measures", "register_measure"],
     "maintenance.diagnosis.auditing": ["audit", "conflicts", "confusions", "duplicates"],
     "maintenance.checks": ["check_editor"],
     "maintenance.composition": ["Committee", "Sequence", "get_editor"],
     "maintenance.editor": ["Editor"],
     "maintenance.diagnosis.reasons": ["explain"],
     "maintenance.registry": ["list_editors", "register_editor"],
+    "maintenance.sized": ["SizedEditor"],
+    "metacbr.describing": ["describe"],
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
     "metacase.lifelong.maintainer": ["Maintainer"],

@@ -7,7 +7,7 @@ import pandas as pd
 
 import complexity
 from cbr.cases.casebase import CaseBase
-from cbr.solutions import CLASSIFICATION, REGRESSION
+from cbr.solutions import CLASSIFICATION, REGRESSION, SOLUTIONS
 from metacase.base.metacases import MetaCaseBase
 from metacase.base.store import shipped
 
@@ -34,6 +34,12 @@ _MEANINGS = {
         "T2": "How many cases there are for each attribute",
         "T3": "How much of the problem space the groups of similar cases cover",
     },
+    SOLUTIONS: {
+        "alignment": "How like a case's solution those of its nearest neighbours are",
+        "cohesion": "How far the cases with a like problem are those with a like solution",
+        "correlation_alignment": "How closely the similarity of solutions follows that of problems",
+        "C1": "The share of a case's nearest neighbours whose solution is not close to its own",
+    },
     REGRESSION: {
         "C1": "How closely the best attribute follows the target",
         "C2": "How closely the average attribute follows the target",
@@ -58,6 +64,7 @@ def describe(
     *,
     overlap: str = "interval",
     thresholds: tuple[float, float] = (0.8, 0.9),
+    by_case: bool = False,
 ) -> pd.DataFrame:
     """Return complexity measures, what each means, and how it ranks among known case bases.
 
@@ -70,6 +77,9 @@ def describe(
         the values that it has (``"shared"``).
     thresholds
         For cohesion: the least similarity of similar problems, and of similar solutions.
+    by_case
+        Return instead a row for each case: its ``row`` and ``id``, its ``nearest_distance`` and,
+        if there are solutions, its ``alignment`` and ``complexity``.
 
     Returns
     -------
@@ -85,10 +95,12 @@ def describe(
     ``attrs`` has the ``summary``, a few sentences on what the measures imply; the ``metric``; and
     ``warnings`` of plug-ins that did not load.
     """
+    if by_case:
+        return complexity.describe_each(cases)
     table = complexity.describe(
         cases, measures, random_state, overlap=overlap, thresholds=thresholds
     )
-    known = shipped(cases.task) if cases.task in _MEANINGS else MetaCaseBase()
+    known = shipped(cases.task) if cases.solutions.are_scalar else MetaCaseBase()
     table = explained(table, known)
     table.attrs["summary"] = list(_implications(table, cases))
     return table

@@ -84,3 +84,10 @@ def kruskal(D):
             group[group == group[high[at]]] = group[low[at]]
             edges.add((low[at], high[at]))
     return edges
+
+
+def unit_words(texts):
+    """Embed texts by their words, in place of a sentence model."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    return HashingVectorizer(n_features=256).transform(texts).toarray()

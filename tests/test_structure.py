@@ -6,6 +6,10 @@ from graphlib import TopologicalSorter
 import pytest
 
 import metacbr
+from cbr.reasoners.kinds import BY_KEY
+from cbr.reasoners.reasoning import Reasoner
+from cbr.solutions import EVERY_TASK, Solutions
+from metacase.objectives import Objective
 from tests.conftest import ROOT
 
 MAY_IMPORT = {
@@ -84,3 +88,71 @@ def test_only_a_case_base_sets_its_fields():
         if ast.unparse(node.value) not in ("self", "roles")  # Those of a file's columns.
     ]
     assert not setters
+
+
+def names_in(node):
+    """Return the names, attributes and literals that an expression is directly made of."""
+    parts = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+    if isinstance(node, ast.BinOp):
+        parts = [node.left, node.right]
+    names = {getattr(each, "id", None) or getattr(each, "attr", None) for each in parts}
+    return names | {repr(each.value) for each in parts if isinstance(each, ast.Constant)}
+
+
+def questions_in(tree):
+    """Yield each comparison, ``isinstance`` and ``case``, with the names in it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare):
+            sides = [node.left, *node.comparators]
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass"):
+            sides = node.args[1:]
+        elif isinstance(node, ast.MatchValue | ast.MatchClass):
+            sides = [getattr(node, "value", None) or node.cls]
+        else:
+            continue
+        yield node, set().union(*map(names_in, sides))
+
+
+def kinds_of(base):
+    return {name for kind in base.__subclasses__() for name in (kind.__name__, *kinds_of(kind))}
+
+
+# For each type: where its kinds may be told apart, and the names by which that could be done.
+TYPES = {
+    "solutions": (
+        "cbr.solutions",
+        {
+            *kinds_of(Solutions),
+            *map(repr, EVERY_TASK),
+            "CLASSIFICATION",
+            "REGRESSION",
+            "SOLUTIONS",
+            "RETRIEVAL",
+        },
+    ),
+    "reasoner": ("cbr.reasoners", {*kinds_of(Reasoner), *map(repr, BY_KEY)}),
+    "objective": ("metacase.objectives", kinds_of(Objective)),
+    "editor": ("maintenance.editors.compact", {"Compact", "COMPACT", "FAIR_COMPACT", "'compact'"}),
+}
+
+
+@pytest.mark.parametrize("type_name", TYPES)
+def test_only_a_types_own_modules_ask_which_kind_it_is(type_name):
+    home, kinds = TYPES[type_name]
+    asking = [
+        (module, ast.unparse(node))
+        for module, tree in TREES.items()
+        if not module.startswith((home, "scripts", "metacase.lifelong"))
+        for node, names in questions_in(tree)
+        if names & kinds
+    ]
+    assert not asking
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["cases.task == REGRESSION", "task in ('regression', x)", "isinstance(s, A | Classes)"],
+)
+def test_such_questions_are_seen(question):
+    [(_, names)] = questions_in(ast.parse(question))
+    assert names & TYPES["solutions"][1]

@@ -193,7 +193,7 @@ class CaseBase:
         return self.table.take(np.arange(min(count, len(self)))).values
 
     @cached_property
-    def has_gaps(self) -> bool:
+    def has_missing_values(self) -> bool:
         """Whether a built-in metric meets a missing value."""
         if not self.measures_values or self.metric == "cosine":
             return False
@@ -369,16 +369,6 @@ class CaseBase:
             twin.neighbourhood = self.neighbourhood
         return twin
 
-    def grouped(self, groups: Array) -> Self:
-        """Return the same cases in these groups."""
-        return self.replace(groups=frozen(groups))
-
-    def shuffled(self, order: Ints) -> Self:
-        """Return the cases in an order that the user will not get, so no editor leans on it."""
-        reordered = self.take(order)
-        reordered.order_is_final = False
-        return reordered
-
     def measured_by(self, name: str, learner: MetricLearner | None = None) -> Self:
         """Return the same cases under a built-in metric, or one that is learned from them."""
         if learner is None:
@@ -448,7 +438,7 @@ class CaseBase:
             "largest_distance",
             "_points",
             "group_codes",
-            "has_gaps",
+            "has_missing_values",
         ):
             vars(twin).pop(cached, None)
         return twin

@@ -1,4 +1,4 @@
-"""The solutions of a case base: class labels, or numbers."""
+"""Reading the column that a user gives as ``y``."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Floats, Ints
+from cbr.arrays import Array, Floats
 from cbr.cases.frames import is_polars
 from cbr.errors import InputError
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 TASKS = (CLASSIFICATION, REGRESSION)
-
-_EXTREME_SHARE, _EXTREME_CASES, _LEAST_TO_TELL = 0.9, 0.005, 30
 
 
 def as_labels(y: Any, keys: Array | None = None) -> Array:
@@ -78,16 +76,6 @@ def as_numbers(labels: Array) -> Floats:
             "Choose another target, or the task 'classification'."
         )
     return _finite(np.array(numbers, dtype=np.float64))
-
-
-def extreme_targets(task: str, numbers: Floats) -> Ints:
-    """Return the positions of a very few targets that make nearly all the variance, if any do."""
-    if task != REGRESSION or len(numbers) < _LEAST_TO_TELL:
-        return np.zeros(0, dtype=np.int64)
-    squares = (numbers - np.median(numbers)) ** 2
-    largest = np.argsort(-squares, kind="stable")[: max(3, int(_EXTREME_CASES * len(numbers)))]
-    enough = np.flatnonzero(np.cumsum(squares[largest]) > _EXTREME_SHARE * squares.sum())
-    return largest[: enough[0] + 1 if len(enough) else 0]
 
 
 def _finite(numbers: Floats) -> Floats:

@@ -1,5 +1,5 @@
 """Columns that make held-out evidence untrue: leaks, ids and groups that the user did not name."""
 
-from cbr.checks.columns import GROUP, ID, LEAK, Doubt, column_doubts
+from cbr.checks.columns import GROUP, ID, LEAK, Finding, column_findings
 
-__all__ = ["GROUP", "ID", "LEAK", "Doubt", "column_doubts"]
+__all__ = ["GROUP", "ID", "LEAK", "Finding", "column_findings"]

@@ -1,4 +1,4 @@
-"""Which doubt each column gets, and in what words."""
+"""Data checks on the columns: what is found of each, and in what words."""
 
 import shlex
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _ONE_SOLUTION = "cases that share a value share their {solution}"
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Finding:
     """A caution about one column. ``kind`` is ``"leak"``, ``"id"`` or ``"group"``."""
 
     column: str
@@ -45,7 +45,7 @@ class Doubt:
     sentence: str
 
 
-def column_doubts(cases: CaseBase) -> list[Doubt]:
+def column_findings(cases: CaseBase) -> list[Finding]:
     """Return at most three leaks, one group and two ids, in that order, and a column only once.
 
     They are judged on samples of 1,000 records, in which copies count once. An attribute of weight
@@ -56,7 +56,7 @@ def column_doubts(cases: CaseBase) -> list[Doubt]:
         return []
     sample = Sample(cases, records[:SAMPLE_SIZE])
     if len(columns) == 1:
-        return [_doubt(cases, at, LEAK, _LEAK) for at in leaks(sample, columns, [])]
+        return [_finding(cases, at, LEAK, _LEAK) for at in leaks(sample, columns, [])]
     ids = [at for at in columns if acts_as_id(cases, records, sample, at)]
     possible = groupings(cases, records, sample, columns)
     pure = [each.at for each in possible if each.has_one_solution() and _fits_groups(cases, each)]
@@ -65,13 +65,13 @@ def column_doubts(cases: CaseBase) -> list[Doubt]:
     group, sign = None, _ONE_SOLUTION if pure else _ALIKE
     if cases.groups is None:
         group = pure[0] if pure else _flattering(cases, records, possible, leaking, ids)
-    doubts = [_doubt(cases, at, LEAK, _LEAK) for at in leaking if at != group][:_MOST_LEAKS]
+    findings = [_finding(cases, at, LEAK, _LEAK) for at in leaking if at != group][:_MOST_LEAKS]
     if group is not None:
-        doubts.append(_doubt(cases, group, GROUP, _GROUP.replace("{sign}", sign)))
+        findings.append(_finding(cases, group, GROUP, _GROUP.replace("{sign}", sign)))
     for at in [at for at in ids if at != group][:_MOST_IDS]:
         could_be_time = cases.times is None and not sample.nominal[at]
-        doubts.append(_doubt(cases, at, ID, _ID + _OR_TIME if could_be_time else _ID))
-    return doubts
+        findings.append(_finding(cases, at, ID, _ID + _OR_TIME if could_be_time else _ID))
+    return findings
 
 
 def _flattering(
@@ -95,7 +95,7 @@ def _fits_groups(cases: CaseBase, grouping: Grouping) -> bool:
     return bool(given.groupby(grouping.sample.codes(grouping.at)).nunique().median() <= 1)
 
 
-def _doubt(cases: CaseBase, at: int, kind: str, template: str) -> Doubt:
+def _finding(cases: CaseBase, at: int, kind: str, template: str) -> Finding:
     name = cases.table.names[at]
     sentence = template.format(name=name, word=shlex.quote(name), solution=cases.solutions.noun)
-    return Doubt(column=name, kind=kind, sentence=sentence)
+    return Finding(column=name, kind=kind, sentence=sentence)

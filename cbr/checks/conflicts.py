@@ -25,7 +25,7 @@ def conflicting_pairs(cases: CaseBase, within: float) -> pd.DataFrame:
     for queries, others, inside in cases.neighbourhood.within(crowded, radii):
         rows, columns = np.nonzero(inside)
         found.append(_nearest_opponents(cases, queries[rows], others[columns]))
-    if cases.has_gaps:
+    if cases.has_missing_values:
         found.append(_nearest_opponents(cases, everyone, identical(cases)).assign(distance=0.0))
     pairs = pd.concat(found)
     ordered = np.sort(pairs[["first", "second"]], axis=1)

@@ -19,7 +19,6 @@ from cbr.cases.cells.text import Distinct, ids_in, tidy
 from cbr.cases.origin import Origin
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.cases.targets import CLASSIFICATION, TASKS
 from cbr.errors import InputError, unknown
 from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
@@ -35,6 +34,7 @@ from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import check_outputs
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.similarity.sentences import GivenModel
+from cbr.solutions import CLASSIFICATION, TASKS
 
 _YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
 _NO = {"", "?", "0", "0.0", "n", "no", "f", "false"}

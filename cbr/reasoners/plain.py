@@ -38,11 +38,11 @@ class PlainReasoner(Reasoner):
 
     def own_metrics(self, cases: CaseBase, members: Ints) -> list[FittedMetric]:
         """It scales by the members. It may also fill missing values, as most programs have to."""
-        if not (cases.scaling_depends_on_cases or cases.has_gaps):
+        if not (cases.scaling_depends_on_cases or cases.has_missing_values):
             return []
         stored = cases.take(members)
-        if cases.has_gaps:
-            return [stored.fitted_metric, stored.fitted_metric.filling_gaps(stored.table)]
+        if cases.has_missing_values:
+            return [stored.fitted_metric, stored.fitted_metric.filling_missing_values(stored.table)]
         return [stored.fitted_metric]
 
     def handed_over(self, cases: CaseBase, positions: Ints) -> CaseBase:

@@ -46,7 +46,7 @@ class FittedMetric:
         used = self.rule[WEIGHT] > 0
         return np.require(values if used.all() else values[:, used], np.float64, ["C", "W"])
 
-    def filling_gaps(self, stored: Table) -> "FittedMetric":
+    def filling_missing_values(self, stored: Table) -> "FittedMetric":
         """Return the metric as most programs apply it: missing is the mean, or a new category."""
         fill = Fill(np.where(stored.nominal, MISSING_CODE, column_means(stored.values)))
         return replace(self, encodings=(fill, *self.encodings))

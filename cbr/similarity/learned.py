@@ -115,7 +115,11 @@ def under(cases: CaseBase, metric: FittedMetric) -> CaseBase:
 
 def _choices_that_matter(cases: CaseBase) -> list[str]:
     nominal = cases.table.nominal
-    matter = {"scaling": not nominal.all(), "categories": nominal.any(), "gaps": cases.has_gaps}
+    matter = {
+        "scaling": not nominal.all(),
+        "categories": nominal.any(),
+        "gaps": cases.has_missing_values,
+    }
     return [name for name, does in matter.items() if does]
 
 

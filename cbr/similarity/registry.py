@@ -60,7 +60,7 @@ def metric_by(name: str, cases: CaseBase) -> FittedMetric:
 
 
 def _projecting(matrix: np.ndarray, cases: CaseBase) -> FittedMetric:
-    if cases.has_gaps or cases.table.nominal.any():
+    if cases.has_missing_values or cases.table.nominal.any():
         raise InputError("A matrix needs attributes that are complete numbers.")
     if len(matrix) != len(cases.table.names) or not (matrix.size and np.isfinite(matrix).all()):
         raise InputError("A matrix needs a row of finite numbers for each attribute.")
@@ -68,10 +68,3 @@ def _projecting(matrix: np.ndarray, cases: CaseBase) -> FittedMetric:
     rule = column_rule(matrix.shape[1])
     encodings = Fill(centre), Projection(centre, matrix)  # A query may lack a value.
     return FittedMetric(kernels.ROOT_OF_SQUARES, rule, None, encodings)
-
-
-def plug_in_failures() -> dict[str, str]:
-    return LEARNERS.failures
-
-
-plug_ins = LEARNERS.everything

@@ -56,7 +56,7 @@ def _stand_ins(cases: CaseBase, kept: Mask, within: float) -> csc_array:
         indices, distances = cases.neighbourhood.search(everyone, members, _LISTED)
     rows, places = np.nonzero(distances <= within + _ROUNDING)
     pairs = [(rows, indices[rows, places]), (members, members)]
-    if cases.has_gaps:  # Missing values put even copies apart.
+    if cases.has_missing_values:  # Missing values put even copies apart.
         twins, kept_twin = identical(cases), np.full(len(cases), -1)
         kept_twin[twins[members[::-1]]] = members[::-1]
         copies = np.flatnonzero(kept_twin[twins] >= 0)

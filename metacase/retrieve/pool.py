@@ -11,9 +11,8 @@ from maintenance.registry import BUILT_IN
 from maintenance.specs import EditorSpec, parse
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import (
+    CAREFUL,
     COMPACT,
-    FAIR_COMPACT,
-    FAITHFUL,
     TALK_EDITORS,
     Candidate,
     candidates_of,
@@ -57,10 +56,10 @@ def _known(
         replace(template, editor=editor, keep=template.keep or keep)
         for editor, keep in edits
         if _can_run(editor, cases.task) and (editor in suited or _is_custom(editor))
-        if editor not in (FAIR_COMPACT, FAITHFUL)
     ]
-    if options.objective.keeps_limits:  # The careful editors do what compact does, at every size.
-        pool = [each for each in pool if each.method.editor != COMPACT]
+    pool = [each for each in pool if each.editor not in CAREFUL]
+    if options.objective.keeps_limits:  # The careful editors do what ours do, at every size.
+        pool = [each for each in pool if not (each.offers_sizes and each.editor.name in BUILT_IN)]
     pool += [replace(template, editor=each) for each in suited if each.name not in BUILT_IN]
     if options.objective.avoids_harm:
         pool = careful_editors(cases, template) + pool

@@ -8,9 +8,10 @@ from maintenance.irreplaceable import irreplaceable
 from maintenance.specs import EditorSpec
 from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate
+from metacase.careful import at_every_size
 from metacase.options import Options
 from metacase.retrieve.advice import Advice
-from metacase.retrieve.pool import at_every_size, pool_for
+from metacase.retrieve.pool import pool_for
 from metacase.retrieve.selector import Selector
 
 EXEMPLARS = EditorSpec("exemplars")
@@ -35,5 +36,5 @@ def _pool(cases: CaseBase, options: Options) -> list[Candidate]:
     if candidate.keep is not None:
         return [candidate]
     least = float(irreplaceable(cases).mean()) if options.protects else 0
-    sized = [each for each in at_every_size(candidate, cases, options) if (each.keep or 1) >= least]
+    sized = [each for each in at_every_size(candidate, cases) if (each.keep or 1) >= least]
     return [*(sized or [replace(candidate, keep=least or 1)]), options.baseline]

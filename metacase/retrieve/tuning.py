@@ -21,7 +21,7 @@ class TuningSelector(OutcomeSelector):
 
     def stand_in(self, candidate: Candidate) -> Candidate:
         """A similarity that suits ``compact`` is taken to suit any editor, at any size."""
-        if candidate.editor in (NO_EDITING, COMPACT) or self.meta.knows(candidate):
+        if candidate.editor == NO_EDITING or self.meta.knows(candidate):
             return candidate
         return replace(candidate, editor=COMPACT)
 

@@ -9,10 +9,10 @@ from cbr.cases.casebase import CaseBase
 from cbr.errors import listed
 from cbr.similarity.registry import LEARNERS
 from maintenance.chains import steps_of
-from maintenance.editors.compact.editor import Compact, most_searched
 from maintenance.guarded_editing import takes_a_size
 from maintenance.irreplaceable import in_conflict
 from maintenance.registry import EDITORS
+from maintenance.sized import SizedEditor
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Chooser
@@ -143,8 +143,10 @@ def _about_the_editor(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
         yield f"{candidate} suits only 1-NN, and k is {candidate.k}."
     if chooser.options.keep is not None and not takes_a_size(editor):
         yield f"{candidate} takes no size, so its result was cut, or topped up, to fit."
-    searched = most_searched(cases, attempt.delivered.count)
-    if any(isinstance(step, Compact) for step in steps_of(editor)) and len(cases) > searched:
+    sized = (step for step in steps_of(editor) if isinstance(step, SizedEditor))
+    count = attempt.delivered.count
+    searched = min((step.most_searched(cases, count) for step in sized), default=len(cases))
+    if len(cases) > searched:
         yield (
             f"The search worked on a sample of about {searched:,} cases. The figures come from "
             "exact searches."

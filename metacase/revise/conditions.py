@@ -79,10 +79,10 @@ def _ways(
     yield FROM_KEPT, alone, PlainReasoner
     yield FROM_WHOLE, own.subset(kept), SavedReasoner
     if own.metric in _RANGE_SCALED:
-        if own.has_gaps:
+        if own.has_missing_values:
             yield (
                 "gaps filled",
-                _under(alone, alone.fitted_metric.filling_gaps(alone.table)),
+                _under(alone, alone.fitted_metric.filling_missing_values(alone.table)),
                 PlainReasoner,
             )
         yield "standardised", _with_spans(alone, deviations(alone.values)), PlainReasoner
@@ -93,7 +93,9 @@ def _with_spans(stored: CaseBase, spans: Floats) -> CaseBase:
     rule = stored.fitted_metric.rule.copy()
     rule[SPAN] = np.where(stored.table.nominal, 1, np.where(spans > 0, spans, np.inf))
     metric = replace(stored.fitted_metric, rule=rule)
-    return _under(stored, metric.filling_gaps(stored.table) if stored.has_gaps else metric)
+    return _under(
+        stored, metric.filling_missing_values(stored.table) if stored.has_missing_values else metric
+    )
 
 
 def _under(stored: CaseBase, metric: FittedMetric) -> CaseBase:

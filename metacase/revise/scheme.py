@@ -18,7 +18,7 @@ from cbr.evaluation.splitting import (
 )
 from cbr.evaluation.unseen import with_test_cases
 from maintenance.registry import BUILT_IN
-from metacase.candidates import COMPACT, NO_EDITING, Candidate
+from metacase.candidates import NO_EDITING, Candidate
 from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import SHORTLIST
@@ -102,15 +102,15 @@ def _allowed(
     """Return what a large case base is offered, unless the user named the editors."""
     if options.editors is not None or options.plan or len(cases) <= _MOST_FOR_ANY_EDITOR:
         return None
-    # With so many cases to judge by, compact finds its best harmonic mean by itself.
+    # With so many cases to judge by, a search finds its best harmonic mean by itself.
     needs_sizes = options.objective.avoids_harm or not options.baseline.reasoner.is_knn
 
     def is_allowed(candidate: Candidate) -> bool:
-        if candidate.editor == COMPACT or candidate.editor.name not in BUILT_IN:
+        if candidate.editor.name not in BUILT_IN:
             return True
         if candidate.starts_from_all:
             return (candidate.keep or 1) >= _LEAST_KEPT_FROM_ALL
-        return candidate.offers_sizes and needs_sizes
+        return candidate.offers_sizes and (needs_sizes or not candidate.editor.parameters)
 
     return list(filter(is_allowed, pool)) or None
 

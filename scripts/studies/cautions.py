@@ -11,7 +11,7 @@ from numpy.random import Generator
 from cbr.arrays import Array, Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
-from cbr.checks import GROUP, ID, LEAK, column_doubts
+from cbr.checks import GROUP, ID, LEAK, column_findings
 from cbr.checks.copies import copies, default_within, identical, near_copies
 from cbr.runtime.runner import Workers
 from cbr.solutions import REGRESSION
@@ -33,7 +33,7 @@ def _joined(groups: Ints) -> int:
 
 
 def _as_it_is(cases: CaseBase) -> Row:
-    exact, near, doubts = copies(cases), near_copies(cases), column_doubts(cases)
+    exact, near, findings = copies(cases), near_copies(cases), column_findings(cases)
     return {
         "cases": len(cases),
         "identical": _joined(identical(cases)),
@@ -42,7 +42,7 @@ def _as_it_is(cases: CaseBase) -> Row:
         "within": default_within(cases),
         "largest group": np.bincount(near).max(),
     } | {
-        kind: ", ".join(each.column for each in doubts if each.kind == kind)
+        kind: ", ".join(each.column for each in findings if each.kind == kind)
         for kind in (LEAK, ID, GROUP)
     }
 
@@ -130,7 +130,7 @@ def _planted(cases: CaseBase, seed: int) -> Iterator[Row]:
     ]
     faults += [(GROUP, fault, faulty) for fault, faulty in _groups(cases, random)]
     for kind, fault, faulty in faults:
-        found = (_PLANTED, kind) in [(each.column, each.kind) for each in column_doubts(faulty)]
+        found = (_PLANTED, kind) in [(each.column, each.kind) for each in column_findings(faulty)]
         yield {"kind": kind, "fault": fault, "found": found}
     yield from _planted_copies(cases, random)
 

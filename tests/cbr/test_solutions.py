@@ -8,7 +8,12 @@ from cbr.errors import Caution
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(80, 3))
-GIVEN = {"classification": np.where(X[:, 0] > 0, "up", "down"), "regression": X[:, 0] * 10}
+GIVEN = {
+    "classification": np.where(X[:, 0] > 0, "up", "down"),
+    "regression": X[:, 0] * 10,
+    "solutions": [set(np.flatnonzero(row > 0)) for row in X],
+    "retrieval": None,
+}
 
 
 @pytest.fixture(params=GIVEN)

@@ -37,6 +37,9 @@ class Compact(Optimiser):
 
     fair: bool = False
 
+    def most_searched(self, cases: CaseBase, size: int) -> int:
+        return _most_searched(cases, size)
+
     def kept_sets(self, cases: CaseBase, context: Context) -> "_Searches":
         return _Searches(cases, self.own_context(cases, context), self.seed(), self.fair)
 
@@ -108,7 +111,7 @@ def _search_among(cases: CaseBase, context: Context, searched: Ints, fair: bool 
     return Search(sample, context.take(searched), fair)
 
 
-def most_searched(cases: CaseBase, size: int) -> int:
+def _most_searched(cases: CaseBase, size: int) -> int:
     """Return how many cases the search for a set of some size works on, if it may take a sample."""
     affordable = _MOST_CELLS_SEARCHED // max(len(cases.table.names), 1)
     return max(min(affordable, _MOST_SEARCHED), _LEAST_SEARCHED, _CASES_FOR_EACH_KEPT * size)
@@ -116,7 +119,7 @@ def most_searched(cases: CaseBase, size: int) -> int:
 
 def _to_search(cases: CaseBase, context: Context, size: int | None) -> Ints:
     """Return all the positions, or a sample with every class and the cases that must be in it."""
-    most = most_searched(cases, size or 0)
+    most = _most_searched(cases, size or 0)
     if not context.may_sample or len(cases) <= most:
         return np.arange(len(cases))
     required = context.guards.pinned | (class_turns(cases) < max(context.guards.floor, 1))

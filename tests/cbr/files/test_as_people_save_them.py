@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import metacbr
-from cbr.checks import column_doubts
+from cbr.checks import column_findings
 from tests.cbr.files.saving import FILES, saved, uses_in
 
 
@@ -93,14 +93,14 @@ def test_a_sentinel_is_named_and_can_be_made_missing():
 
 
 def test_copies_of_the_target_are_doubted():
-    doubts = column_doubts(metacbr.read(FILES / "leak_copy_of_target.csv"))
+    doubts = column_findings(metacbr.read(FILES / "leak_copy_of_target.csv"))
     assert {each.column for each in doubts if each.kind == "leak"} == {"left_flag", "left_reason"}
 
 
 def test_a_surname_and_a_constant_are_doubted():
     with pytest.warns(UserWarning, match="Constant.*'country'"):
         cases = metacbr.read(FILES / "surname_postcode.csv")
-    assert [each.column for each in column_doubts(cases)] == ["surname"]
+    assert [each.column for each in column_findings(cases)] == ["surname"]
 
 
 def test_a_header_that_is_one_name_short():

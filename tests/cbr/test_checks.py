@@ -8,14 +8,14 @@ from sklearn import datasets
 
 import metacbr
 from cbr.cases.casebase import CaseBase
-from cbr.checks import column_doubts
+from cbr.checks import column_findings
 from tests.conftest import INPUTS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def named(X, y, **options):
-    return [(each.column, each.kind) for each in column_doubts(CaseBase(X, y, **options))]
+    return [(each.column, each.kind) for each in column_findings(CaseBase(X, y, **options))]
 
 
 def churn(size=600):
@@ -140,7 +140,7 @@ def test_copies_do_not_make_a_column_look_like_a_group(jitter):
 def test_the_sentences_give_the_options():
     X, y, speaker = speakers()
     X = X.assign(**{"the answer": y, "who": speaker, "row": np.arange(len(y))})
-    leak, group, key = column_doubts(CaseBase(X, y))
+    leak, group, key = column_findings(CaseBase(X, y))
     assert "--ignore 'the answer'" in leak.sentence
     assert "--group who" in group.sentence and "groups=" in group.sentence
     assert "--id row" in key.sentence
@@ -185,6 +185,6 @@ def test_mushroom_is_honest_and_vowel_has_speakers(shared_data):
         metacbr.read(next((shared_data / "classification").glob(f"{name}.*")))
         for name in ("mushroom", "vowel")
     )
-    assert column_doubts(mushroom) == []
+    assert column_findings(mushroom) == []
     with_speakers = vowel.table.decoded().assign(speaker=np.arange(len(vowel)) // 66)
     assert named(with_speakers, vowel.labels) == [("speaker", "group")]
