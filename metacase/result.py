@@ -177,7 +177,7 @@ class Result:
             {
                 "row": cases.rows[rescued],
                 "id": cases.ids[rescued],
-                "label": cases.labels[rescued],
+                "label": cases.solutions.shown(cases.labels[rescued]),
                 "guard": np.where(
                     is_pinned, PINNED, others if cases.solutions.are_free_form else CLASS_FLOOR
                 ),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cbr.errors import listed
 from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
-KEEP_THE_FULL_FILE = "Keep the full file too. To add cases later, use `metacbr update`."
+KEEP_THE_FULL_FILE = "Keep the full file too."
+_TO_UPDATE = " To add cases later, use `metacbr update`."
 NEEDS_SAVING = (
     "The kept file alone does not give this figure. Write the reasoner with --save FILE (in "
     "Python, result.reasoner.save), and use it through `metacbr predict`."
@@ -92,9 +93,13 @@ def idle_attributes(result: Document) -> str | None:
 
 def next_steps(result: Document) -> list[str]:
     """Return what the user may want to do next."""
+    from cbr.solutions import TASKS
+
     is_unsaved = result["reasoner"]["needs_saving"] and "save" not in result.get("written", {})
     has_deleted = result["cases_after"] < result["cases_before"]
-    steps = [is_unsaved and NEEDS_SAVING, result["hint"], has_deleted and KEEP_THE_FULL_FILE]
+    can_update = result["options"]["task"] in TASKS
+    keeping = KEEP_THE_FULL_FILE + (_TO_UPDATE if can_update else "")
+    steps = [is_unsaved and NEEDS_SAVING, result["hint"], has_deleted and keeping]
     return [step for step in steps if step]
 
 
@@ -109,7 +114,7 @@ def result_lines(result: Document, verbose: bool = False) -> Iterator[str]:
     yield from wrapped(verdict(result))
     sections = [_evidence(result), _classes(result, MOST_ROWS if verbose else _FEW_CLASSES)]
     sections += [_conditions(result), _choice(result), _guards(result)] if verbose else []
-    for section in (*sections, _weights(result), _next(result, verbose)):
+    for section in (*sections, _curve(result), _weights(result), _next(result, verbose)):
         if lines := list(section):
             yield from ["", *lines]
 
@@ -167,6 +172,13 @@ def _conditions(result: Document) -> Iterator[str]:
         return
     yield from wrapped(f"{assumptions(result)} Used otherwise, the kept cases score:")
     yield from table(rows, {name: "" if name == "scaling" else ".1f" for name in rows[0]})
+
+
+def _curve(result: Document) -> Iterator[str]:
+    if rows := result.get("curve"):
+        yield "What fewer cases would give. To pick a size, give --keep; or a distance, --within."
+        accuracy = f"accuracy:{result['evidence']['measure']} %"
+        yield from table(rows, {"kept": ",d", "deleted:deleted %": ".1f", accuracy: ".1f"})
 
 
 def _weights(result: Document) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 Document: TypeAlias = dict[str, Any]
 
+_LONGEST_TEXT = 60
 MOST_ROWS = 12
 # Control characters, and those that change the direction of the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -48,6 +49,12 @@ def table(
         cells.append([text.rjust(width) if form else text.ljust(width) for text in texts])
     lines = [f"  {'  '.join(row)}".rstrip() for row in zip(*cells, strict=True)]
     return lines + [f"  ... and {len(rows) - most:,} more"] * (0 < most < len(rows))
+
+
+def brief(value: object) -> str:
+    """As ``cell``, on one line and cut short, for a text that may be a page long."""
+    line = cell(" ".join(value.split()) if isinstance(value, str) else value)
+    return line if len(line) <= _LONGEST_TEXT else f"{line[: _LONGEST_TEXT - 3]}..."
 
 
 def cell(value: object, form: str = "") -> str:

@@ -9,7 +9,7 @@ class Origin:
     """The file that some cases came from, and the column that holds their solutions."""
 
     path: Path  # Absolute.
-    target: str
+    target: str | None
     sha256: str
 
     @property

@@ -19,11 +19,12 @@ from cbr.cases.cells.text import Distinct, ids_in, tidy
 from cbr.cases.origin import Origin
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.errors import InputError, unknown
+from cbr.errors import InputError
 from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.free_form import as_solutions
 from cbr.files.inference.identifiers import is_row_index
 from cbr.files.inference.roles import assign_roles
 from cbr.files.inference.uses import Roles, Wishes
@@ -34,7 +35,7 @@ from cbr.files.summary import Summary, about_guesses, summary_lines, summary_of
 from cbr.files.writing import check_outputs
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.similarity.sentences import GivenModel
-from cbr.solutions import CLASSIFICATION, TASKS
+from cbr.solutions import CLASSIFICATION, Solutions, kind_of
 
 _YES = {"1", "1.0", "x", "y", "yes", "t", "true"}
 _NO = {"", "?", "0", "0.0", "n", "no", "f", "false"}
@@ -141,10 +142,10 @@ def load(
     lists more values that stand for none, such as -999. ``text`` names a column to embed by a
     sentence ``model``, which is a name, a folder or a function from a list of texts to their
     vectors. ``labels`` is the file of an ``.npy`` file's labels. The rest go to ``CaseBase``.
+    The ``task`` ``"retrieval"`` reads a file that has no target.
     """
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    if model is not None and text is None:
+    kind = kind_of(task)
+    if model is not None and text is None and not kind.are_free_form:
         raise InputError("A model embeds a column of text. Name that column with --text.")
     path, markers = Path(path), _markers(missing)
     hints = Hints(
@@ -152,7 +153,7 @@ def load(
         separator=separator,
         header=header,
         sheet=sheet,
-        has_labels=labels is None,
+        has_labels=labels is None and kind.are_present,
     )
     wishes = Wishes(
         task=task,
@@ -178,9 +179,10 @@ def load(
         grid.release()
         cases = CaseBase(
             Table(roles.table.values, _schema(grid, roles, markers, encoding)),
-            _solutions(roles.parsed[roles.target]),
+            None if roles.target is None else _solutions(roles.parsed[roles.target], kind),
             metric,
             task,
+            solution_model=model if kind.are_free_form else None,
             weights=weights,
             ids=ids,
             tolerance=tolerance,
@@ -213,8 +215,10 @@ def read(path: FilePath, target: str | int | None = None, **options: Any) -> Cas
     return file.cases
 
 
-def _solutions(target: Parsed) -> Any:
+def _solutions(target: Parsed, kind: type[Solutions]) -> Any:
     """Return the targets. Classes that are numbers were checked already, however many differ."""
+    if kind.are_free_form:
+        return as_solutions(target)
     if target.attribute.type == TEXTUAL:
         return target.decoded()
     labels = target.attribute.as_labels(target.values)
@@ -239,7 +243,9 @@ def _schema(grid: Grid, roles: Roles, missing: tuple[str, ...], encoding: str | 
     key = None if roles.key is None else grid.columns[roles.key]
     has_header = any(column.named for column in grid.columns)
     return Schema(
-        target=attributes.pop(roles.target),
+        target=Schema(attributes=()).target
+        if roles.target is None
+        else attributes.pop(roles.target),
         attributes=tuple(attributes.values()),
         id=None if key is None or is_row_index(grid, key) else key.name,
         order=() if has_header else tuple(names.get(at) for at in range(grid.width)),

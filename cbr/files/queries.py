@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from cbr.arrays import Array
 from cbr.cases.cells.text import tidy
 from cbr.cases.schema import Coded
 from cbr.cases.table import Table
 from cbr.errors import InputError
 from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
+from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.free_form import as_solutions, free_form_in
 from cbr.files.records import FileRecords
 from cbr.files.source import Hints, Source
 from cbr.runtime.storage import FilePath
@@ -33,6 +36,12 @@ class QueryFile:
     coded: Coded
     notes: list[str]
     records: FileRecords
+
+    def free_form(self, target: str) -> Array:
+        """Return the solutions with a similarity that a column holds."""
+        grid = self.records.grid
+        column = grid.columns[grid.find(target)]
+        return as_solutions(free_form_in(grid, ColumnReader(grid, None, ()), column))
 
     def excerpts(self) -> Excerpts:
         """As ``CaseFile.excerpts``, for a file that has the target."""

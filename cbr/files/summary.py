@@ -27,7 +27,8 @@ def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) 
     return {
         "format": grid.format,
         "cases": len(grid.lines),
-        "target": grid.columns[roles.target].name,
+        "target": None if roles.target is None else grid.columns[roles.target].name,
+        "solutions": str(cases.solutions),
         "classes": len(cases.classes) if cases.solutions.has_classes else None,
         "metric": cases.metric,
         "unlabelled": len(cases.unlabelled),
@@ -54,10 +55,10 @@ def about_guesses(summary: Summary) -> Iterator[str]:
 
 def summary_lines(summary: Summary) -> list[str]:
     """Say in a few lines what was understood of a file. A doubted column is always named."""
-    classes, missing = summary["classes"], summary["missing_cells"]
-    kind = "numeric" if classes is None else f"{classes} class{'es' * (classes != 1)}"
+    missing, kind = summary["missing_cells"], summary["solutions"].removesuffix(" target")
+    target = "no target" if summary["target"] is None else f"target {summary['target']!r} ({kind})"
     lines = [
-        f"{summary['file']}: {summary['cases']:,} cases; target {summary['target']!r} ({kind}); "
+        f"{summary['file']}: {summary['cases']:,} cases; {target}; "
         f"{missing:,} missing cell{'s' * (missing != 1)}"
     ]
     has_vectors = any(column["use"] == VECTOR for column in summary["columns"])

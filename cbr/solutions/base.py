@@ -94,6 +94,10 @@ class Solutions(ABC):
     def decode(self, targets: Floats) -> Array:
         """Undo ``encode``. No answer becomes None, or NaN among numbers."""
 
+    def shown(self, labels: Array) -> Array:
+        """Return labels as a table should hold them."""
+        return labels
+
     def agree(self, first: Floats, second: Floats) -> Mask:
         """Say where two arrays of targets are close enough to count as the same solution."""
         return np.abs(first - second) <= self.tolerance

@@ -38,7 +38,8 @@ class Classes(Solutions):
         self.targets = self.codes.astype(np.float64)
 
     def __str__(self) -> str:
-        return f"{len(np.unique(self.codes))} classes"
+        count = len(np.unique(self.codes))
+        return f"{count} class{'es' * (count != 1)}"
 
     def encode(self, labels: Array) -> Floats:
         codes, distinct = pd.factorize(labels)

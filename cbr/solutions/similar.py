@@ -9,7 +9,7 @@ import pandas as pd
 from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.errors import InputError
 from cbr.solutions.base import Solutions
-from cbr.solutions.spaces import ByFunction, SolutionSpace, space_for
+from cbr.solutions.spaces import ByFunction, SolutionSpace, Vectors, space_for
 
 _TIE = 1e-6  # Similarities are rounded to single precision.
 
@@ -59,7 +59,7 @@ class SimilarSolutions(Solutions):
         self.tolerance = float(self.loss_by_chance / 2 if given is None else given)
 
     def __str__(self) -> str:
-        return f"{len(np.unique(self.targets))} different solutions"
+        return f"{len(np.unique(self.targets)):,} different solutions"
 
     def take(self, positions: Ints) -> Self:
         """The chance level is a unit of measurement, so a part keeps that of the whole."""
@@ -71,6 +71,13 @@ class SimilarSolutions(Solutions):
     def decode(self, targets: Floats) -> Array:
         known = self.space.solutions
         return np.fromiter((known[at] if at >= 0 else None for at in targets.astype(int)), object)
+
+    def shown(self, labels: Array) -> Array:
+        """A vector says nothing to a reader, so its number stands for it."""
+        if type(self.space) is not Vectors:
+            return labels
+        numbers = (None if each is None else self.space.numbered([each])[0] for each in labels)
+        return np.array([None if each is None else f"vector {each}" for each in numbers], object)
 
     def agree(self, first: Floats, second: Floats) -> Mask:
         return (first >= 0) & (1 - self.similarity(first, second) <= self.tolerance)

@@ -38,7 +38,7 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     check_usable(cases, tasks=WITH_SOLUTIONS)
     seed = whole_number("random_state", random_state, 0)
     cases = cases.take(canonical_order(cases, seed))
-    labels = as_objects(cases.labels)
+    labels = cases.solutions.shown(cases.labels)
     if cases.solutions.is_averaged:
         (scores, suggested), cut_off = _outlying_targets(cases), 0.5
     elif cases.solutions.are_free_form:
@@ -54,9 +54,9 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
             "flagged": scores >= cut_off,
             "suggested": suggested,
             "id": cases.ids,
-            "label": cases.labels,
+            "label": labels,
             "neighbours": as_objects(cases.ids)[indices].tolist(),
-            "neighbour_labels": labels[indices].tolist(),
+            "neighbour_labels": as_objects(labels)[indices].tolist(),
             "duplicate": np.bincount(groups)[groups] > 1,
             "conflicting": _conflicting(cases, groups),
         }
@@ -114,7 +114,7 @@ def duplicates(cases: CaseBase, within: float | None = None) -> pd.DataFrame:
             "group": groups,
             "row": cases.rows,
             "id": cases.ids,
-            "label": cases.labels,
+            "label": cases.solutions.shown(cases.labels),
             "conflicting": _conflicting(cases, groups),
             "identical": np.bincount(same)[same] > 1,
         }
@@ -145,7 +145,7 @@ def conflicts(cases: CaseBase, within: float | None = None) -> pd.DataFrame:
     within = default_within(cases) if within is None else check_within(within)
     pairs = conflicting_pairs(cases, within)
     first, second = pairs["first"].to_numpy(), pairs["second"].to_numpy()
-    about = {"row": cases.rows, "id": cases.ids, "label": cases.labels}
+    about = {"row": cases.rows, "id": cases.ids, "label": cases.solutions.shown(cases.labels)}
     table = pd.DataFrame(
         {name: values[first] for name, values in about.items()}
         | {f"other_{name}": values[second] for name, values in about.items()}
@@ -178,7 +178,7 @@ def _misfits(cases: CaseBase) -> tuple[Floats, Array]:
     own = solutions.losses(listed, cases.targets[:, None]).min(axis=1)
     usual = np.median(solutions.losses(listed, central[:, None]), axis=1)
     in_points = solutions.loss_weights(cases.targets) * len(cases) / 100
-    return np.clip((own - usual) * in_points, 0, 1), solutions.decode(central)
+    return np.clip((own - usual) * in_points, 0, 1), solutions.shown(solutions.decode(central))
 
 
 def _outlying_targets(cases: CaseBase) -> tuple[Floats, Floats]:

@@ -91,7 +91,7 @@ def _table(
         {
             "row": cases.rows[gone],
             "id": cases.ids[gone],
-            "label": cases.labels[gone],
+            "label": cases.solutions.shown(cases.labels[gone]),
             "reason": pd.Series(reasons, dtype=str),
             "step": pd.Series(steps[gone], dtype=str),
             "outvoted_by": pd.Series([x.backers if x else [] for x in objections], dtype=object),
@@ -129,7 +129,7 @@ def _verdicts(
         _Verdict,
         voters.tolist(),
         (ids[backs].tolist() for ids, backs in zip(voters, backing, strict=True)),
-        as_objects(cases.solutions.decode(predicted)).tolist(),
+        as_objects(cases.solutions.shown(cases.solutions.decode(predicted))).tolist(),
         cases.agree(predicted, cases.targets[judged]).tolist(),
         tied.tolist(),
         np.all((distances == 0) | ~backing, axis=1).tolist(),

@@ -13,7 +13,7 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 import pandas as pd
 
-from cbr.cases.cells.column import shown
+from cbr.cases.cells.column import as_value, shown
 from cbr.cases.cells.text import tidy
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile
@@ -51,13 +51,25 @@ def for_review(file: CaseFile, suspects: pd.DataFrame, copies: pd.DataFrame) -> 
     return suspects.assign(duplicate_group=groups, checksum=checksum(file), decision=None)
 
 
+def conflicts_for_review(file: CaseFile, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return a line for each case of each ``pair``. What is ``suggested`` is the other's label."""
+    own = [name for name in ("row", "id", "text", "label") if name in pairs]
+    others = pairs[[f"other_{name}" for name in own]].set_axis(own, axis=1)
+    sides = (
+        pairs[own].assign(suggested=pairs["other_label"]),
+        others.assign(suggested=pairs["label"]),
+    )
+    lines = pd.concat(sides).sort_index(kind="stable").reset_index(names="pair")
+    return lines.assign(checksum=checksum(file), decision=None)
+
+
 def read_review(path: FilePath, file: CaseFile) -> Review:
     """Return the decisions in a reviewed file. Any fault is an error that names its row."""
     form = read_form(path, COLUMNS)
     if "decision" not in form.columns or not {"row", "id"} & form.columns.keys():
         raise InputError(
             f"{path} needs a column 'decision', and 'id' or 'row'. Name the case base first, and "
-            "then the file that audit -o wrote."
+            "then the file that audit -o or conflicts -o wrote."
         )
     reader, review = _Reader(file, form.has_decimal_commas), Review()
     decided: dict[int, tuple[str, object]] = {}
@@ -135,7 +147,9 @@ class _Reader:
         self._checksum, self._has_decimal_commas = checksum(file), has_decimal_commas
         self._has_ids = any(column["use"] == ID for column in file.summary["columns"])
         self._by_id, self._by_row = _Spellings(file.cases.ids), _Spellings(file.cases.rows)
-        self._classes = _Spellings(file.cases.classes)
+        self._classes, solutions = _Spellings(file.cases.classes), file.cases.solutions
+        if not solutions.are_scalar:  # Each case then stands for its own solution.
+            self._classes = _Spellings(map(as_value, solutions.shown(solutions.labels)))
         clashes = (each for each in file.cases.classes if str(each).lower() in DECISIONS)
         self.clashing_label = next(clashes, None)
 
@@ -160,6 +174,8 @@ class _Reader:
                 raise InputError("To relabel a case, put its new label in the column 'suggested'.")
             return RELABEL, self._label(line["suggested"])
         choices = f"{shown(line['decision'])} is not {KEEP}, {RELABEL} or {DELETE}."
+        if not self._cases.solutions.are_scalar:
+            raise InputError(choices)
         if self.clashing_label is not None:
             raise InputError(
                 f"{choices} Since {shown(self.clashing_label)} is a label too, put new labels in "
@@ -214,9 +230,15 @@ class _Reader:
     def _has_label(self, case: int, cell: str) -> bool:
         if self._cases.solutions.is_averaged:
             return math.isclose(self._number(cell), self._cases.targets[case], rel_tol=_ROUNDING)
-        return self._cases.codes[case] in self._classes.find(cell)
+        own = self._cases.codes[case] if self._cases.solutions.has_classes else case
+        return own in self._classes.find(cell)
 
     def _label(self, cell: str) -> object:
+        if not self._cases.solutions.are_scalar:
+            if not isinstance(self._cases.labels[0], str):
+                raise InputError("Only a solution that is text can be replaced. Keep or delete it.")
+            found = self._classes.find(cell)
+            return self._cases.labels[found[0]] if found else cell
         if self._cases.solutions.is_averaged:
             if not np.isfinite(number := self._number(cell)):
                 raise InputError(f"The target holds numbers, and {shown(cell)} is none.")

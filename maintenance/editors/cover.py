@@ -14,6 +14,7 @@ from maintenance.editor import BuiltIn, parameters
 
 _LISTED = 32  # The most stand-ins that one case lists in one round.
 _LEFT_BY_A_ROUND = 0.9  # Another round may follow one that left less than this share.
+_FINENESS = 10**6
 _ROUNDING = 1e-12
 
 
@@ -68,17 +69,21 @@ def _stand_ins(cases: CaseBase, kept: Mask, within: float) -> csc_array:
 
 
 def _greedy_cover(stand_ins: csc_array, pinned: Mask) -> Mask:
-    """Take the column that covers most of the open rows, until none is open."""
+    """Keep taking the column that covers most open rows. One with few stand-ins weighs more."""
     covered: list[Ints] = np.split(stand_ins.indices, stand_ins.indptr[1:-1])
     covers = stand_ins @ pinned.astype(np.int64)  # How many chosen cases stand in for each.
-    # A count only falls, so one that is still the best when brought up to date is the best.
-    waiting = [(-len(rows), case) for case, rows in enumerate(covered) if len(rows)]
+    rarity = np.ceil(_FINENESS / stand_ins.sum(axis=1)).astype(np.int64)  # Whole, so sums tie.
+
+    def gain_of(case: int) -> int:
+        return int(rarity[covered[case]] @ (covers[covered[case]] == 0))
+
+    # A gain only falls, so one that is still the best when brought up to date is the best.
+    waiting = [(-gain_of(case), case) for case, rows in enumerate(covered) if len(rows)]
     heapq.heapify(waiting)
     chosen = []
     while waiting:
         promised, case = heapq.heappop(waiting)
-        gain = int(np.count_nonzero(covers[covered[case]] == 0))
-        if gain == -promised:
+        if (gain := gain_of(case)) == -promised > 0:
             chosen.append(case)
             covers[covered[case]] += 1
         elif gain:

@@ -8,6 +8,8 @@ import metacbr
 from cbr.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cbr.files import CaseFile
 
 _LAYOUT = ("encoding", "separator", "decimal", "header", "sheet", "model")
@@ -27,7 +29,11 @@ def add_reading(parser: ArgumentParser) -> None:
     several: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
     add = parser.add_argument_group("what the columns are").add_argument
     add("--target", metavar="COLUMN", help="a name, first, last, or a number from 1")
-    add("--task", choices=["classification", "regression"], default="classification")
+    tasks = ["classification", "regression", "solutions"]
+    add("--task", choices=tasks, default=tasks[0], help="solutions: texts, vectors or lists")
+    add(
+        "--no-target", action="store_const", dest="task", const="retrieval", help="no labels at all"
+    )
     add("--id", metavar="COLUMN", help="the column that names the cases")
     add("--group", metavar="COLUMN", help="cases that share it stay on one side of every test")
     add("--time", metavar="COLUMN", help="dates or numbers; the past is tested on the future")
@@ -43,7 +49,7 @@ def add_reading(parser: ArgumentParser) -> None:
         help="default: cosine for vectors and text, else heom",
     )
     add("--weight", action="append", default=[], metavar="COLUMN=W", help="an attribute's weight")
-    add("--tolerance", type=float, help="regression: targets this close agree")
+    add("--tolerance", type=float, help="numbers or solutions this close agree")
     add_layout(parser)
 
 
@@ -65,6 +71,41 @@ def add_running(parser: ArgumentParser, seed: int | None = 0) -> None:
     add("--json", action="store_true", help="print one JSON document")
     add("--seed", type=int, default=seed, help="for everything that is random (default: 0)")
     add("--jobs", type=int, metavar="N", help="use at most N cores")
+
+
+def add_listing(parser: ArgumentParser, about_the_output: str) -> None:
+    """Add the options of a command that lists suspect cases."""
+    add_file(parser)
+    add = parser.add_argument
+    add("-o", "--output", metavar="FILE", help=about_the_output)
+    about = "cases this close are duplicates (default: found from the data)"
+    add("--within", type=float, metavar="DISTANCE", help=about)
+    add("--top", type=int, default=20, metavar="N", help="how many to show (default: 20)")
+    add("--force", action="store_true", help="replace an existing file, though never the input")
+    add_reading(parser)
+    add_running(parser)
+
+
+def load_for_listing(options: Namespace) -> "CaseFile":
+    """Read the command's file, once it is known that the list could be written."""
+    from cbr.files import check_outputs, check_tables
+
+    outputs = [options.output] if options.output else []
+    check_outputs(outputs, inputs_of(options), options.force)
+    check_tables(outputs)
+    return load(options)
+
+
+def write_listing(table: "pd.DataFrame", options: Namespace) -> dict[str, str]:
+    """Write the list if that was asked for, and return what was written."""
+    from cbr.files import table_bytes
+    from cbr.runtime.storage import write_atomically
+
+    if not options.output:
+        return {}
+    content = table_bytes(table, options.output)
+    write_atomically(options.output, content, private_as=inputs_of(options))
+    return {"output": options.output}
 
 
 def reading_of(options: Namespace) -> dict[str, Any]:

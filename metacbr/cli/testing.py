@@ -28,23 +28,31 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     from cbr.files import read_queries
     from cbr.reasoners.records import as_classes
 
-    schema = cases.schema
+    schema, is_scalar = cases.schema, cases.solutions.are_scalar
     if not (schema.target.name or schema.order) and options.target:
         schema = schema.with_target_named(options.target)
-    read = partial(read_queries, options.test, Table(cases.table.sample, schema), labelled=True)
+    read = partial(
+        read_queries, options.test, Table(cases.table.sample, schema), labelled=is_scalar
+    )
     layout = common.layout_of(options) | {"sheet": options.test_sheet or options.sheet}
     if cases.origin is None:  # A saved reasoner: the options can only be for the test file.
-        test = read(**layout).coded
+        file = read(**layout)
     else:
         del layout["encoding"]  # The schema holds it, for a file that is not in UTF-8.
         try:
-            test = read(**layout).coded
+            file = read(**layout)
         except InputError:  # The options may be for the cases' file alone.
-            test = read(model=options.model, sheet=options.test_sheet).coded
+            file = read(model=options.model, sheet=options.test_sheet)
+    test = file.coded
     test.warn()
-    labels = as_classes(test.labels) if cases.solutions.has_classes else test.labels
     try:
-        return CaseBase(Table(test.values, test.schema), labels, task=cases.task, ids=test.ids)
+        y, model = test.labels if is_scalar else None, None
+        if cases.solutions.has_classes:
+            y = as_classes(test.labels)
+        elif cases.solutions.are_free_form:
+            y, model = file.free_form(schema.target.name), options.model
+        table = Table(test.values, test.schema)
+        return CaseBase(table, y, task=cases.task, ids=test.ids, solution_model=model)
     except InputError as error:
         raise InputError(f"{options.test}: {error}") from error
 

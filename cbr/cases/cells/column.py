@@ -95,6 +95,7 @@ def as_text(value: Value) -> str:
 def as_value(value: object) -> Value:
     """Return anything as what a cell can hold."""
     value = value.item() if isinstance(value, np.generic) else value
+    value = sorted(map(str, value)) if isinstance(value, set | frozenset) else value
     if isinstance(value, list | tuple | np.ndarray):
         return ", ".join(map(str, value))
     if isinstance(value, float):

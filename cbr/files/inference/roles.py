@@ -14,11 +14,12 @@ from cbr.errors import InputError
 from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
 from cbr.files.inference.columns import ColumnReader
+from cbr.files.inference.free_form import free_form_in
 from cbr.files.inference.identifiers import could_name_cases, is_id, rank_as_id
 from cbr.files.inference.suspects import caution_about
 from cbr.files.inference.target import classes_in, default_target, named_as_target
 from cbr.files.inference.uses import Roles, Wishes
-from cbr.solutions import kind_of
+from cbr.solutions import Solutions, kind_of
 
 _CELLS_AT_ONCE = 2**18
 
@@ -29,15 +30,7 @@ def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
     named = (wishes.id, wishes.group, wishes.time, wishes.text)
     key, group, time, text = (None if each is None else grid.find(each) for each in named)
     taken = {*ignored, key, group, time, text}
-    is_default = wishes.target is None
-    if is_default:
-        aim = default_target(grid, wishes.task, taken, has_text=text is not None)
-    else:
-        aim = grid.find(wishes.target)
-    if aim in taken:
-        raise InputError(f"{grid.columns[aim].name!r} is the target, so it has no other use.")
-    if grid.columns[aim].kind == VECTOR:
-        raise InputError(f"The target {grid.columns[aim].name!r} holds vectors. Name another.")
+    kind, aim = kind_of(wishes.task), _target(grid, wishes, taken, has_text=text is not None)
     free = [at for at in range(len(grid.columns)) if at != aim and at not in taken]
     lists = [at for at in free if grid.columns[at].kind == VECTOR and at not in forced]
     vectors = [text] if text is not None else vector_roles.embeddings_among(grid, lists)
@@ -49,13 +42,12 @@ def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
     roles.guessed += [at for at in lists if at not in vectors]
     prose = vector_roles.prose_among(grid, [at for at in free if roles.uses[at] in (TEXT, ID)])
     _choose_id(grid, reader, roles, key, prose if vectors else ())
-    roles.target, roles.uses[aim] = aim, TARGET
+    if aim is not None:
+        roles.target, roles.uses[aim] = aim, TARGET
     if not roles.parsed and not vectors:
         raise _no_attributes(grid, roles, prose)
-    if kind_of(wishes.task).is_averaged:
-        roles.parsed[aim] = reader.required_quantities(grid.columns[aim])
-    else:
-        roles.parsed[aim] = classes_in(grid, reader, aim, aim in forced)
+    if aim is not None:
+        roles.parsed[aim] = _solutions(grid, reader, kind, aim, aim in forced)
     if time is not None:
         times = reader.required_quantities(grid.columns[time])
         roles.uses[time], roles.times = TIME, _on_every_case(grid, roles, time, times, TIME)
@@ -66,9 +58,42 @@ def assign_roles(grid: Grid, reader: ColumnReader, wishes: Wishes) -> Roles:
         vector_roles.add_vectors(grid, reader, roles, vectors, wishes)
     elif prose:
         vector_roles.caution_about_prose(grid, reader, roles, prose)
-    if is_default and grid.target is None and (other := named_as_target(grid, aim)):
+    is_guessed = wishes.target is None and grid.target is None
+    if aim is not None and is_guessed and (other := named_as_target(grid, aim)):
         reader.cautions.append(f"The target is the last column.{other}")
     return roles
+
+
+def _target(
+    grid: Grid, wishes: Wishes, taken: Collection[int | None], has_text: bool
+) -> int | None:
+    kind = kind_of(wishes.task)
+    if not kind.are_present:
+        if wishes.target is not None:
+            raise InputError("Give either --target or --no-target.")
+        return None
+    if wishes.target is None:
+        aim = default_target(grid, wishes.task, taken, has_text)
+    else:
+        aim = grid.find(wishes.target)
+    name = grid.columns[aim].name
+    if aim in taken:
+        raise InputError(f"{name!r} is the target, so it has no other use.")
+    if grid.columns[aim].kind == VECTOR and not kind.are_free_form:
+        raise InputError(
+            f"The target {name!r} holds vectors. Name another, or give --task solutions."
+        )
+    return aim
+
+
+def _solutions(
+    grid: Grid, reader: ColumnReader, kind: type[Solutions], aim: int, literally: bool
+) -> Parsed:
+    if kind.are_free_form:
+        return free_form_in(grid, reader, grid.columns[aim])
+    if kind.is_averaged:
+        return reader.required_quantities(grid.columns[aim])
+    return classes_in(grid, reader, aim, literally)
 
 
 def _read_attributes(
@@ -103,7 +128,7 @@ def _read_attributes(
     caution_about(grid, reader, columns, [uses[at] for at in read], values)
     return Roles(
         uses=uses,
-        target=-1,
+        target=None,
         table=Table(values, Schema(attributes=tuple(read.values()))),
         parsed={
             at: Parsed(attribute, values[:, place])
@@ -157,7 +182,9 @@ def _no_attributes(grid: Grid, roles: Roles, prose: Collection[int]) -> InputErr
 
 
 def _on_every_case(grid: Grid, roles: Roles, at: int, parsed: Parsed, use: str) -> Array:
-    lacking = np.isnan(parsed.values) & ~np.isnan(roles.parsed[roles.target].values)
+    lacking = np.isnan(parsed.values)
+    if roles.target is not None and roles.parsed[roles.target].values.ndim == 1:
+        lacking &= ~np.isnan(roles.parsed[roles.target].values)
     if lacking.any():
         raise InputError(
             f"Column {grid.columns[at].name!r} has no {use} at {grid.place(int(lacking.argmax()))}"

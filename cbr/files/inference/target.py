@@ -21,6 +21,8 @@ from cbr.files.inference.identifiers import is_id
 from cbr.solutions import kind_of
 
 _MORE_TARGET_NAMES = ("labels", "intent", "route", "category", "y")
+_SOLUTION_NAMES = ("solution", "answer", "response", "repair", "resolution")
+_NO_TARGET = " If the cases have no labels, give --no-target."
 _FEW_CASES = 20  # So few may have long labels that hardly repeat.
 _TYPES = {
     pa.types.is_integer: "integer",
@@ -37,12 +39,15 @@ def default_target(grid: Grid, task: str, taken: Collection[int | None], has_tex
     if grid.target is not None:
         return grid.target
     free = [at for at in range(len(grid.columns)) if at not in taken]
+    if free and kind_of(task).are_free_form:
+        named = (at for at in free if grid.columns[at].name.lower() in _SOLUTION_NAMES)
+        return next(named, free[-1])
     if has_text or any(grid.columns[at].kind == VECTOR for at in free):
         return _target_beside_vectors(grid, free)
     if len(free) < 2:
         raise InputError(
             "It needs a column of labels and at least one attribute, but has fewer columns than "
-            "that. If each line was read as one column, give --separator."
+            "that. If each line was read as one column, give --separator." + _NO_TARGET
         )
     if kind_of(task).has_classes and grid.columns[free[-1]].kind == NUMERIC:
         for at in free:
@@ -73,7 +78,10 @@ def _target_beside_vectors(grid: Grid, free: list[int]) -> int:
     for at in reversed(singles):
         if not (is_id(grid, grid.columns[at]) or words_of_prose(grid.columns[at])):
             return at
-    raise InputError("It has no column of labels. Add one, or name it with --target.")
+    raise InputError(
+        "It has no column of labels. Add one, or name it with --target. If its solutions are free "
+        f"text or vectors, give --task solutions.{_NO_TARGET}"
+    )
 
 
 def _with_their_type(column: Column, labels: Parsed) -> Parsed:
@@ -95,10 +103,11 @@ def _classes(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> Par
         return labels
     about, other = f"The target {column.name!r}", named_as_target(grid, aim)
     distinct = list(labels.categories)
-    if 2 * len(distinct) > len(labels.values) > _FEW_CASES and words_of_prose(column):
+    if 3 * len(distinct) > len(labels.values) > _FEW_CASES and words_of_prose(column):
         raise InputError(
-            f"{about} is free text, so it is not a class. To compare the cases by it, give "
-            f"--text {shlex.quote(column.name)}; or name another --target.{other}"
+            f"{about} is free text, so it is not a class. If it is each case's solution, give "
+            f"--task solutions. To compare the cases by it, give --text {shlex.quote(column.name)};"
+            f" or name another --target.{other}{_NO_TARGET}"
         )
     if 2 * sum(map(is_number, distinct)) > len(distinct):
         numbers = reader.quantities(column)
@@ -106,14 +115,14 @@ def _classes(grid: Grid, reader: ColumnReader, aim: int, literally: bool) -> Par
             raise InputError(
                 f"{about} looks continuous: it has {len(distinct):,} different numbers. Give "
                 f"--task regression, another --target, or --nominal {column.name!r} if they are "
-                f"classes.{other}"
+                f"classes.{other}{_NO_TARGET}"
             )
         if numbers:
             labels = without_categories(labels, np.isnan(numbers.values))
     if len(distinct) == pd.notna(labels.values).sum() > 3:
         raise InputError(
             f"{about} is different in every case, so it is not a class. Name another with "
-            f"--target.{other}"
+            f"--target, or give --task solutions.{other}{_NO_TARGET}"
         )
     if twins := reader.twins(column, labels):
         raise InputError(f"{twins} Correct it, or give --nominal {column.name!r} to keep both.")

@@ -31,7 +31,7 @@ class Roles:
     """What each column is used as, and the values of those that are used."""
 
     uses: list[str]
-    target: int
+    target: int | None
     table: Table
     parsed: dict[int, Parsed]  # The attributes and the target, by column.
     key: int | None  # The column of ids.

@@ -10,6 +10,7 @@ from cbr.cases.cells.column import TEXT, VECTOR
 from cbr.cases.cells.text import texts_in
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
+from cbr.errors import listed
 from cbr.files.grid import ID, IGNORED, Grid
 from cbr.files.inference import embeddings
 from cbr.files.inference.columns import ColumnReader
@@ -42,14 +43,14 @@ def set_aside(grid: Grid, reader: ColumnReader, free: Sequence[int]) -> Roles:
         elif column.name.lower() in _TEXT_NAMES or embeddings.words_of_prose(column):
             uses[at] = TEXT
     if left := [grid.columns[at] for at in free if uses[at] == IGNORED]:
-        names = ", ".join(repr(column.name) for column in left[:8]) + ", ..." * (len(left) > 8)
+        names = listed((repr(column.name) for column in left), 8)
         reader.cautions.append(
             f"Only the vectors are compared, and not {names}. Confirm it with --ignore, or give "
             "--metric heom to compare by every column."
         )
     nothing = Table(np.empty((len(grid.lines), 0)), Schema(attributes=()))
     guessed = [at for at in free if uses[at] == ID]
-    return Roles(uses=uses, target=-1, table=nothing, parsed={}, key=None, guessed=guessed)
+    return Roles(uses=uses, target=None, table=nothing, parsed={}, key=None, guessed=guessed)
 
 
 def add_vectors(

@@ -5,6 +5,6 @@ JSON document, and ``lines`` turns that into text. Each imports the heavy librar
 """
 
 NAMES = (
-    *("maintain", "update", "predict", "evaluate", "audit", "apply"),
+    *("maintain", "update", "predict", "evaluate", "audit", "conflicts", "duplicates", "apply"),
     *("describe", "recommend", "learn", "compare", "editors"),
 )

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from metacbr.cli import common
-from metacbr.terminal import MOST_ROWS, Document, table
+from metacbr.terminal import MOST_ROWS, Document, brief, table
 
 _FLATTERS = (
     "Accuracy measured on the new file will look better than it is, since the cases that were "
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "reviewed",
         metavar="REVIEWED",
-        help="from audit, with decisions: keep, relabel (as suggested), delete, or a label",
+        help="from audit or conflicts, marked keep, relabel (as suggested), delete, or a label",
     )
     add("-o", "--output", metavar="OUT", required=True, help="the mended copy")
     add("--force", action="store_true", help="replace an existing file, though never an input")
@@ -42,7 +42,11 @@ def run(options: Namespace) -> Document:
 
     def about(row: int) -> Document:
         at = cases.rows.searchsorted(row)
-        return {"row": row, "id": cases.ids[at], "label": cases.labels[at]}
+        return {
+            "row": row,
+            "id": cases.ids[at],
+            "label": cases.solutions.shown(cases.labels[[at]])[0],
+        }
 
     relabelled = sorted(review.relabelled.items())
     return plain(
@@ -65,4 +69,5 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         f"{len(document['kept']):,}; the copy has {document['cases_after']:,} cases"
     )
     if rows := relabelled + [row | {"new_label": "(deleted)"} for row in deleted]:
+        rows = [row | {key: brief(row[key]) for key in ("label", "new_label")} for row in rows]
         yield from table(rows, {"id": "", "label:was": "", "new_label:now": ""}, MOST_ROWS)

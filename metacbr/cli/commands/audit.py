@@ -3,56 +3,51 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import metacbr
+from cbr.errors import InputError
 from metacbr.cli import common
-from metacbr.terminal import Document, cell, table, wrapped
+from metacbr.cli.commands import duplicates
+from metacbr.terminal import Document, brief, table, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cbr.files import CaseFile
 
-_MOST_PAIRS, _MOST_OF_A_GROUP = 8, 8
+_MOST_PAIRS = 8
 _LEAST_OF_A_PAIR = 2  # One case is no pattern.
 _NEIGHBOURS_SHOWN = 3
-_TEXT_WIDTH = 60
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    common.add_file(parser)
-    add = parser.add_argument
-    add("-o", "--output", metavar="FILE", help="every case's score, to review; CSV or xlsx")
-    add("--report", metavar="FILE", help="a page with each suspect beside the cases against it")
-    add(
-        "--within",
-        type=float,
-        metavar="DISTANCE",
-        help="cases this close are duplicates (default: found from the data)",
-    )
-    add("--top", type=int, default=20, metavar="N", help="how many cases to show (default: 20)")
-    add("--force", action="store_true", help="replace an existing file, though never the input")
-    common.add_reading(parser)
-    common.add_running(parser)
+    common.add_listing(parser, "every case's score, to review; CSV or xlsx")
+    about = "a page with each suspect beside the cases against it"
+    parser.add_argument("--report", metavar="FILE", help=about)
 
 
 def run(options: Namespace) -> Document:
     from cbr.files import check_outputs, check_tables, table_bytes
     from cbr.runtime.storage import write_together
+    from cbr.solutions import kind_of
     from maintenance.diagnosis.reviews import for_review
     from metacbr.documents import plain
 
+    kind = kind_of(options.task)
+    if options.report and (kind.are_free_form or not kind.are_present):
+        raise InputError("The audit's page is for classes and numbers. Give -o for a table.")
+    if not kind.are_present:
+        return duplicates.run(options)
     paths = {name: Path(path) for name in ("output", "report") if (path := getattr(options, name))}
     check_outputs(paths.values(), common.inputs_of(options), options.force)
     check_tables(filter(None, [options.output]))
     file = common.load(options)
     copies = metacbr.duplicates(file.cases, options.within)
     suspects = metacbr.audit(file.cases, options.seed)
-    pairs = metacbr.confusions(suspects)
-    is_pattern = (pairs["cases"] >= _LEAST_OF_A_PAIR) & file.cases.solutions.has_classes
+    pairs = metacbr.confusions(suspects if file.cases.solutions.has_classes else suspects[:0])
+    is_pattern = pairs["cases"] >= _LEAST_OF_A_PAIR
     document = plain(
         {
             "input": file.summary,
@@ -94,13 +89,16 @@ def _blind_spots(file: "CaseFile", suspects: "pd.DataFrame") -> Iterator[str]:
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
+    if "cases" not in document:
+        yield from duplicates.lines(document, options)
+        return
     most = max(options.top, 1)
     yield from _suspects(document, most)
     if pairs := document["confusions"]:
         columns = {"label:labelled": "", "suggested:seem to be": "", "cases": ",d"}
         yield from ["", "Classes that get confused"]
         yield from table(pairs, columns | {"percent:% of label": ".1f"}, min(most, _MOST_PAIRS))
-    yield from _duplicates(document, most)
+    yield from ["", *duplicates.lines(document, options)]
     if not any(column["use"] == "id" for column in document["input"]["columns"]):
         yield from ["", "With no id column, a case goes by its position, counting from 0."]
     if options.output:
@@ -118,7 +116,11 @@ def _suspects(document: Document, most: int) -> Iterator[str]:
         f"{count:,} of {len(cases):,} cases may be mislabelled (a score of "
         f"{document['cut_off']:.2f} or more){caveat}"
     )
-    rows = [row | {"evidence": _evidence(row)} for row in cases[:count]]
+    rows = [
+        row
+        | {"evidence": _evidence(row), **{key: brief(row[key]) for key in ("label", "suggested")}}
+        for row in cases[:count]
+    ]
     if rows:
         title = "evidence:text" if "text" in rows[0] else "evidence:neighbours"
         yield from table(
@@ -127,30 +129,7 @@ def _suspects(document: Document, most: int) -> Iterator[str]:
 
 
 def _evidence(row: Document) -> str:
-    from maintenance.diagnosis.texts import shortened
-
     if "text" in row:
-        return shortened(row["text"], _TEXT_WIDTH)
+        return brief(row["text"])
     neighbours = list(zip(row["neighbours"], row["neighbour_labels"], strict=True))
-    return ", ".join(f"{id} ({cell(label)})" for id, label in neighbours[:_NEIGHBOURS_SHOWN])
-
-
-def _duplicates(document: Document, most: int) -> Iterator[str]:
-    by_group = groupby(document["duplicates"], lambda row: row["group"])
-    rows = sorted((_group(list(cases)) for _, cases in by_group), key=lambda row: row["kind"])
-    conflicting = sum(row["kind"] == "conflicting" for row in rows)
-    near = f" (within a distance of {document['within']:g})" if document["within"] else ""
-    yield ""
-    yield f"Groups of duplicates{near}: {len(rows):,}, of which {conflicting:,} conflicting"
-    if rows:
-        texts = {"text": ""} if "text" in rows[0] else {}
-        yield from table(rows, {"kind": "", "size": "d", **texts, "cases": ""}, most)
-
-
-def _group(cases: list[Document]) -> Document:
-    named = [f"{case['id']} ({cell(case['label'])})" for case in cases[:_MOST_OF_A_GROUP]]
-    return {
-        "kind": "conflicting" if cases[0]["conflicting"] else "same label",
-        "size": len(cases),
-        "cases": named + ["..."] * (len(cases) > len(named)),
-    } | ({"text": _evidence(cases[0])} if "text" in cases[0] else {})
+    return ", ".join(f"{id} ({brief(label)})" for id, label in neighbours[:_NEIGHBOURS_SHOWN])

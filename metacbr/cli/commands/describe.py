@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from metacbr.cli import common
-from metacbr.terminal import Document, table, wrapped
+from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--measure", action="append", metavar="KEY", help="repeat it, or give 'all'")
     add("--overlap", choices=["interval", "shared"], default="interval", help="for F2', F3', F4'")
+    add("--by-case", action="store_true", help="give each case's alignment, the worst first")
     common.add_reading(parser)
     common.add_running(parser)
 
@@ -25,6 +26,10 @@ def run(options: Namespace) -> Document:
     values = describe(file.cases, measures, options.seed, overlap=options.overlap)
     about = {"input": file.summary, "task": options.task, "metric": file.cases.metric}
     about["summary"] = values.attrs["summary"]
+    if options.by_case:
+        each = describe(file.cases, by_case=True)
+        by = "alignment" if "alignment" in each else "nearest_distance"
+        about["cases"] = each.sort_values(by, kind="stable")
     return plain(about | {"measures": values.reset_index(), "warnings": values.attrs["warnings"]})
 
 
@@ -43,3 +48,6 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         yield "  The rank is the percentage of the known case bases that have a lower value."
     if notes := [f"  {row['measure']}: {row['note']}" for row in rows if row["note"]]:
         yield from ["", *notes]
+    if cases := document.get("cases"):
+        columns = {name: "" if name == "id" else ".3f" for name in cases[0] if name != "row"}
+        yield from ["", *table(cases, columns, MOST_ROWS)]

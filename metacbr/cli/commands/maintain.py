@@ -31,6 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="print the trials, and the scores at other ks")
     add_goal = choosing.add_goal(parser)
     add_goal("--keep", metavar="N|P%", help="the best case base of this size")
+    about = "with --no-target: keep a stand-in this close to each deleted case"
+    add_goal("--within", type=float, metavar="DISTANCE", help=about)
     choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
     add = parser.add_argument_group("how the result is checked (see --group too)").add_argument
@@ -59,6 +61,7 @@ def run(options: Namespace) -> Document:
     result = metacbr.maintain(
         file.cases,
         keep=options.keep,
+        within=options.within,
         test=testing.read_test(options, file.cases) if options.test else None,
         class_weight=common.numbers_by_name(options.class_weight, "--class-weight", "LABEL"),
         guards=not options.no_guards,
@@ -68,7 +71,11 @@ def run(options: Namespace) -> Document:
         **choosing.arguments_of(options),
     )
     _write(file, result, paths, options)
-    return {**of_result(result), "input": _summary(file, result), "written": plain(paths)}
+    says_how_small = options.keep is not None or options.within is not None
+    curve = (
+        {} if file.cases.solutions.are_present or says_how_small else {"curve": plain(result.curve)}
+    )
+    return {**of_result(result), **curve, "input": _summary(file, result), "written": plain(paths)}
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
