@@ -46,6 +46,18 @@ def shuffled_boundary(subject: Subject) -> float:
     return float(np.mean([_on_boundary(subject, tree) for tree in trees]))
 
 
+def friend_and_enemy_distances(cases: CaseBase) -> tuple[Floats, Floats]:
+    """Return how far each case's nearest friend and enemy are: infinitely, if it has none."""
+    neighbourhood, codes = cases.neighbourhood, cases.codes
+    indices, distances = neighbourhood.graph(PROFILE_DEPTH)
+    to_friend = np.where(codes[indices] == codes[:, None], distances, np.inf).min(axis=1)
+    for code in np.unique(codes[np.isinf(to_friend)]):
+        members = np.flatnonzero(codes == code)
+        unlisted = members[np.isinf(to_friend[members])]
+        to_friend[unlisted] = neighbourhood.search(unlisted, members, 1)[1][:, 0]
+    return to_friend, neighbourhood.enemies()[1]
+
+
 @measure(
     "N2",
     "Ratio of average intra-class to inter-class distance",
@@ -57,19 +69,14 @@ def shuffled_boundary(subject: Subject) -> float:
 def distance_ratio(subject: Subject) -> float:
     """Summed distances to the nearest friend, over those to the nearest enemy."""
     subject.need_two_classes()
-    neighbourhood, codes = subject.cases.neighbourhood, subject.codes
-    indices, distances = neighbourhood.graph(PROFILE_DEPTH)
-    to_friend = np.where(codes[indices] == codes[:, None], distances, np.inf).min(axis=1)
-    for members in subject.members:
-        if len(unlisted := members[np.isinf(to_friend[members])]):
-            to_friend[unlisted] = neighbourhood.search(unlisted, members, 1)[1][:, 0]
+    to_friend, to_enemy = friend_and_enemy_distances(subject.cases)
     alone = np.isinf(to_friend)
     if alone.all():
         raise Undefined("every class has one case")
     if alone.any():
         ids = listed(subject.cases.ids[alone], 5)
         subject.notes.append(f"leaves out the only case of a class: {ids}")
-    within, between = to_friend[~alone].sum(), neighbourhood.enemies()[1][~alone].sum()
+    within, between = to_friend[~alone].sum(), to_enemy[~alone].sum()
     if between > 0:
         return float(within / between)
     if within == 0:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array, Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.evaluation.ordering import class_turns
 
 PINNED, CLASS_FLOOR = "pinned", "class floor"
 _DEPTH = 10
@@ -36,24 +36,25 @@ class Guards:
         left = np.bincount(cases.codes[kept], minlength=len(cases.classes))
         return left - np.minimum(self.floor, cases.class_sizes)
 
-    def restore(self, cases: CaseBase, kept: Mask) -> Mask:
-        """Return the kept cases with the pinned ones, and the most typical of any short class."""
+    def restore(self, cases: CaseBase, kept: Mask, order: Ints | None = None) -> Mask:
+        """Return the kept cases with the pinned ones, and more of any short class.
+
+        Those are the first in ``order``, or else the most typical.
+        """
         kept = kept | self.pinned
         lacking = -self.spare(cases, kept)
         if lacking.max() > 0:
-            others = most_typical_first(cases, ~kept & (lacking[cases.codes] > 0), self.floor)
-            for code in np.flatnonzero(lacking > 0):
-                kept[others[cases.codes[others] == code][: lacking[code]]] = True
+            among = ~kept & (lacking[cases.codes] > 0)
+            if order is None:
+                order = most_typical_first(cases, among, self.floor)
+            others = order[among[order]]
+            kept[others[class_turns(cases.codes[others]) < lacking[cases.codes[others]]]] = True
         return kept
 
     def dispensable(self, cases: CaseBase, members: Ints) -> Ints:
         """Return the members that could all go, taking them in the order given."""
-        spare, going = self.spare(cases, members), []
-        for case in members[~self.pinned[members]]:
-            spare[cases.codes[case]] -= 1
-            if spare[cases.codes[case]] >= 0:
-                going.append(case)
-        return np.array(going, dtype=np.int64)
+        free = members[~self.pinned[members]]
+        return free[class_turns(cases.codes[free]) < self.spare(cases, members)[cases.codes[free]]]
 
 
 def class_floor(k: int) -> int:
@@ -70,8 +71,7 @@ def most_typical_first(cases: CaseBase, among: Mask, for_each_class: int | None 
     if for_each_class is None or len(cases) <= _MOST_TO_RANK:
         near = cases.neighbours(_DEPTH)[positions]
     else:
-        turns = pd.Series(positions).groupby(cases.codes[positions]).cumcount().to_numpy()
-        positions = positions[turns < _OFFERS * for_each_class]
+        positions = positions[class_turns(cases.codes[positions]) < _OFFERS * for_each_class]
         near, _ = cases.neighbourhood.search(positions, np.arange(len(cases)), _DEPTH)
     friends = cases.agree(cases.targets[near], cases.targets[positions, None]).sum(axis=1)
     return positions[np.argsort(-friends, kind="stable")]

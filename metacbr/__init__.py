@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from maintenance.sized import SizedEditor as SizedEditor
     from metacase.auto import AutoEditor as AutoEditor
     from metacase.costs import fit_cost as fit_cost
-    from metacase.lifelong.maintainer import Maintainer as Maintainer
     from metacase.retain.learning import learn as learn
     from metacase.retrieve.svr import recommend_svr as recommend_svr
     from metacbr.comparing import compare as compare
@@ -50,6 +49,7 @@ if TYPE_CHECKING:
     from metacbr.maintaining import maintain as maintain
     from metacbr.maintaining import recommend as recommend
     from metacbr.rendering import report as report
+    from metacbr.updating.maintainer import Maintainer as Maintainer
 
 _HOMES = {
     "cbr.cases.casebase": ["CaseBase"],
@@ -70,7 +70,7 @@ _HOMES = {
     "metacbr.describing": ["describe"],
     "metacase.auto": ["AutoEditor"],
     "metacase.costs": ["fit_cost"],
-    "metacase.lifelong.maintainer": ["Maintainer"],
+    "metacbr.updating.maintainer": ["Maintainer"],
     "metacase.retain.learning": ["learn"],
     "metacbr.comparing": ["compare"],
     "metacbr.maintaining": ["maintain", "recommend"],

@@ -6,7 +6,7 @@ from cbr.errors import listed
 from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
 KEEP_THE_FULL_FILE = "Keep the full file too."
-_TO_UPDATE = " To add cases later, use `metacbr update`."
+_TO_UPDATE = " To add cases later, give --state for `metacbr update`."
 NEEDS_SAVING = (
     "The kept file alone does not give this figure. Write the reasoner with --save FILE (in "
     "Python, result.reasoner.save), and use it through `metacbr predict`."
@@ -97,9 +97,10 @@ def next_steps(result: Document) -> list[str]:
 
     is_unsaved = result["reasoner"]["needs_saving"] and "save" not in result.get("written", {})
     has_deleted = result["cases_after"] < result["cases_before"]
+    is_at_risk = has_deleted and "state" not in result.get("written", {})
     can_update = result["options"]["task"] in TASKS
     keeping = KEEP_THE_FULL_FILE + (_TO_UPDATE if can_update else "")
-    steps = [is_unsaved and NEEDS_SAVING, result["hint"], has_deleted and keeping]
+    steps = [is_unsaved and NEEDS_SAVING, result["hint"], is_at_risk and keeping]
     return [step for step in steps if step]
 
 

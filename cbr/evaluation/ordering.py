@@ -108,12 +108,14 @@ def _folds_of_groups(cases: CaseBase, groups: Ints, count: int) -> Ints:
     return folds
 
 
-def class_turns(cases: CaseBase) -> Ints:
+def class_turns(codes: Ints) -> Ints:
     """Return how many cases of its class come before each case."""
-    return np.asarray(pd.Series(cases.codes).groupby(cases.codes).cumcount(), dtype=np.int64)
+    order, sizes, turns = np.argsort(codes, kind="stable"), np.bincount(codes), np.empty_like(codes)
+    turns[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return turns
 
 
 def stratified_sample(cases: CaseBase, size: int) -> Ints:
     """Return the ascending positions of the first cases of each class, in proportion."""
-    priority = (class_turns(cases) + 0.5) / cases.class_sizes[cases.codes]
+    priority = (class_turns(cases.codes) + 0.5) / cases.class_sizes[cases.codes]
     return np.sort(np.argsort(priority, kind="stable")[:size])

@@ -20,7 +20,6 @@ from cbr.cases.origin import Origin
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
 from cbr.errors import InputError
-from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
@@ -87,28 +86,28 @@ class CaseFile:
         """Refuse, before any work is done, an output that could not hold the records truly."""
         self.records.check_writable(path)
 
-    def excerpts(self) -> Excerpts:
-        """Return the way to take records out, so that they can join those of other files."""
-        return Excerpts(self.records)
-
     def marked(self, column: object) -> Mask:
         """Return which records a column marks with yes, true, x or 1."""
-        grid = self.records.grid
-        distinct = Distinct(grid.columns[grid.find(column)].text())
-        grid.release()
-        marks = [mark.lower() for mark in distinct.values]
-        strays = np.array([mark not in _YES | _NO for mark in marks])
-        if strays.any():
-            raise InputError(
-                f"The column {column!r} has {shown(marks[strays.argmax()])} at "
-                f"{grid.place(distinct.first(strays))}. Mark cases with yes, true, x or 1, "
-                "and the others with no, false, 0 or nothing."
-            )
-        return np.array([mark in _YES for mark in marks])[distinct.codes]
+        return marked_in(self.records.grid, column)
 
     def cells(self, column: int, positions: ArrayLike) -> list[str]:
         """Return some cells of the column at this position, as the file spells them."""
         return self.records.grid.columns[column].text().fill_null("").take(positions).to_pylist()
+
+
+def marked_in(grid: Grid, column: object) -> Mask:
+    """As ``CaseFile.marked``, for the cells of any file."""
+    distinct = Distinct(grid.columns[grid.find(column)].text())
+    grid.release()
+    marks = [mark.lower() for mark in distinct.values]
+    strays = np.array([mark not in _YES | _NO for mark in marks])
+    if strays.any():
+        raise InputError(
+            f"The column {column!r} has {shown(marks[strays.argmax()])} at "
+            f"{grid.place(distinct.first(strays))}. Mark cases with yes, true, x or 1, "
+            "and the others with no, false, 0 or nothing."
+        )
+    return np.array([mark in _YES for mark in marks])[distinct.codes]
 
 
 def load(

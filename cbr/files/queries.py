@@ -8,7 +8,6 @@ from cbr.cases.cells.text import tidy
 from cbr.cases.schema import Coded
 from cbr.cases.table import Table
 from cbr.errors import InputError
-from cbr.files.excerpts import Excerpts
 from cbr.files.formats.registry import grid_of
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.free_form import as_solutions, free_form_in
@@ -42,10 +41,6 @@ class QueryFile:
         grid = self.records.grid
         column = grid.columns[grid.find(target)]
         return as_solutions(free_form_in(grid, ColumnReader(grid, None, ()), column))
-
-    def excerpts(self) -> Excerpts:
-        """As ``CaseFile.excerpts``, for a file that has the target."""
-        return Excerpts(self.records)
 
 
 def read_queries(

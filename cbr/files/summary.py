@@ -84,5 +84,6 @@ def _about_unlabelled(grid: Grid, roles: Roles, cases: CaseBase) -> Iterator[str
             places = [f"{id} at {at}" for id, at in zip(cases.unlabelled_ids, places, strict=False)]
         yield (
             f"{count:,} case{'s have' if count > 1 else ' has'} no label: {', '.join(places)}"
-            f"{', ...' * (count > _MOST_PLACES)}. Such cases are set aside, and kept in the output."
+            f"{', ...' * (count > _MOST_PLACES)}. Such cases are set aside: maintain keeps them, "
+            "and update passes them over."
         )

@@ -43,8 +43,8 @@ class Classes(Solutions):
 
     def encode(self, labels: Array) -> Floats:
         codes, distinct = pd.factorize(labels)
-        known = pd.Index(self.classes, dtype=object).get_indexer(distinct)
-        return known[codes].astype(np.float64)
+        known = {label: code for code, label in enumerate(self.classes)}
+        return np.array([known.get(label, -1) for label in distinct], dtype=np.float64)[codes]
 
     def decode(self, targets: Floats) -> Array:
         classes = pd.Index(self.classes, tupleize_cols=False).astype(object)  # Dates stay dates.

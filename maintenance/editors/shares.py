@@ -17,6 +17,12 @@ _SMOOTHING = 4  # Answers added to each count, so that a few cases cannot swing 
 _MOST_ASKED = 5000
 
 
+def shortfall(wanted: Floats, given: Floats) -> Floats:
+    """Return by what to multiply each class's weight, given the answers that it wants and gets."""
+    ratio = (wanted + _SMOOTHING) / (given + _SMOOTHING)
+    return ratio.clip(1 / _LARGEST_STEP, _LARGEST_STEP)
+
+
 class ClassShares:
     """How often each class should be the answer, to a sample of the cases: those ``asked``."""
 
@@ -37,8 +43,7 @@ class ClassShares:
     def adjusted(self, weights: Floats, voters: Ints) -> Floats:
         """Return better weights, given the kept cases that now vote on each one ``asked``."""
         given = self._counts(self._cases.solutions.combine(voters))
-        shortfall = (self._wanted + _SMOOTHING) / (given + _SMOOTHING)
-        weights = self._normalised(weights * shortfall.clip(1 / _LARGEST_STEP, _LARGEST_STEP))
+        weights = self._normalised(weights * shortfall(self._wanted, given))
         return np.minimum(weights, self._rarity)
 
     def _counts(self, answers: Floats) -> Floats:

@@ -114,6 +114,11 @@ def reading_of(options: Namespace) -> dict[str, Any]:
     return reading | {"weights": numbers_by_name(options.weight, "--weight", "COLUMN")}
 
 
+def columns_of(options: Namespace) -> dict[str, Any]:
+    """Return those of ``reading_of`` that hold for every file of the same cases."""
+    return {name: each for name, each in reading_of(options).items() if name not in _LAYOUT}
+
+
 def layout_of(options: Namespace) -> dict[str, Any]:
     """Return the options of ``add_layout`` as arguments of ``read_queries``."""
     return {name: getattr(options, name) for name in _LAYOUT}

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from metacase.lifelong.state import State
+from maintenance.online.state import State
 from metacbr.rendering.figures import CHOSEN, DELETED, KEPT, own_style
 from metacbr.rendering.page import inline_svg
 from metacbr.terminal import Document
@@ -56,10 +56,11 @@ def _accuracy(axes: Axes, history: pd.DataFrame) -> None:
     else:
         _line(axes, history["accuracy"], KEPT)
         axes.fill_between(history.index, *_wilson(history), color=KEPT, alpha=0.15, linewidth=0)
+        axes.plot(history.index, history["guessing"], "_--", color=DELETED, label="guessing")
         axes.set_ylabel("% right, with 95% interval")
-    shifted = history.index[history["shifts"].map(bool)]
+    shifted = history.index[(history["shifts"] + history["falls"]).map(bool)]
     for at, batch in enumerate(shifted):
-        label = None if at else "a shift"
+        label = None if at else "a shift or a fall"
         axes.axvline(batch, color=CHOSEN, linewidth=1, linestyle=":", label=label)
     if history["accuracy"].isna().all():
         axes.text(0.5, 0.5, "from the second batch on", ha="center", transform=axes.transAxes)

@@ -1,1 +1,1 @@
-"""``metacbr update``: a maintainer whose batches, state and kept cases are files."""
+"""``Maintainer`` and ``metacbr update``, which carry on what ``maintain`` began."""

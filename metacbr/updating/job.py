@@ -1,36 +1,49 @@
-"""One run of ``metacbr update``: from a state and a file to the next state. Nothing is written."""
+"""One run of ``metacbr update``: from a state and a file to the next state. Nothing is written.
 
+A state's ``files`` holds the options that its first file was read with, and digests of what it has
+learned and written. Its ``last_run`` holds what the outputs of that run need, so that the same
+command can write them again.
+"""
+
+import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from cbr.cases.table import Table
 from cbr.errors import InputError, unknown
 from cbr.files import CaseFile, load
+from cbr.solutions import CLASSIFICATION
+from maintenance.online import steps
+from maintenance.online.changes import ADDED, COLUMNS, RETIRED, RETRACTED
+from maintenance.online.memory import Memory, rebuilt
+from maintenance.online.state import Settings, State
 from maintenance.sizes import count_of
-from metacase.lifelong import remembering, steps
-from metacase.lifelong.changes import ADDED, COLUMNS, RETIRED, Changes
-from metacase.lifelong.state import Settings, State
+from metacase.result import Result
 from metacbr.documents import plain
-from metacbr.maintaining import maintain
 from metacbr.terminal import Document
-from metacbr.updating.batches import FileBatch, Files, with_true_records
+from metacbr.updating.batches import FileBatch, digest_of, first_batch, later_batch
+from metacbr.updating.objective import begun, carried_on, options_of, size_for
+from metacbr.updating.verdict import verdict_of
 
-_NOT_GIVEN: tuple[object, ...] = (None, [], "classification")
+_NOT_GIVEN: tuple[object, ...] = (None, [], CLASSIFICATION)
+_MOST_DIGESTS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """What the user asked of one run."""
 
-    file: Path | None
-    keep: str | None
-    settings: dict[str, Any]  # Those of the other ``Settings`` that were given.
+    file: Path | None = None
+    keep: str | None = None
+    settings: dict[str, Any] = field(
+        default_factory=dict
+    )  # The other ``Settings`` that were given.
     reading: dict[str, Any]  # What the columns are.
-    layout: dict[str, Any]  # How this one file is written.
+    layout: dict[str, Any] = field(default_factory=dict)  # How this one file is written.
     tune: bool = False
     again: bool = False
     pin: list[str] = field(default_factory=list)
@@ -38,116 +51,166 @@ class Request:
     relabel: dict[str, str] = field(default_factory=dict)
     rescale: bool = False
 
+    def corrections_with(self, file: FileBatch | None) -> str:
+        """Return a name for the corrections, as made before a certain file."""
+        return _digest(file and file.digest, self.retract, self.relabel, self.rescale)
+
+    def digest_with(self, file: FileBatch | None) -> str:
+        """Return a name for all that bears on the next state."""
+        return _digest(self.corrections_with(file), self.keep, self.settings, self.pin)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """The next state, and how it came about."""
+    """The next state, and what only this run can say."""
 
     state: State
-    changes: list[Changes]
-    learned: bool = False  # Whether the last entry of the history is this run's.
     repeats: int | None = None  # The batch that had the same cases, if the file was passed over.
+    is_news: bool = True  # False if the state is as it was.
+    retracted: list[str] = field(default_factory=list)
     summary: Document | None = None  # Of the first file.
-    notes: list[str] = field(default_factory=list)
 
-    def changes_table(self) -> pd.DataFrame:
-        """Return the cases that were added and retired."""
-        tables = [each.table() for each in self.changes if len(each.positions)]
-        table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
-        return table.drop(columns="position")
-
-    def document(self) -> Document:
-        """Return the outcome as plain data."""
-        state, table = self.state, self.changes_table()
-        entry = state.history[-1] if self.learned else None
+    def last_run(self) -> Document:
+        """Return the last run that changed the state, as plain data."""
+        state, run = self.state, self.state.last_run or {"changes": [], "notes": []}
+        ids = {_digest(each): each for each in self.retracted}
+        changes = [
+            each | {"id": ids.get(each["id"])} if each["reason"] == RETRACTED else each
+            for each in run["changes"]
+        ]
         reasons = {
-            kind: Counter(table["reason"][table["change"] == kind]) for kind in (ADDED, RETIRED)
+            kind: Counter(each["reason"] for each in changes if each["change"] == kind)
+            for kind in (ADDED, RETIRED)
         }
         return plain(
             {
-                **({"input": self.summary} if self.summary else {}),
-                "batch": entry and vars(entry),
-                "repeats": self.repeats,
-                "task": state.coding.task,
-                "keep": state.settings.keep,
+                "batch": vars(state.history[-1]) if run.get("has_learned") else None,
+                "health": verdict_of(state),
+                "task": state.cases.task,
+                "keep": state.size,
                 "k": state.settings.k,
+                "reasoner": state.reasoner.key,
+                "needs_saving": state.reasoner.needs_saving,
                 "policy": state.policy,
-                "kept": len(state.served),
+                "kept": len(state.members),
                 "remembered": len(state.memory),
                 "seen": state.seen,
                 **{kind: dict(counts.most_common()) for kind, counts in reasons.items()},
-                "changes": table,
-                "warnings": [*self.notes, *(entry.shifts + entry.notes if entry else [])],
+                "changes": changes,
+                "warnings": run["notes"],
             }
         )
 
+    def document(self) -> Document:
+        """Return the outcome as plain data."""
+        nothing: Document = {"batch": None, ADDED: {}, RETIRED: {}, "changes": [], "warnings": []}
+        return {
+            **({"input": plain(self.summary)} if self.summary else {}),
+            **self.last_run(),
+            **({} if self.is_news else nothing),
+            "repeats": self.repeats,
+        }
 
-def start(request: Request) -> Outcome:
+
+def start(request: Request, output: Path) -> Outcome:
     """Make a state from the first file."""
     if request.file is None or request.retract or request.relabel or request.rescale:
         raise InputError(
             "There is no such state yet. Check its path, or make it from a file first."
         )
     file = load(request.file, **request.reading, **request.layout)
-    first = FileBatch.first(file)
-    step = _first_step(file, first, request)
-    asked = request.reading | {"tune": request.tune, "keep": request.keep}
-    files = Files(form=first.excerpts.form(), reading=plain(asked))
-    # The reader's caution says that unlabelled cases are kept, which is not so here.
-    cautions = [each for each in file.summary["cautions"] if "no label:" not in each]
-    has_structure = file.cases.groups is not None or file.cases.times is not None
-    return Outcome(
-        state=first.recorded_in(step.state, files),
-        changes=[step.changes],
-        learned=True,
-        summary=file.summary | {"cautions": cautions},
-        notes=["Updates take the rows in the file's order, and do not use groups or times."]
-        * has_structure,
-    )
+    first = first_batch(file)
+    file.records.check_writable(output)
+    keep = None if request.keep is None else _count(request.keep, len(file.cases))
+    tuning = {"tune": True, "k": request.settings.get("k")} if request.tune else {}
+    step = begun(first.batch, Settings(keep=keep, **request.settings), request.pin, **tuning)
+    return Outcome(state=_first_state(step, first, request), summary=file.summary)
 
 
-def go_on(state: State, request: Request) -> Outcome:
+def check_updatable(file: CaseFile, k: int | None) -> None:
+    """Refuse, before ``maintain`` does its work, what no state could be made of."""
+    Settings(k=k or 1)
+    Memory.of(first_batch(file).batch)
+
+
+def state_after(result: Result, file: CaseFile, request: Request) -> State:
+    """Make a state from a run of ``maintain`` on a file."""
+    first = first_batch(file)
+    return _first_state(carried_on(result, first.batch, None, None), first, request)
+
+
+def go_on(state: State, request: Request, output: Path) -> Outcome:
     """Make the corrections, and then learn from the file if there is one and it is new."""
-    state = _under(state, request)
-    new = request.file and FileBatch.later(request.file, state, request.layout)
-    files = Files.of(state) or (new and Files(form=new.excerpts.form(), reading={}))
-    if not files:
+    _check_reading(state, request)
+    before = state = _with_named_target(state, request.reading["target"])
+    new = later_batch(request.file, state, request.layout) if request.file else None
+    records = state.memory.records or (new and new.batch.records)
+    if not records:
         raise InputError("This state was made in Python and has seen no file. Give it one.")
-    repeats = files.learned.get(new.digest) if new and not request.again else None
-    to_learn = None if repeats else new
-    changes = []
-    corrects = request.retract or request.relabel or request.rescale
-    if corrects or (not to_learn and _has_news(state, request)):
-        corrections = {name: getattr(request, name) for name in ("retract", "relabel", "rescale")}
-        _check_labels(request.relabel, state)
-        state, changed = steps.amend(state, **corrections, pin=None if to_learn else request.pin)
-        changes.append(changed)
-        if to_learn and request.file:  # The corrections may have changed the coding.
-            to_learn = FileBatch.later(request.file, state, request.layout)
-    if to_learn:
-        state, changed = steps.learn(state, to_learn.batch, request.pin)
-        state = to_learn.recorded_in(state, files)
-        changes.append(changed)
-    return Outcome(
-        state=with_true_records(state, files.form),
-        changes=changes,
-        learned=bool(to_learn),
-        repeats=repeats,
-        notes=to_learn.notes if to_learn else [],
-    )
+    records.check_writable(output)
+    learned = state.files["learned"] if state.files and not request.again else {}
+    repeats, corrections = learned.get(new and new.digest), request.corrections_with(new)
+    as_it_was = Outcome(state=state, repeats=repeats, is_news=False, retracted=request.retract)
+    if not request.again and (state.last_run or {}).get("digest") == request.digest_with(new):
+        return as_it_was
+    state, taken = _under(state, request), list[steps.Step]()
+    is_new = new and not repeats
+    corrects = (
+        request.retract or request.relabel or request.rescale
+    ) and corrections not in learned
+    has_new_pin = not set(request.pin) <= set(map(str, state.cases.ids[state.memory.pinned]))
+    if corrects or (not is_new and (has_new_pin or state is not before)):
+        asked = _corrections(state, request) if corrects else {}
+        taken.append(steps.amend(state, size_for, pin=[] if is_new else request.pin, **asked))
+        state = taken[-1].state
+    if request.file and new and is_new:
+        if taken:  # The corrections may have changed the schema.
+            new = later_batch(request.file, state, request.layout)
+        taken.append(steps.learn(state, new.batch, size_for, [*request.pin, *new.pinned]))
+    if not taken:
+        return as_it_was
+    return Outcome(state=_recorded(taken, new, request), repeats=repeats, retracted=request.retract)
 
 
-def _first_step(file: CaseFile, first: FileBatch, request: Request) -> steps.Step:
-    cases, given = file.cases, dict(request.settings)
-    keep = None if request.keep is None else _count(request.keep, len(cases))
-    if keep is not None and not request.tune:
-        blank = steps.blank(cases, Settings(keep=keep, **given))
-        return steps.learn(blank, first.batch, request.pin)
-    memory = given.pop("memory", None)
-    pinned = np.isin(np.asarray(first.batch.ids, dtype=str), request.pin)
-    result = maintain(cases, keep=keep, tune=request.tune, reasoner="saved", pin=pinned, **given)
-    step = steps.from_result(result, first.batch, steps.settings_for(result, keep, memory))
-    return step._replace(state=remembering.pinning(step.state, request.pin))
+def remembering(state: State, key: str, digests: dict[str, Any]) -> State:
+    """Return the state, knowing more that was ``learned`` or ``written``."""
+    files = state.files or {"reading": {}, "learned": {}, "written": {}}
+    recent = list((files[key] | digests).items())[-_MOST_DIGESTS:]
+    return replace(state, files={**files, key: dict(recent)})
+
+
+def _first_state(step: steps.Step, first: FileBatch, request: Request) -> State:
+    reading = plain(request.reading | {"tune": request.tune, "keep": request.keep})
+    state = replace(step.state, files={"reading": reading, "learned": {}, "written": {}})
+    return _recorded([step._replace(state=state)], first, request)
+
+
+def _recorded(taken: list[steps.Step], file: FileBatch | None, request: Request) -> State:
+    """Return the state after some steps, with what it takes to know the run again."""
+    state = taken[-1].state
+    changes = [
+        dict(zip(COLUMNS[1:], row, strict=True))
+        for step in taken
+        for row in zip(*(step.changes[name] for name in COLUMNS[1:]), strict=True)
+    ]
+    for each in changes:
+        if each["reason"] == RETRACTED:  # Only the same command can tell the id again.
+            each["id"] = _digest(str(each["id"]))
+    has_learned = any(step.has_batch for step in taken)
+    if file is not None:
+        names = [request.corrections_with(file), *([file.digest] if has_learned else [])]
+        state = remembering(state, "learned", dict.fromkeys(names, state.history[-1].batch))
+    run = {
+        "digest": request.digest_with(file),
+        "has_learned": has_learned,
+        "changes": changes,
+        "notes": [note for step in taken for note in step.notes],
+    }
+    return replace(state, last_run=plain(run))
+
+
+def _digest(*parts: object) -> str:
+    return digest_of(json.dumps(parts, sort_keys=True).encode())
 
 
 def _count(keep: str, total: int) -> int:
@@ -155,52 +218,63 @@ def _count(keep: str, total: int) -> int:
     return count_of(keep, total if "%" in keep else 2**62)
 
 
-def _under(state: State, request: Request) -> State:
-    """Return the state with this run's settings. What only the first run can say must agree."""
-    files, given = Files.of(state), dict(request.settings)
+def _check_reading(state: State, request: Request) -> None:
+    """What only the first run can say must agree."""
+    first = state.files["reading"] if state.files else {}
     for name, value in plain(request.reading).items():
-        is_as_before = value in _NOT_GIVEN or (name, value) == ("metric", state.scaling.name)
-        if files and files.reading and not is_as_before and value != files.reading.get(name):
+        agrees = value in (*_NOT_GIVEN, first.get(name))
+        own = {"metric": state.scaling.name, "task": state.cases.task, "id": state.cases.schema.id}
+        if not (agrees or value == own.get(name) or (name == "target" and not first)):
             raise InputError(
                 f"The state was made with another --{name.replace('weights', 'weight')}, which "
                 "cannot change. Leave it out, or make a new state."
             )
-    if request.tune and not (files and files.reading.get("tune")):
+    if request.tune and not first.get("tune"):
         raise InputError("--tune works only on the call that makes the state. Leave it out.")
-    if request.keep is not None and "%" not in request.keep:
-        given["keep"] = _count(request.keep, state.seen)
-    elif request.keep not in (None, files and files.reading.get("keep")):
+    if request.keep and "%" in request.keep and request.keep != first.get("keep"):
         raise InputError(
-            f"A share is only for the first file. Leave out --keep to stay at "
-            f"{state.settings.keep:,} cases, or give a count."
+            f"A share is only for the first file. Leave out --keep to stay at {state.size:,} "
+            "cases, or give a count."
         )
-    state = replace(state, settings=replace(state.settings, **given))
-    return _with_named_target(state, request.reading["target"])
+
+
+def _under(state: State, request: Request) -> State:
+    """Return the state with this run's settings. A new aim replaces one that it excludes."""
+    given = dict(request.settings)
+    if request.keep is not None and "%" not in request.keep:
+        given = {"max_loss": None, **given, "keep": _count(request.keep, state.seen)}
+    elif "max_loss" in given:
+        given = {"keep": None, "aggressive": False, **given}
+    if "aggressive" in request.settings:
+        given = {"max_loss": None, **given}
+    settings = replace(state.settings, **given)
+    options_of(settings)
+    return steps.under(state, settings)
 
 
 def _with_named_target(state: State, target: str | None) -> State:
     """Labels that were given in Python have no column name until the user says it."""
-    schema = state.coding.schema
+    cases, schema = state.memory.cases, state.memory.cases.schema
     if schema.target.name or schema.order:
         return state
     if not target:
         raise InputError("This state was made in Python. Name the labels' column with --target.")
-    return replace(state, coding=replace(state.coding, schema=schema.with_target_named(target)))
+    cases = rebuilt(cases, table=Table(cases.values, schema.with_target_named(target)))
+    return replace(state, memory=replace(state.memory, cases=cases))
 
 
-def _has_news(state: State, request: Request) -> bool:
-    """Say whether a run with no new cases has a pin or a size to act on."""
-    pinned = set(map(str, state.memory.ids[state.memory.pinned]))
-    size = max(each.kept.sum() for each in state.sets.values())
-    is_resized = request.keep is not None and size != min(state.settings.keep, len(state.memory))
-    return bool(is_resized or set(request.pin) - pinned)
-
-
-def _check_labels(labels: dict[str, str], state: State) -> None:
-    """A label that is typed on the command line is more likely a slip than a new class."""
-    known = list(map(str, state.coding.classes))
-    for label in labels.values():
-        if not state.coding.numeric and label not in known:
+def _corrections(state: State, request: Request) -> dict[str, Any]:
+    """An id or a label that is typed on the command line is more likely a slip than news."""
+    cases = state.memory.cases
+    if strays := state.memory.strays([*request.retract, *request.relabel]):
+        raise InputError(
+            f"No remembered case has the id {strays[0]!r}, so it cannot be corrected. It may have "
+            f"been forgotten or retracted already. Ids look like {cases.ids[-1]!r}."
+        )
+    known = list(map(str, cases.classes))
+    for label in request.relabel.values():
+        if cases.solutions.has_classes and label not in known:
             raise unknown("class", label, known)
-        if state.coding.numeric and pd.isna(pd.to_numeric(label, errors="coerce")):
+        if cases.solutions.is_averaged and pd.isna(pd.to_numeric(label, errors="coerce")):
             raise InputError(f"The target holds numbers, such as 7.5, and {label!r} is none.")
+    return {"retract": request.retract, "relabel": request.relabel, "rescale": request.rescale}

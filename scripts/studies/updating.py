@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints
-from cbr.errors import InputError
+from cbr.errors import InputError, install_command
 from cbr.runtime.runner import Workers
 from cbr.runtime.threads import limit_threads
-from metacase.lifelong.maintainer import Maintainer
-from metacase.lifelong.policies import POLICIES, STEADY
+from maintenance.online.policies import POLICIES, STEADY
 from metacase.retain.datasets import DataSet, name_of_file
 from metacbr.maintaining import maintain
+from metacbr.updating.maintainer import Maintainer
 from studies.output import Output
 from studies.running import run_each
 
@@ -138,7 +138,7 @@ def _race(X: Floats, y: Ints) -> dict[str, float]:
     try:
         from river.neighbors import KNNClassifier, LazySearch
     except ImportError as error:
-        raise InputError("This study needs river: pip install 'metacbr[benchmark]'.") from error
+        raise InputError(f"This study needs river: {install_command('benchmark')}") from error
 
     ours = Maintainer(_TIMED_BUDGET)
     theirs = KNNClassifier(n_neighbors=3, engine=LazySearch(window_size=_TIMED_BUDGET))

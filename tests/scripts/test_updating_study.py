@@ -5,10 +5,10 @@ from studies import updating
 from studies.output import Output
 
 from cbr.runtime.runner import Workers
-from metacase.lifelong.policies import POLICIES
+from maintenance.online.policies import POLICIES
 from metacase.retain.datasets import DataSet
 from metacbr import CaseBase
-from tests.metacase.lifelong.streams import halves
+from tests.metacbr.updating.streams import halves
 
 
 def test_a_stream_is_scored_before_it_is_learned(tmp_path):

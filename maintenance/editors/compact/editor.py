@@ -122,7 +122,7 @@ def _to_search(cases: CaseBase, context: Context, size: int | None) -> Ints:
     most = _most_searched(cases, size or 0)
     if not context.may_sample or len(cases) <= most:
         return np.arange(len(cases))
-    required = context.guards.pinned | (class_turns(cases) < max(context.guards.floor, 1))
+    required = context.guards.pinned | (class_turns(cases.codes) < max(context.guards.floor, 1))
     if context.start is not None:
         required |= context.start
     return np.union1d(stratified_sample(cases, most), np.flatnonzero(required))

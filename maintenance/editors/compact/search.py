@@ -12,8 +12,9 @@ from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import vote_weights
 from cbr.runtime.threads import in_threads, stop_if_abandoned
 from maintenance.context import Context
-from maintenance.editors.compact.distances import Distances
-from maintenance.editors.compact.margins import (
+from maintenance.editors.shares import ClassShares
+from maintenance.search.distances import Distances
+from maintenance.search.margins import (
     ENEMIES,
     FRIENDS,
     LABELS,
@@ -24,7 +25,6 @@ from maintenance.editors.compact.margins import (
     improve,
     side_by_side,
 )
-from maintenance.editors.shares import ClassShares
 
 # Up to this many cases (25 MB of distances), every case is a candidate and a query at once.
 MOST_FOR_ONE_PROBLEM = 2500
@@ -137,7 +137,7 @@ class Search:
     def distances_for(self, members: Ints) -> list[Distances]:
         """Return each way in which the reasoner may measure, when it has these members."""
         metrics = self.reasoner.own_metrics(self.cases, members)
-        return list(map(self.whole.under, metrics)) or [self.whole]
+        return [Distances.under(self.cases, each) for each in metrics] or [self.whole]
 
     def kept_set(self, members: Ints) -> KeptSet:
         """Return a set of these members."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cbr.files import CaseFile
     from metacase.result import Result
 
-_OUTPUTS = ("output", "removed", "reasons", "report", "save")
+_OUTPUTS = ("output", "removed", "reasons", "report", "save", "state")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="OUT", help="the kept cases")
     add("--report", metavar="OUT.html", help="a page that explains the run")
     add("--save", metavar="FILE", help="a reasoner with the kept cases, for `metacbr predict`")
+    add("--state", metavar="FILE", help="what `metacbr update` needs to carry on from this run")
     add("--removed", metavar="FILE", help="the deleted records")
     add("--reasons", metavar="FILE", help="why each case went, as CSV or xlsx")
     add("--force", action="store_true", help="replace existing files, though never the input")
@@ -58,6 +59,10 @@ def run(options: Namespace) -> Document:
     file = common.load(options, ignore=options.ignore + pin_column)
     for name in {"output", "removed"} & paths.keys():
         file.check_writable(paths[name])
+    if "state" in paths:
+        from metacbr.updating.job import check_updatable
+
+        check_updatable(file, options.k)
     result = metacbr.maintain(
         file.cases,
         keep=options.keep,
@@ -134,7 +139,10 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
         "save": lambda path: reasoner_bytes(result.reasoner),
         "report": lambda path: _report(result, options).encode(),
     }
-    contents = {path: makers[name](path) for name, path in paths.items()}
+    outputs = {name: makers[name](path) for name, path in paths.items() if name in makers}
+    if "state" in paths:
+        outputs = {"state": _state(file, result, outputs, options), **outputs}
+    contents = {paths[name]: content for name, content in outputs.items()}
     if not options.retain:
         write_together(contents, private_as=common.inputs_of(options))
         return
@@ -142,6 +150,16 @@ def _write(file: "CaseFile", result: "Result", paths: dict[str, Path], options: 
     with locked(options.retain):
         retained = with_added(options.retain, [meta_case]).to_bytes()
         write_together(contents | {Path(options.retain): retained}, common.inputs_of(options))
+
+
+def _state(
+    file: "CaseFile", result: "Result", outputs: dict[str, bytes], options: Namespace
+) -> bytes:
+    from metacbr.updating import job, writing
+
+    reading = common.columns_of(options) | {"pin_column": options.pin_column}
+    request = job.Request(reading=reading, keep=options.keep, tune=options.tune)
+    return writing.bytes_beside(job.state_after(result, file, request), outputs)
 
 
 def _report(result: "Result", options: Namespace) -> str:

@@ -1,4 +1,4 @@
-"""learn from a file of new cases, and keep the case base within its size"""
+"""learn from a file of new cases, and carry on what maintain began"""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cbr.errors import InputError
-from metacbr.cli import common
+from metacbr.cli import choosing, common
 from metacbr.terminal import Document
 
 if TYPE_CHECKING:
@@ -24,11 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--changes", metavar="FILE", help="which cases were added and retired, and why")
     add("--save", metavar="FILE", help="the reasoner, for metacbr predict")
     add("--force", action="store_true", help="replace files that update did not write")
-    add = parser.add_argument_group("what to keep (the state remembers these)").add_argument
-    add("--keep", metavar="N", help="the most cases to serve (default: what maintain chooses)")
+    add_goal = choosing.add_goal(parser)
+    add_goal("--keep", metavar="N", help="the most cases to serve (default: as the aim needs)")
+    choosing.add_class_weights(add_goal)
+    choosing.add_reasoner(parser)
+    parser.set_defaults(vote=None)  # The state remembers what is not given.
+    add = parser.add_argument_group("what must stay").add_argument
     add("--memory", type=int, metavar="N", help="the most cases to remember as evidence")
-    add("-k", "--k", type=int, help="how many neighbours vote (default: 3)")
-    add("--tune", action="store_true", help="on the first call, choose the similarity, k and vote")
     add("--pin", action="append", default=[], metavar="ID", help="a case that always stays")
     add("--no-guards", action="store_true", help="let a class lose all its cases")
     add = parser.add_argument_group("corrections, made before FILE is learned").add_argument
@@ -42,9 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     """The lock is held from reading the state to writing it, so two runs take turns."""
-    from cbr.files import check_outputs
+    from cbr.files import check_outputs, check_tables
     from cbr.runtime.storage import locked
-    from metacase.lifelong.state_file import read_state
+    from maintenance.online.state_file import read_state
     from metacbr.documents import plain
     from metacbr.updating import job, writing
 
@@ -53,16 +55,21 @@ def run(options: Namespace) -> Document:
     state_path, request = Path(options.state), _request(options)
     paths = {name: Path(path) for name in _OUTPUTS if (path := getattr(options, name))}
     check_outputs([state_path, *paths.values()], common.inputs_of(options), force=True)
+    check_tables([paths["changes"]] if "changes" in paths else [])
     with locked(state_path):
         state = read_state(state_path) if state_path.exists() else None
         if not options.force:
             writing.check_replaceable(paths, state)
-        outcome = job.go_on(state, request) if state else job.start(request)
-        written = writing.write_outcome(outcome, state_path, paths)
+        output = paths["output"]
+        outcome = job.go_on(state, request, output) if state else job.start(request, output)
+        written = writing.write_outcome(outcome, state_path, paths, common.inputs_of(options))
     return {**outcome.document(), "written": plain(written)}
 
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
+    if "input" not in document:
+        yield document["health"]["headline"]
+        yield from document["health"]["details"]
     if batch := document["batch"]:
         yield from _about_the_batch(batch)
     if document["repeats"]:
@@ -78,7 +85,7 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         f"Kept {document['kept']:,} cases, by the policy {document['policy']!r}. The state "
         f"remembers {document['remembered']:,} of the {document['seen']:,} so far."
     )
-    if "input" in document and not options.save:
+    if "input" in document and document["needs_saving"] and not options.save:
         yield "They are chosen for the scaling in the state. --save writes a reasoner that has it."
 
 
@@ -98,10 +105,12 @@ def _about_the_batch(batch: Document) -> Iterator[str]:
 def _request(options: Namespace) -> "Request":
     from metacbr.updating.job import Request
 
-    layout = common.layout_of(options)
     settings = {
-        "memory": options.memory,
-        "k": options.k,
+        **{
+            name: getattr(options, name) for name in ("memory", "k", "vote", "reasoner", "max_loss")
+        },
+        **{name: getattr(options, name) or None for name in ("balanced", "aggressive")},
+        "class_weight": common.numbers_by_name(options.class_weight, "--class-weight", "LABEL"),
         "random_state": options.seed,
         "guards": False if options.no_guards else None,
     }
@@ -111,10 +120,8 @@ def _request(options: Namespace) -> "Request":
         file=Path(options.file) if options.file else None,
         keep=options.keep,
         settings={name: value for name, value in settings.items() if value is not None},
-        reading={
-            name: each for name, each in common.reading_of(options).items() if name not in layout
-        },
-        layout=layout,
+        reading=common.columns_of(options),
+        layout=common.layout_of(options),
         tune=options.tune,
         again=options.again,
         pin=options.pin,

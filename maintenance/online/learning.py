@@ -1,0 +1,139 @@
+"""Learning from the newest cases: which policy they favour, the size, and each policy's set."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from cbr.arrays import Floats, Ints, Mask
+from cbr.cases.casebase import CaseBase
+from cbr.errors import InputError
+from cbr.reasoners.reasoning import vote_weights
+from cbr.runtime.threads import serial_blas
+from maintenance.context import Context
+from maintenance.guards import Guards, class_floor
+from maintenance.online import remembering
+from maintenance.online.memory import STEP
+from maintenance.online.policies import POLICIES, STEADY, Reasons, Situation
+from maintenance.online.scaling import LEAST_TO_FREEZE
+from maintenance.online.state import State
+from maintenance.online.trust import trust_in
+from maintenance.search.distances import Distances
+
+# Says how many of the remembered cases that are still believed the objective would keep.
+Sizer: TypeAlias = Callable[[CaseBase, State], int]
+
+_GROWTH_BEFORE_RESIZING = 0.5  # In new cases, for each that was remembered at the last choice.
+_BELIEVED = 0.5  # The least trust in a case that counts towards the size.
+_MOST_TALLIED = 2000
+# New cases are more of the same unless they are each other's nearest this much too often.
+_HUDDLING = 1.5
+
+
+def learned(
+    state: State, sizer: Sizer | None, unsettled: int = 0
+) -> tuple[State, Reasons, list[str]]:
+    """Learn the newest cases. Also return the served policy's reasons, and any notes."""
+    new, notes = np.flatnonzero(state.memory.positions >= state.learned), list[str]()
+    scaling, barred = state.scaling.following(state.reasoner, state.cases, state.kept)
+    state = remembering.with_scaling(state, scaling)
+    with serial_blas:  # Once here, which is quicker than for each block of distances.
+        distances = Distances.under(state.memory.cases, state.scaling.metric)
+        if len(new):
+            state = _answered(state, distances, new)
+        if sizer is not None and state.seen >= state.resize_at:
+            state, notes = _resized(state, distances, sizer)
+        situation = _situation(state, distances, barred, len(new), unsettled)
+        updates = {name: x.update(state.sets[name], situation) for name, x in POLICIES.items()}
+    sets = {name: kept for name, (kept, _) in updates.items()}
+    state = replace(state, sets=sets, learned=state.seen, searches=state.searches + 1)
+    return state, updates[state.policy][1], notes
+
+
+def next_resizing(seen: int, remembered: int) -> int:
+    """Return after how many cases in all the size is next to be chosen."""
+    is_thin = remembered < LEAST_TO_FREEZE
+    return seen + (1 if is_thin else round(_GROWTH_BEFORE_RESIZING * remembered))
+
+
+def _answered(state: State, distances: Distances, new: Ints) -> State:
+    """Return the state once each policy, and the whole memory, has answered the new rows."""
+    cases, settings, standings = state.cases, state.settings, state.standings
+    steps = float(state.memory.ages[new].max()) + min(len(new) / STEP, 1)
+
+    def asking(queries: Ints, members: Ints) -> tuple[Floats, Ints, Mask]:
+        indices, apart = distances.nearest(queries, members, settings.k)
+        return cases.solutions.combine(indices, vote_weights(settings.vote, cases, apart)), indices
+
+    if state.kept.any():
+        answers = [asking(new, np.flatnonzero(each.kept))[0] for each in state.sets.values()]
+        costs = state.sets[STEADY].weights_of(cases)[cases.codes] * _costs(state)
+        losses = costs[new] * cases.solutions.losses(np.array(answers), cases.targets[new])
+        standings = standings.after(losses, steps)
+    asked = new[:: -(-len(new) // _MOST_TALLIED)]
+    by_whole, voters = asking(asked, np.arange(len(cases)))
+    tally = state.tally
+    if cases.solutions.has_classes:
+        tally = tally.after(cases, asked, by_whole, steps)
+    are_spread = np.mean(voters >= new[0]) <= _HUDDLING * len(new) / len(cases)
+    is_calm = bool(are_spread and standings.favour_the_default)
+    return replace(state, standings=standings, tally=tally, is_calm=is_calm)
+
+
+def _resized(state: State, distances: Distances, sizer: Sizer) -> tuple[State, list[str]]:
+    """Return the state with the size that its objective calls for, unless the user fixed one."""
+    state = replace(state, resize_at=next_resizing(state.seen, len(state.memory)))
+    if state.settings.keep is not None:
+        return state, []
+    is_believed = (trust_in(state.memory, distances) >= _BELIEVED) | state.memory.pinned
+    wanted = sizer(state.cases.take(np.flatnonzero(is_believed)), state)
+    size, notes = min(wanted, state.settings.largest_size), []
+    if size != state.size:
+        notes.append(f"The size was chosen again, as maintain would: {size:,}, not {state.size:,}.")
+    if size < wanted:
+        notes.append(f"The objective calls for {wanted:,} cases, and the memory allows {size:,}.")
+    return replace(state, size=size), notes
+
+
+def _situation(
+    state: State, distances: Distances, barred: Mask, arrivals: int, unsettled: int
+) -> Situation:
+    cases, costs, wanted = state.cases, _costs(state), None
+    if cases.solutions.has_classes and not state.settings.aggressive:
+        # A class whose errors are cheap may yield some of its answers.
+        dearness = np.minimum(np.bincount(cases.codes, costs) / cases.class_sizes, 1)
+        wanted = state.tally.answers_per_case(cases) * dearness
+    return Situation(
+        memory=state.memory,
+        distances=distances,
+        context=Context(guards=_guards(state), reasoner=state.reasoner),
+        costs=costs,
+        barred=barred,
+        size=state.size,
+        answers_per_case=wanted,
+        arrivals=arrivals,
+        news=arrivals + unsettled,
+        random=np.random.default_rng([state.settings.random_state, state.searches, 1]),
+    )
+
+
+def _costs(state: State) -> Floats:
+    """Return what an error on each remembered case costs, where 1 is the mean."""
+    costs = state.settings.costs.importance(state.cases.labels)
+    return np.ones(len(state.memory)) if costs is None else costs / costs.mean()
+
+
+def _guards(state: State) -> Guards:
+    """Each class keeps enough to win a vote, or as many as there is room for."""
+    cases, pinned = state.cases, state.memory.pinned
+    if (count := np.count_nonzero(pinned)) > state.size:
+        raise InputError(
+            f"{count:,} cases would be pinned, and only {state.size:,} are kept. Pin fewer, or "
+            "keep more."
+        )
+    pins = np.bincount(cases.codes[pinned], minlength=len(cases.classes))
+    floor = class_floor(state.settings.k) if state.settings.guards else 0
+    while np.maximum(np.minimum(floor, cases.class_sizes), pins).sum() > state.size:
+        floor -= 1
+    return Guards(floor, pinned)

@@ -1,0 +1,1 @@
+"""Improving a kept set by swapping its members for other cases."""
