@@ -99,6 +99,7 @@ _WORK: dict[str, Callable[[Any, Any], object]] = {
     "faiss": _faiss,
     "cosine graph": lambda X, y: CaseBase(X, y, "cosine").neighbours(16),
     "maintain": lambda X, y: maintain(CaseBase(X, y, "cosine")),
+    "cover": lambda X, y: maintain(CaseBase(X, metric="cosine"), within=0.1),
     "nine": lambda X, y: describe(CaseBase(X, y), _NINE),
     "twelve": lambda X, y: describe(CaseBase(X, y, task="regression")),
 }

@@ -84,6 +84,8 @@ def _on_vectors(data: Path | None, scale: float, folder: Path) -> Iterator[Any]:
     X, y = map(np.concatenate, zip(*_around(vectors, labels, large), strict=True))
     np.savez(many := folder / "many.npz", X=X, y=y)
     exact = cost("faiss", large, str(many))[0]
+    ours = dict(zip(("seconds", "MiB"), cost("cover", large, str(many)), strict=True))
+    yield _row(f"cover, {large:,} x {_WIDTH}", ours, "faiss", exact, 2)
     ours = _maintain(_as_parquet(_around(vectors, labels, huge), folder / "huge.parquet"))
     yield _row(f"Parquet, {huge:,} x {_WIDTH}", ours, f"faiss over {large:,}", exact, 12)
 
