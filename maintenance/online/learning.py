@@ -28,7 +28,7 @@ _GROWTH_BEFORE_RESIZING = 0.5  # In new cases, for each that was remembered at t
 _BELIEVED = 0.5  # The least trust in a case that counts towards the size.
 _MOST_TALLIED = 2000
 # New cases are more of the same unless they are each other's nearest this much too often.
-_HUDDLING = 1.5
+_HUDDLING = 2.5
 
 
 def learned(

@@ -212,8 +212,8 @@ class Window:
 # The names are keys of stored files. A policy that a file lacks starts from the served cases.
 STEADY = "steady"  # Served until another does clearly better.
 POLICIES: dict[str, Policy] = {
-    STEADY: Swapping(offers=(1, 12)),
-    "recent": Swapping(half_life=2, offers=(0.6, 0.6)),
+    STEADY: Swapping(offers=(0.4, 12)),
+    "recent": Swapping(half_life=2, offers=(0.2, 0.6)),
     "newest": Window(),
     "newest 100": Window(100),
     "newest 50": Window(50),

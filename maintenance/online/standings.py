@@ -24,8 +24,10 @@ class Standings:
 
     @property
     def favour_the_default(self) -> bool:
-        """Whether it is served, and no other policy is ahead of it."""
-        return self.served == STEADY == list(POLICIES)[self.losses.argmin()]
+        """Whether it is served, and no other policy is even a standard error ahead of it."""
+        at = list(POLICIES).index(STEADY)
+        leads = self.losses[at] - self.losses
+        return self.served == STEADY and bool(np.all(leads <= np.sqrt(self.variances[at])))
 
     def after(self, losses: Floats, steps: float) -> Self:
         """Return the standings once each policy, a row, has had these losses on some cases."""
