@@ -1,6 +1,6 @@
 """What the user asked for, checked once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 from cbr.cases.casebase import CaseBase
 from cbr.checks.copies import check_within, default_within
 from cbr.errors import InputError, unknown, whole_number
+from cbr.evaluation.routing import threshold_for
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
 from cbr.reasoners.kinds import ReasonerLike, as_reasoner
 from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.reasoning import MAJORITY, USUAL_K
 from cbr.reasoners.saved import SavedReasoner
+from cbr.reasoners.thresholds import Threshold
 from cbr.runtime.storage import FilePath
 from cbr.solutions import EVERY_TASK
 from maintenance.composition import EditorLike, spec_of
@@ -46,6 +48,9 @@ class Options:
     aggressive: bool = False
     reasoner: ReasonerLike | None = None
     vote: str = MAJORITY
+    threshold: float | str | None = None
+    out_of_scope: Hashable = None
+    max_error: float | None = None
     tune: bool = False
     test: CaseBase | None = None
     balanced: bool = False
@@ -83,7 +88,7 @@ class Options:
     def objective(self) -> Objective:
         """What makes one edit better than another."""
         return objective_for(
-            costs=ErrorCosts(self.balanced, self.class_weight),
+            costs=ErrorCosts(self.balanced, self.class_weight, self.decline_rule),
             max_loss=self.max_loss,
             keep=self.keep,
             aggressive=self.aggressive or (self.selector == TALK and self.max_loss is None),
@@ -102,9 +107,18 @@ class Options:
         """The user's own reasoner with every case, against which a loss is measured."""
         usual = SavedReasoner if self.tune else PlainReasoner
         given = usual.key if self.reasoner is None else self.reasoner
-        return Candidate(
-            editor=NO_EDITING, reasoner=as_reasoner(given, self.k or USUAL_K, self.vote)
-        )
+        reasoner = as_reasoner(given, self.k or USUAL_K, self.vote)
+        return Candidate(editor=NO_EDITING, reasoner=replace(reasoner, threshold=self.decline_rule))
+
+    @cached_property
+    def decline_rule(self) -> Threshold | None:
+        """When the reasoner gives no answer; or None, if it always gives one."""
+        return threshold_for(self.threshold, self.out_of_scope, self.max_error)
+
+    @property
+    def chooses_threshold(self) -> bool:
+        """Whether each candidate's threshold comes from its trials."""
+        return self.decline_rule is not None and not self.decline_rule.is_given
 
     @property
     def protects(self) -> bool:
@@ -123,6 +137,7 @@ class Options:
         check_neighbours(len(cases), min(self.baseline.k, len(cases)))
         self.objective.costs.check(cases)
         self.baseline.reasoner.check(cases)
+        self._check_strays(cases)
 
     def suited_to(self, cases: CaseBase) -> "Options":
         """Return the options with the defaults that these cases have, or refuse them."""
@@ -161,7 +176,16 @@ class Options:
         size = count_of(self.keep, len(cases) + unlabelled) - unlabelled
         return max(size, 1) / len(cases)
 
+    def _check_strays(self, cases: CaseBase) -> None:
+        if self.out_of_scope is None or self.decline_rule is None:
+            return
+        sources = [cases, self.test] if isinstance(self.test, CaseBase) else [cases]
+        if not any(self.decline_rule.are_strays(each.classes).any() for each in sources):
+            raise unknown("class", self.out_of_scope, cases.classes)
+
     def _check_reasoner(self) -> None:
+        if self.decline_rule is not None and self.retain is not None:
+            raise InputError("A meta-case base holds no outcomes for thresholds. Leave out retain.")
         if not self.baseline.reasoner.needs_saving and self.tune:
             raise InputError(
                 "Only the saved reasoner can carry a tuned similarity. Name no reasoner with tune."

@@ -1,6 +1,6 @@
 """What a run produced. The terminal, the JSON and the report all show this one object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -104,8 +104,12 @@ class Result:
     @cached_property
     def reasoner(self) -> BaseEstimator:
         """The fitted estimator that the evidence is about. It holds the kept cases only."""
+        routing = self.evidence.routing
+        reasoner = replace(
+            self.candidate.reasoner, threshold=routing.threshold if routing else None
+        )
         # In the order of the run, so that the input's sorting settles no ties.
-        return self.candidate.reasoner.fitted(self.measured, self.order[self.edit.kept[self.order]])
+        return reasoner.fitted(self.measured, self.order[self.edit.kept[self.order]])
 
     @cached_property
     def weights(self) -> pd.Series | None:

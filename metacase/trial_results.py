@@ -67,9 +67,12 @@ class TrialResults:
         """Say whether a small loss would mean anything.
 
         It would not with few held-out cases, if a few extreme targets decide the score, or if
-        there is nothing to lose. A tuned similarity may find what the user's own does not.
+        there is nothing to lose or no answer. A tuned similarity may find what the user's cannot.
         """
         if len(self.held_out) < LEAST_EVIDENCE or self._has_extremes:
+            return False
+        matches = [run.answers.matches for run in self.runs[candidate]]
+        if not any(each is None or each.answered.any() for each in matches):
             return False
         return self.beats_chance or (candidate.is_tuned and _beat_chance(self.runs[candidate]))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cbr.cases.casebase import CaseBase
 from cbr.reasoners.reasoning import DISTANCE, MAJORITY
+from cbr.reasoners.thresholds import MATCHES
 from cbr.similarity.learned import COSINE, Similarity
 from cbr.similarity.registry import EQUAL, FOREST, LEARNERS, NCA, PROJECTION
 from cbr.solutions import CLASSIFICATION, REGRESSION
@@ -54,11 +55,22 @@ def tuned(
     """Yield each of some candidates under every similarity and vote, and every k or this one."""
     similarities = similarities_for(cases)
     for editor in editors:
+        if k != 1 and cases.solutions.has_classes:  # With k = 1 only the nearest case counts.
+            editor = _with_every_match(editor)
         is_unedited = editor.editor == NO_EDITING and editor.keep is None
         rules = _RULES_FOR_EVERY_CASE if is_unedited else _RULES_FOR_A_FEW[cases.task]
         for own_k, vote in dict.fromkeys((k or usual, vote) for usual, vote in rules):
             for similarity in similarities:
                 yield replace(editor.voting(own_k, vote), similarity=similarity)
+
+
+def _with_every_match(candidate: Candidate) -> Candidate:
+    """Let a threshold that is to be chosen be put on any score of a match."""
+    threshold = candidate.reasoner.threshold
+    if threshold is None or threshold.is_given:
+        return candidate
+    threshold = replace(threshold, others=MATCHES[1:])
+    return replace(candidate, reasoner=replace(candidate.reasoner, threshold=threshold))
 
 
 def worth_remembering(cases: CaseBase) -> list[Candidate]:

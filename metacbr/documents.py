@@ -53,6 +53,8 @@ def of_result(result: "Result") -> Document:
     cases, evidence, advice = result.cases, result.evidence, result.recommendation
     total, kept, weights = len(cases) + len(cases.unlabelled), result.kept, result.weights
     figures = {field.name: getattr(evidence, field.name) for field in fields(evidence)}
+    if routing := evidence.routing:
+        figures["routing"] = vars(routing) | {"threshold": routing.threshold.value}
     return plain(
         {
             "editor": result.editor,
@@ -92,4 +94,8 @@ def _reasoner(result: "Result") -> Document:
     told = ("k", "vote", "description", "needs_saving", "is_knn")
     about = {name: getattr(candidate.reasoner, name) for name in told}
     about["own_k"] = result.asked.baseline.k
+    threshold = result.evidence.routing and result.evidence.routing.threshold
+    about["threshold"], about["match"] = (
+        (threshold.value, threshold.match) if threshold else (None, None)
+    )
     return {"kind": candidate.reasoner.key, "similarity": similarity, **about}

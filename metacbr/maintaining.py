@@ -1,6 +1,6 @@
 """``maintain`` and ``recommend``: the cycle as users call it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from cbr.cases.casebase import CaseBase
@@ -27,6 +27,9 @@ def maintain(
     aggressive: bool = False,
     reasoner: ReasonerLike | None = None,
     vote: str = MAJORITY,
+    threshold: float | str | None = None,
+    out_of_scope: Hashable = None,
+    max_error: float | None = None,
     tune: bool = False,
     test: CaseBase | None = None,
     balanced: bool = False,
@@ -67,6 +70,14 @@ def maintain(
         for ties. Or give a scikit-learn estimator or pipeline, whose k is then taken from it.
     vote
         ``"majority"``, or to weigh the neighbours by ``"similarity"`` or by ``"distance"``.
+    threshold
+        The similarity that the nearest case must have for a query to be answered; under cosine,
+        the cosine. A good query that is turned away is then a loss. ``"auto"`` chooses it.
+    out_of_scope
+        The label of examples that should get no answer. With no threshold, it implies ``"auto"``.
+    max_error
+        Choose the threshold that answers the most queries while at most this percentage of the
+        answers is wrong, at 95% confidence.
     tune
         Choose the similarity and the vote too, and k unless it is given. It implies ``"saved"``.
         With ``editors="none"`` no case is deleted.

@@ -11,6 +11,17 @@ NEEDS_SAVING = (
     "The kept file alone does not give this figure. Write the reasoner with --save FILE (in "
     "Python, result.reasoner.save), and use it through `metacbr predict`."
 )
+ROUTING_COLUMNS = {
+    "threshold": ".4g",
+    "answered:good queries answered %": ".1f",
+    "right:answers right %": ".1f",
+    "turned_away:strays turned away %": ".1f",
+}
+_MATCH_SCORES = {
+    "nearest": "the similarity of the nearest case",
+    "best three": "the mean similarity of the answer's best three cases",
+    "lead": "the lead of the answer's best three cases over the runner-up",
+}
 _MOST_IDLE_NAMED, _MOST_FALLS_NAMED, _FEW_CLASSES = 30, 3, 4
 
 
@@ -80,6 +91,27 @@ def assumptions(result: Document) -> str:
     return sentence
 
 
+def threshold_to_set(result: Document) -> str:
+    """Say when the result answers a query, and what stood for the queries that it should not."""
+    routing, options = result["evidence"]["routing"], result["options"]
+    if routing["threshold"] is None:
+        return "No query is answered."
+    score = _MATCH_SCORES[result["reasoner"]["match"]]
+    sentences = [f"A query is answered if {score} is at least {routing['threshold']:g}"]
+    if options["out_of_scope"] is not None:
+        sentences[0] += f", unless the answer is '{options['out_of_scope']}'"
+    if options["max_error"] is not None:
+        sentences.append(
+            f"At 95% confidence, at most {options['max_error']:g}% of the answers are then wrong, "
+            "for queries like the held-out ones"
+        )
+    if routing["has_stand_ins"]:
+        sentences.append("Whole classes, held out in turn, stood in for strays")
+    if options["test"] is None and not isinstance(options["threshold"], int | float):
+        sentences.append("Real queries often lie further off: to check, give some with --test")
+    return ". ".join(sentences) + "."
+
+
 def idle_attributes(result: Document) -> str | None:
     """Say which attributes a tuned similarity does without."""
     idle = [each["attribute"] for each in result["weights"] or [] if each["weight"] == 0]
@@ -113,7 +145,8 @@ def result_lines(result: Document, verbose: bool = False) -> Iterator[str]:
     """Yield the outcome, and each section that has something to say."""
     yield from wrapped(headline(result))
     yield from wrapped(verdict(result))
-    sections = [_evidence(result), _classes(result, MOST_ROWS if verbose else _FEW_CLASSES)]
+    sections = [_evidence(result), _routing(result)]
+    sections.append(_classes(result, MOST_ROWS if verbose else _FEW_CLASSES))
     sections += [_conditions(result), _choice(result), _guards(result)] if verbose else []
     for section in (*sections, _curve(result), _weights(result), _next(result, verbose)):
         if lines := list(section):
@@ -152,6 +185,12 @@ def _evidence(result: Document) -> Iterator[str]:
     yield from table(
         rows, {"when: ": "", "cases": "s"} | figure_columns(rows[0], evidence["measure"])
     )
+
+
+def _routing(result: Document) -> Iterator[str]:
+    if routing := result["evidence"]["routing"]:
+        yield from wrapped(threshold_to_set(result))
+        yield from table(routing["figures"], {"when: ": "", **ROUTING_COLUMNS})
 
 
 def _classes(result: Document, most: int) -> Iterator[str]:

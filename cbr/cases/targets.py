@@ -83,3 +83,8 @@ def _finite(numbers: Floats) -> Floats:
         row = int(np.argmax(np.isinf(numbers)))
         raise InputError(f"The target is infinite in row {row}. Correct it, or leave it empty.")
     return numbers
+
+
+def names_label(given: object, label: object) -> bool:
+    """Say whether a user means this label, which they may have typed as text."""
+    return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)

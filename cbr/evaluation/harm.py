@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats
+from cbr.arrays import Floats, Mask
 from cbr.evaluation.held_out import HeldOut
+from cbr.evaluation.routing import strays_answered
 from cbr.reasoners.reasoning import Answers
+from cbr.reasoners.thresholds import Matches
 from cbr.solutions import Solutions
 
 # The limits, for each point of accuracy that may be lost.
-_BALANCED_POINTS, _AUC_POINTS = 2.0, 2.5
+_BALANCED_POINTS, _AUC_POINTS, _STRAY_POINTS = 2.0, 2.5, 2.0
 # A class may lose this share of its right answers, so much more for each point, or these few.
 _CLASS_SHARE, _CLASS_SHARE_PER_POINT, _FEW_ANSWERS = 0.2, 0.05, 3
 _FULL_CLASS = (
@@ -49,8 +51,10 @@ class Harm:
         """Compare the answers on each split."""
         losses = [np.concatenate([each.losses for each in side]) for side in (before, after)]
         means = [_figure(held_out.measure, held_out, *losses)]
+        means += _at_the_threshold(held_out, before, after)
         if not held_out.solutions.has_classes:
             return cls(means, [])
+        losses = [np.concatenate([each.misses for each in side]) for side in (before, after)]
         if held_out.costs.are_equal:  # Or else the user has said what each class is worth.
             balanced = _mean_of_classes("balanced accuracy", held_out, *losses)
             means.append(balanced._replace(per_point=_BALANCED_POINTS))
@@ -104,6 +108,30 @@ def _figure(name: str, held_out: HeldOut, before: Floats, after: Floats) -> Figu
         loss=held_out.loss(before, after),
         error=float(np.sqrt(held_out.covariance((after - before)[None])[0, 0])),
     )
+
+
+def _at_the_threshold(held_out: HeldOut, *sides: Sequence[Answers]) -> list[Figure]:
+    """Return the shares that accuracy could hide, unless the threshold trades them off freely."""
+    threshold = held_out.costs.threshold
+    if threshold is None or (threshold.weighs_strays and held_out.solutions.has_classes):
+        return []
+    both = [Matches.pooled([each.matches for each in side if each.matches]) for side in sides]
+
+    def share(name: str, among: Mask, losses: Sequence[np.ndarray]) -> list[Figure]:
+        if not among.any():
+            return []
+        evenly = replace(held_out, weights=100 * among / among.sum())
+        return [_figure(f"the share of {name}", evenly, *(1.0 * each for each in losses))]
+
+    good = ~both[0].is_stray
+    figures = share("good queries answered", good, [~each.answered for each in both])
+    if not good.all():
+        figures += share("good queries answered rightly", good, [each.losses for each in both])
+    if threshold.is_given:
+        strays, answered = zip(*map(strays_answered, both), strict=True)
+        turned_away = share("strays turned away", strays[0], answered)
+        figures += [each._replace(per_point=_STRAY_POINTS) for each in turned_away]
+    return figures
 
 
 def _mean_of_classes(name: str, held_out: HeldOut, before: Floats, after: Floats) -> Figure:

@@ -59,6 +59,8 @@ class HeldOut:
     @property
     def measure(self) -> str:
         """What ``accuracy`` returns."""
+        if self.costs.weighs_strays and self.solutions.has_classes:
+            return "routing accuracy"
         if self.costs.by_label:
             return "weighted accuracy"
         return "balanced accuracy" if self.costs.balanced else self.solutions.score_name

@@ -10,9 +10,11 @@ import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.targets import names_label
 from cbr.errors import InputError, unknown
 from cbr.reasoners.reasoning import Answers, Reasoner
 from cbr.reasoners.saved import SavedReasoner
+from cbr.reasoners.thresholds import LEAST_STRAYS, Threshold
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
 
@@ -38,38 +40,46 @@ class ErrorCosts:
 
     balanced: bool = False  # Each class weighs the same in all, however many cases it has.
     by_label: Mapping[Any, float] | None = None  # A label may be given as its text.
+    threshold: Threshold | None = None
+
+    @property
+    def weighs_strays(self) -> bool:
+        """Whether the strays together weigh as much as all the other cases."""
+        return self.threshold is not None and self.threshold.weighs_strays
 
     @property
     def are_equal(self) -> bool:
         """Whether this is plain accuracy."""
-        return not self.balanced and not self.by_label
+        return not (self.balanced or self.by_label or self.weighs_strays)
 
     def check(self, cases: CaseBase) -> None:
         """Refuse costs that make no sense for these cases."""
-        if not self.are_equal and not cases.solutions.has_classes:
+        if (self.balanced or self.by_label) and not cases.solutions.has_classes:
             what = "Balanced accuracy is" if self.balanced else "Class weights are"
             raise InputError(f"{what} for classes. Leave that out for {cases.task}.")
         if self.by_label is not None and not isinstance(self.by_label, Mapping):
             raise InputError("Give class_weight as a mapping, such as {'fault': 5}.")
         for label, weight in (self.by_label or {}).items():
-            if not any(_names(label, each) for each in cases.classes):
+            if not any(names_label(label, each) for each in cases.classes):
                 raise unknown("class", label, cases.classes)
             if not (isinstance(weight, Real) and 0 < weight < np.inf):
                 raise InputError(f"The weight of {label!r} must be above 0, not {weight!r}.")
 
     def importance(self, labels: Array) -> Floats | None:
         """Return the cost of an error on each case, or None if all cost the same."""
-        if self.are_equal:
+        is_stray = np.zeros(len(labels), dtype=bool)
+        if self.threshold is not None and self.weighs_strays:
+            is_stray = self.threshold.are_strays(labels)
+        has_strays = LEAST_STRAYS <= is_stray.sum() < len(labels)
+        if not (self.balanced or self.by_label or has_strays):
             return None
         codes, classes = pd.factorize(labels)
         costs = 1 / np.bincount(codes) if self.balanced else np.ones(len(classes))
+        if has_strays:
+            costs[codes[is_stray]] = costs[codes[~is_stray]].sum() / is_stray.sum()
         for label, weight in (self.by_label or {}).items():
-            costs[[_names(label, each) for each in classes]] *= weight
+            costs[[names_label(label, each) for each in classes]] *= weight
         return costs[codes]
-
-
-def _names(given: object, label: object) -> bool:
-    return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)
 
 
 def accuracy(weights: Floats, case_losses: Floats) -> float:

@@ -1,10 +1,13 @@
 """The k-NN reasoners that a case base stands for, and their file."""
 
+from collections.abc import Hashable
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -17,6 +20,7 @@ from cbr.errors import InputError, unknown, whole_number
 from cbr.reasoners import records
 from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
 from cbr.reasoners.same_metric import LearnedMetric, UserSimilarity, metric_of
+from cbr.reasoners.thresholds import MATCHES, NEAREST, Threshold
 from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath, write_atomically
 from cbr.search import lists
@@ -38,10 +42,34 @@ class KNN(BaseEstimator):
 
     _task: str
 
-    def __init__(self, k: int = 3, *, vote: str = MAJORITY, metric: Any = "heom") -> None:
+    def __init__(
+        self,
+        k: int = 3,
+        *,
+        vote: str = MAJORITY,
+        metric: Any = "heom",
+        threshold: float | None = None,
+        out_of_scope: Hashable = None,
+        match: str = NEAREST,
+    ) -> None:
         self.k = k
         self.vote = vote
         self.metric = metric
+        self.threshold = threshold
+        self.out_of_scope = out_of_scope
+        self.match = match
+
+    @property
+    def decline_rule(self) -> Threshold | None:
+        """When it gives no answer; or None, if it always gives one."""
+        if self.match not in MATCHES:
+            raise unknown("match", self.match, MATCHES)
+        if self.threshold is None and self.out_of_scope is None:
+            return None
+        value = -np.inf if self.threshold is None else self.threshold
+        if not isinstance(value, Real) or np.isnan(value):
+            raise InputError(f"The threshold must be a number, not {value!r}.")
+        return Threshold(value=value, match=self.match, out_of_scope=self.out_of_scope)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store the cases: attributes and labels, or a ``CaseBase`` with its own metric."""
@@ -54,6 +82,8 @@ class KNN(BaseEstimator):
             X = CaseBase(X, self._solutions(y), metric=self.metric, task=self._task)
         if X.task != self._task:
             raise InputError(f"This reasoner is for {self._task}, and the cases for {X.task}.")
+        if self.decline_rule is not None:
+            self.decline_rule.check(X)
         self.cases_ = X
         self.n_features_in_ = len(X.table.names)
         return self
@@ -80,17 +110,23 @@ class KNN(BaseEstimator):
         """Return each query's answer, as ``predicted``, and how sure it is.
 
         ``similarity`` is that of the nearest case; under cosine, it is the cosine. A classifier
-        adds each class's share of the vote, as ``share_`` and its label.
+        adds each class's share of the vote, as ``share_`` and its label. If the threshold is
+        on another score than the similarity, that is added as ``score``.
         """
-        indices, distances, weights = self._voters(X)
+        indices, distances, weights, scores = self._matched(X)
         nearest = 1 - self.cases_.match_losses(distances[:, 0])
-        columns = {"predicted": self._answers(indices, weights), "similarity": nearest}
+        columns = {"predicted": self._replies(indices, weights, scores), "similarity": nearest}
+        if scores is not None and self.match != NEAREST:
+            columns["score"] = scores
         return pd.DataFrame(columns | self._shares_by_name(indices, weights))
 
     def predict(self, X: Any) -> Array:
-        """Return an answer for each query. A label is in the labels' own spelling."""
-        indices, _, weights = self._voters(X)
-        return self._answers(indices, weights)
+        """Return an answer for each query. A label is in the labels' own spelling.
+
+        The answer is None if the match scores less than ``threshold``, or is ``out_of_scope``.
+        """
+        indices, _, weights, scores = self._matched(X)
+        return self._replies(indices, weights, scores)
 
     @available_if(_compares_by_cosine)
     def transform(self, X: Any) -> Singles:
@@ -110,6 +146,25 @@ class KNN(BaseEstimator):
         check_is_fitted(self)
         indices, distances = self.cases_.retrieve(X, self.k)
         return indices, distances, vote_weights(self.vote, self.cases_, distances)
+
+    def _matched(self, X: Any) -> tuple[Ints, Floats, Floats, Floats | None]:
+        """As ``_voters``, with each match's score if there is a threshold."""
+        if (rule := self.decline_rule) is None:
+            return *self._voters(X), None
+        check_is_fitted(self)
+        listed, apart = self.cases_.retrieve(X, max(self.k, rule.list_length))
+        indices, distances = listed[:, : self.k], apart[:, : self.k]
+        weights = vote_weights(self.vote, self.cases_, distances)
+        predicted = self.cases_.predictions(indices, weights)
+        return indices, distances, weights, rule.scores(self.cases_, listed, apart, predicted)
+
+    def _replies(self, indices: Ints, weights: Floats, scores: Floats | None) -> Array:
+        answers, rule = self._answers(indices, weights), self.decline_rule
+        if scores is None or rule is None:
+            return answers
+        replies = pd.Series(answers).to_numpy(object, copy=True)  # Dates stay dates.
+        replies[~(scores >= rule.value)] = None
+        return replies
 
     def _answers(self, indices: Ints, weights: Floats) -> Array:
         return self.cases_.predictions(indices, weights)
@@ -134,6 +189,9 @@ class KNNClassifier(ClassifierMixin, KNN):
     its similarity or by one over its distance. Equal distances go to the lower row, and a tied vote
     to the class of the nearest neighbour. Queries are a table, whose named columns go by name, or a
     ``CaseBase``.
+
+    With a ``threshold``, a query whose nearest case is less similar gets None. So does one whose
+    vote goes to the label ``out_of_scope``. ``match`` puts the threshold on another score.
     """
 
     _task = CLASSIFICATION
@@ -150,8 +208,15 @@ class KNNClassifier(ClassifierMixin, KNN):
         return self._shares(indices, weights)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the accuracy, as a share. A ``CaseBase`` brings its own labels."""
-        return super().score(X, _truth(X, y), sample_weight)
+        """Return the accuracy, as a share. A ``CaseBase`` brings its own labels.
+
+        No answer is right for a query that is out of scope, and wrong for any other.
+        """
+        if (rule := self.decline_rule) is None:
+            return super().score(X, _truth(X, y), sample_weight)
+        truth, answers = targets.as_labels(_truth(X, y)), self.predict(X)
+        is_right = np.where(rule.are_strays(truth), pd.isna(answers), answers == truth)
+        return float(np.average(is_right, weights=sample_weight))
 
     def _answers(self, indices: Ints, weights: Floats) -> Array:
         return np.array(self.cases_.classes[lists.vote(indices, self.cases_.codes, weights)])
@@ -186,8 +251,12 @@ class KNNRegressor(RegressorMixin, KNN):
     _task = REGRESSION
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return R squared, as a share. A ``CaseBase`` brings its own targets."""
-        return super().score(X, _truth(X, y), sample_weight)
+        """Return R squared, as a share. A ``CaseBase`` brings its own targets.
+
+        No answer counts as a guess of the mean target.
+        """
+        answers = np.nan_to_num(self.predict(X).astype(float), nan=self.cases_.targets.mean())
+        return r2_score(_truth(X, y), answers, sample_weight=sample_weight)
 
 
 class KNNSolver(KNN):
@@ -216,9 +285,14 @@ _BY_TASK: dict[str, type[KNN]] = {
 }
 
 
-def reasoner_for(cases: CaseBase, k: int, vote: str) -> KNN:
+def reasoner_for(cases: CaseBase, k: int, vote: str, threshold: Threshold | None = None) -> KNN:
     """Return the fitted reasoner that holds these cases."""
-    return _BY_TASK[cases.task](k, vote=vote, metric=metric_of(cases)).fit(cases)
+    reasoner = _BY_TASK[cases.task](k, vote=vote, metric=metric_of(cases))
+    if threshold is not None:
+        reasoner.set_params(
+            threshold=threshold.value, out_of_scope=threshold.out_of_scope, match=threshold.match
+        )
+    return reasoner.fit(cases)
 
 
 def reasoner_bytes(reasoner: KNN) -> bytes:
@@ -226,6 +300,8 @@ def reasoner_bytes(reasoner: KNN) -> bytes:
     check_is_fitted(reasoner)
     cases = records.cases_record(reasoner.cases_)
     rule = {"k": reasoner.k, "vote": reasoner.vote}
+    if (threshold := reasoner.decline_rule) is not None:
+        rule["threshold"] = records.threshold_record(threshold)
     return archive_bytes(_KIND, _VERSION, rule | cases)
 
 
@@ -236,7 +312,8 @@ def load_reasoner(path: FilePath, *, model: GivenModel | None = None) -> KNN:
     """
     with opened_archive(path, _KIND, _VERSION) as record:
         cases = records.cases_from(_upgraded(record), model)
-        return reasoner_for(cases, record["k"], record["vote"])
+        threshold = Threshold(**record["threshold"]) if "threshold" in record else None
+        return reasoner_for(cases, record["k"], record["vote"], threshold)
 
 
 def _upgraded(record: Record) -> Record:

@@ -47,6 +47,8 @@ class EstimatorReasoner(PlainReasoner):
                 "The reasoner must be 'plain', 'saved' or a scikit-learn estimator, not "
                 f"{estimator!r}."
             )
+        if self.threshold is not None:
+            raise InputError("An estimator has no similarity to put a threshold on. Leave one out.")
         if isinstance(estimator, type):
             raise InputError(f"Give the reasoner as an object: {estimator.__name__}().")
         is_of_other_kind = is_regressor if cases.solutions.has_classes else is_classifier

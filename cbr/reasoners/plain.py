@@ -49,7 +49,8 @@ class PlainReasoner(Reasoner):
         return cases.detached(positions)
 
     def fitted(self, cases: CaseBase, positions: Ints) -> BaseEstimator:
-        return reasoner_for(self.handed_over(cases, np.sort(positions)), self.k, self.vote)
+        stored = self.handed_over(cases, np.sort(positions))
+        return reasoner_for(stored, self.k, self.vote, self.threshold)
 
     def losses(
         self, cases: CaseBase, indices: Ints, distances: Floats, weights: Floats, truth: Floats

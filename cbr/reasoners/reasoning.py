@@ -1,7 +1,8 @@
 """How kept cases will answer queries: the interface that every kind of reasoner has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Protocol
 
@@ -11,10 +12,12 @@ from sklearn.base import BaseEstimator
 from cbr.arrays import Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError
+from cbr.reasoners.thresholds import LEAST_STRAYS, Matches, Threshold
 from cbr.similarity.fitted import FittedMetric
 
 MAJORITY, SIMILARITY, DISTANCE = VOTES = ("majority", "similarity", "distance")
 USUAL_K = 3
+_TURNS_OF_CLASSES = 5  # To stand in for strays, the classes are held out in so many groups.
 
 
 class ReasonerError(InputError):
@@ -29,6 +32,14 @@ class Answers:
     votes: Floats  # The solutions that were voted for, in the units of the case base's targets.
     shares: Floats  # Each vote's share. A row sums to 1.
     truth: Floats
+    similarities: Floats | None = None  # Of the nearest case, if that is known.
+    matches: Matches | None = None  # Under the threshold, if there is one.
+    offered: Mapping[str, Matches] = field(default_factory=dict)  # By each way to score them.
+
+    @property
+    def misses(self) -> Floats:
+        """The losses that a class's recall is made of. Standing in for a stray is not one."""
+        return self.losses if self.matches is None else self.matches.losses
 
     @cached_property
     def misranked(self) -> Floats:
@@ -77,19 +88,22 @@ class Reasoner(ABC):
 
     k: int = USUAL_K
     vote: str = MAJORITY
+    threshold: Threshold | None = None  # With none, it always answers.
 
     @property
     def list_length(self) -> int:
-        """How many neighbours ``losses`` needs."""
-        return self.k + self.room_for_ties
+        """How many neighbours it looks at."""
+        return max(self.k + self.room_for_ties, self.threshold.list_length if self.threshold else 0)
 
     @property
     def needs_majority(self) -> bool:
         """Whether an editor should count a tied vote as lost."""
         return False
 
-    def check(self, cases: CaseBase) -> None:  # noqa: B027
+    def check(self, cases: CaseBase) -> None:
         """Refuse cases that it cannot answer from."""
+        if self.threshold is not None:
+            self.threshold.check(cases)
 
     @abstractmethod
     def stored(self, cases: CaseBase, kept: Mask) -> CaseBase:
@@ -122,12 +136,64 @@ class Reasoner(ABC):
         found, distances = stored.retrieve_values(split.queries, self.list_length)
         indices, weights = np.flatnonzero(kept)[found], vote_weights(self.vote, stored, distances)
         voting = weights[:, : self.k]
-        return Answers(
+        answers = Answers(
             losses=self.losses(split.base, indices, distances, weights, split.truth),
             votes=split.base.targets[indices[:, : self.k]],
             shares=voting / voting.sum(axis=1, keepdims=True),
             truth=split.truth,
+            similarities=1 - stored.match_losses(distances[:, 0]),
         )
+        if (threshold := self.threshold) is None:
+            return answers
+
+        solutions, is_stray = split.base.solutions, threshold.are_strays(split.held_out.labels)
+        predicted = solutions.combine(indices[:, : self.k], voting)
+        no_answer = solutions.combine(np.full((len(found), 1), -1))
+        scores = self._scores(threshold, stored, found, distances)
+        stand_ins = self._stand_ins(threshold, stored, split, scores)
+        offered = {
+            match: Matches(
+                scores=scores[match],
+                stand_ins=stand_ins[match],
+                thresholds=np.full(len(found), threshold.value),
+                if_answered=np.where(is_stray, 1, answers.losses),
+                if_turned_away=np.where(is_stray, 0, solutions.losses(no_answer, split.truth)),
+                is_right=solutions.agree(predicted, split.truth) & ~is_stray,
+                is_stray=is_stray,
+            )
+            for match in scores
+        }
+        matches = offered[threshold.match]
+        return replace(answers, losses=matches.losses, matches=matches, offered=offered)
+
+    def _scores(
+        self, threshold: Threshold, stored: CaseBase, indices: Ints, distances: Floats
+    ) -> dict[str, Floats]:
+        """Score the matches of some lists in each way that the threshold offers."""
+        weights = vote_weights(self.vote, stored, distances[:, : self.k])
+        lists = indices, distances, stored.predictions(indices[:, : self.k], weights)
+        ways = (threshold.match, *threshold.others)
+        return {each: replace(threshold, match=each).scores(stored, *lists) for each in ways}
+
+    def _stand_ins(
+        self, threshold: Threshold, stored: CaseBase, split: Split, scores: dict[str, Floats]
+    ) -> dict[str, Floats]:
+        """Score each query again without the kept cases of its class, if strays are too few."""
+        is_stray = threshold.are_strays(split.held_out.labels)
+        classes = split.base.classes[~threshold.are_strays(split.base.classes)]
+        if len(classes) < 2 or is_stray.sum() >= LEAST_STRAYS:
+            return {match: np.full(len(is_stray), np.nan) for match in scores}
+        stand_ins = {match: each.copy() for match, each in scores.items()}
+        for turn in range(min(len(classes), _TURNS_OF_CLASSES)):
+            absent = classes[turn::_TURNS_OF_CLASSES]
+            asked = np.isin(split.truth, split.base.solutions.encode(absent))
+            others = ~np.isin(stored.targets, stored.solutions.encode(absent))
+            if asked.any() and others.any():
+                rest = stored.subset(others)
+                lists = rest.retrieve_values(split.queries[asked], self.list_length)
+                for match, each in self._scores(threshold, rest, *lists).items():
+                    stand_ins[match][asked] = each
+        return stand_ins
 
 
 class Similarities(Protocol):

@@ -11,6 +11,7 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.stored_schema import SCALARS, schema_from, schema_record
 from cbr.cases.table import Table
 from cbr.errors import InputError
+from cbr.reasoners.thresholds import Threshold
 from cbr.runtime.archive import Record
 from cbr.search import kernels
 from cbr.similarity.encodings import CategoryVectors, Encoding, Fill, Projection, Ranks, UnitLength
@@ -118,6 +119,11 @@ def cases_from(record: Record, model: GivenModel | None = None) -> CaseBase:
     table, texts = Table(values, schema), record.get("texts")
     cases = CaseBase(table, kind_of(record["task"])(labels), ids=ids, texts=texts)
     return cases.measured_by(record["metric_name"], Fixed(metric))
+
+
+def threshold_record(threshold: Threshold) -> Record:
+    """Return the arguments of a ``Threshold``."""
+    return {name: getattr(threshold, name) for name in ("value", "match", "out_of_scope")}
 
 
 def learned_categories(metric: FittedMetric) -> dict[int, int]:

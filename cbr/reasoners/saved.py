@@ -27,11 +27,11 @@ class SavedReasoner(Reasoner):
         if not cases.measures_values:
             return cases.detached(positions)
         metric = cases.fitted_metric
-        if self.vote == SIMILARITY:
+        if self.vote == SIMILARITY or self.threshold is not None:
             metric = replace(metric, bound=cases.largest_distance)
         return cases.detached(positions, metric)
 
     def fitted(self, cases: CaseBase, positions: Ints) -> BaseEstimator:
         if cases.metric == "precomputed":  # A query's distances come in the order of the input.
             positions = np.sort(positions)
-        return reasoner_for(self.handed_over(cases, positions), self.k, self.vote)
+        return reasoner_for(self.handed_over(cases, positions), self.k, self.vote, self.threshold)

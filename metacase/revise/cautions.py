@@ -16,6 +16,7 @@ from maintenance.sized import SizedEditor
 from metacase.retrieve.advice import Recommendation
 from metacase.revise.attempt import Attempt
 from metacase.revise.choice import Chooser
+from metacase.revise.coverage import about_thresholds
 
 _NOTABLE_GAIN = 4
 _NOTHING_EXPLAINED = 1  # Points of R squared.
@@ -31,6 +32,7 @@ def cautions(
     evidence, cases = attempt.evidence, chooser.scheme.cases
     yield from _about_targets(cases, attempt)
     yield from _about_conflicts(cases, attempt)
+    yield from about_thresholds(evidence.routing, evidence.matching_thresholds, attempt.delivered)
     yield from _about_the_objective(chooser, attempt)
     yield from _about_classes(evidence.classes)
     yield from _about_the_evidence(chooser, attempt)

@@ -135,7 +135,9 @@ class Chooser:
             self.trials.add(candidates, results)
             table = results.table()
             if self.options.tune:
-                table["expected"] = expected_accuracy(table, results.covariance(), advice)
+                # No meta-case has outcomes under a threshold.
+                prior = advice if self.options.decline_rule is None else None
+                table["expected"] = expected_accuracy(table, results.covariance(), prior)
             table = self.objective.judged(table, results)
             is_in_vain = len(table) and not any(map(results.can_show_harm, table.index))
             if is_in_vain or table["deleted"][table["score"].notna()].max() > most_left:

@@ -34,6 +34,8 @@ def under_other_conditions(
     """Return an accuracy for each scaling and k, from runs without and with maintenance."""
     if not (delivered.reasoner.is_knn and pairs[0][0].split.base.solutions.are_present):
         return pd.DataFrame(columns=["scaling"])
+    if delivered.reasoner.threshold is not None:
+        return pd.DataFrame(columns=["scaling"])
     ks = sorted({*_KS, delivered.k})
     losses: dict[str, list[Floats]] = {}
     splits = [_affordable(before.split, after.maintained.count) for before, after in pairs]

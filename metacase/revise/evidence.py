@@ -1,6 +1,7 @@
 """Accuracy before and after, from cases that neither the editor nor its choice saw."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from cbr.arrays import Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation.harm import Harm, evenly_by_class
 from cbr.evaluation.held_out import HeldOut, Interval
+from cbr.evaluation.routing import shares
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.reasoners.reasoning import Reasoner
 from cbr.runtime.progress import progress
@@ -16,7 +18,8 @@ from cbr.runtime.threads import in_threads
 from metacase.candidates import Maintained
 from metacase.revise.choice import Chooser
 from metacase.revise.conditions import under_other_conditions
-from metacase.trial_results import LEAST_EVIDENCE, Run, losses_of
+from metacase.revise.coverage import Routing, matching_thresholds, routing_of
+from metacase.trial_results import LEAST_EVIDENCE, Run, TrialResults, losses_of
 
 _LEAST_FOR_RECALL = 2
 _CLEARLY = 1.28  # Standard errors: nine chances in ten.
@@ -30,7 +33,8 @@ class Evidence:
     ----------
     measure
         "accuracy", "balanced accuracy", "weighted accuracy" or "R squared", which is floored at 0;
-        "solution quality", or the "similarity of the nearest match".
+        "solution quality", or the "similarity of the nearest match". Under ``threshold="auto"``,
+        "routing accuracy": the mean of good queries answered rightly and strays turned away.
     loss
         The points that maintenance costs, with no floor. A gain is negative.
     worse
@@ -38,7 +42,7 @@ class Evidence:
     beats_chance
         Whether the whole case base predicts anything.
     guess
-        For classes, what always answering with the largest would score.
+        For classes, what always answering with the largest would score. None under a threshold.
     balanced_before, balanced_after, auc_before, auc_after
         For classes, the mean of their recalls, and the mean of their AUCs against all the others.
     cases, method
@@ -51,6 +55,11 @@ class Evidence:
         class too small to have one. Empty for regression.
     conditions
         What the same kept sets score under each ``scaling``, with a column for each k.
+    routing
+        Under a threshold: what it answers and what it turns away. Otherwise None.
+    matching_thresholds
+        With no threshold, for vectors and texts: the share of queries ``answered`` at a threshold
+        ``before``, the threshold that answers as many ``after``, and the share ``if_unchanged``.
     unweighted_before, unweighted_after
         Plain accuracy, if the measure weighs the classes.
     error_before, error_after, median_error_before, median_error_after
@@ -71,6 +80,8 @@ class Evidence:
     conditions: pd.DataFrame
     worse: pd.DataFrame
     beats_chance: bool
+    routing: Routing | None
+    matching_thresholds: pd.DataFrame
     guess: float | None = None
     balanced_before: float | None = None
     balanced_after: float | None = None
@@ -107,12 +118,14 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
             return trials.run(delivered, split)
         return trials.run(chooser.afresh(split.base, delivered, is_safer), split)
 
-    results = trials.results(splits)
+    unedited = trials.at_unbiased_thresholds(trials.results(splits).unedited, splits)
+    results = TrialResults(unedited, chooser.objective.costs)
     runs = list(progress(in_threads(run, splits, trials.work_on(splits)), "checking", len(splits)))
-    results.runs[candidate] = runs
+    results.runs[candidate] = runs = trials.at_unbiased_thresholds(runs, splits)
     held_out, harm = results.held_out, results.harm(candidate)
     before, after = losses_of(results.unedited), losses_of(runs)
     pairs = list(zip(results.unedited, runs, strict=True))
+    misses = [np.concatenate([run.answers.misses for run in side]) for side in (unedited, runs)]
     return Evidence(
         measure=held_out.measure,
         before=held_out.accuracy(before),
@@ -124,11 +137,13 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
         cases=len(held_out),
         method=_method(chooser, len(splits)),
         kept=round(float(np.mean([run.maintained.count for run in runs]))),
-        classes=_by_class(delivered, held_out, before, after),
+        classes=_by_class(delivered, held_out, *misses),
         conditions=under_other_conditions(pairs, candidate, held_out.costs),
         worse=_worse(harm, chooser.objective.max_loss),
         beats_chance=results.beats_chance,
-        **_over_classes(delivered.cases, held_out, harm, before, after),
+        routing=routing_of(chooser, delivered, splits, unedited, runs),
+        matching_thresholds=matching_thresholds(chooser, delivered, splits, unedited, runs),
+        **_over_classes(delivered.cases, held_out, harm, *misses),
         **_other_figures(held_out, before, "_before"),
         **_other_figures(held_out, after, "_after"),
     )
@@ -136,7 +151,8 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
 
 def assessment(split: Split, reasoner: Reasoner, costs: ErrorCosts) -> dict[str, object]:
     """Return the figures of a case base as it stands, on a split's held-out cases."""
-    losses = reasoner.answers(split, np.ones(len(split.base), dtype=bool)).losses
+    answers = reasoner.answers(split, np.ones(len(split.base), dtype=bool))
+    losses, matches = answers.losses, answers.matches
     held_out, tested, classes = HeldOut.of([split], costs), split.held_out, []
     largest_first = np.argsort(-tested.class_sizes, kind="stable")
     for code in largest_first if tested.solutions.has_classes else ():
@@ -149,6 +165,7 @@ def assessment(split: Split, reasoner: Reasoner, costs: ErrorCosts) -> dict[str,
         "accuracy": held_out.accuracy(losses),
         "interval": held_out.interval(losses),
         **_other_figures(held_out, losses),
+        "routing": matches and {"threshold": matches.thresholds[0], **shares(matches)},
         "classes": classes,
     }
 
@@ -161,13 +178,13 @@ def _worse(harm: Harm, max_loss: float) -> pd.DataFrame:
 
 def _over_classes(
     cases: CaseBase, held_out: HeldOut, harm: Harm, before: Floats, after: Floats
-) -> dict[str, float]:
+) -> dict[str, Any]:
     if not cases.solutions.has_classes:
         return {}
     largest, evenly = cases.classes[cases.class_sizes.argmax()], evenly_by_class(held_out)
     is_missed = held_out.labels.astype(object) != largest
     return {
-        "guess": held_out.accuracy(is_missed.astype(np.float64)),
+        "guess": None if held_out.costs.threshold else held_out.accuracy(1.0 * is_missed),
         "balanced_before": evenly.accuracy(before),
         "balanced_after": evenly.accuracy(after),
         "auc_before": harm.means[-1].before,
@@ -182,7 +199,7 @@ def _other_figures(held_out: HeldOut, losses: Floats, suffix: str = "") -> dict[
             f"error{suffix}": float(np.sqrt(losses.mean())),
             f"median_error{suffix}": float(np.median(np.sqrt(losses))),
         }
-    if held_out.costs.are_equal:
+    if held_out.costs.are_equal or held_out.costs.weighs_strays:
         return {}
     return {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
 

@@ -70,6 +70,7 @@ def scheme_for(cases: CaseBase, selector: Selector, options: Options) -> Scheme:
     # Where there are times, even one editor may do better with only the newest cases.
     has_a_choice |= cases.times is not None and selector.pool[0].editor != NO_EDITING
     has_trials = options.max_loss is not None or (has_a_choice and not options.trusts_retrieval)
+    has_trials |= options.chooses_threshold
     if _can_cross_validate(cases):
         # A tuned trial is dear. Only a choice of size needs all that the real choice had.
         folds = FOLDS if has_trials else _FOLDS_WITHOUT_A_CHOICE

@@ -9,8 +9,11 @@ import numpy as np
 
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase, Split
+from cbr.evaluation.held_out import HeldOut
+from cbr.evaluation.routing import ChosenThreshold, decided
 from cbr.evaluation.splitting import Splitter
 from cbr.reasoners.reasoning import Answers, ReasonerError
+from cbr.reasoners.thresholds import Threshold
 from cbr.runtime.progress import progress
 from cbr.runtime.threads import in_threads
 from cbr.similarity.registry import BUILT_IN, SimilarityError
@@ -87,7 +90,7 @@ class Trials:
     def results(self, splits: Sequence[Split]) -> TrialResults:
         """Return the trials on some splits, with no candidate tried yet."""
         unedited = list(in_threads(self.unedited, splits, self.work_on(splits)))
-        return TrialResults(unedited, self._options.objective.costs)
+        return TrialResults(self._at_best_threshold(unedited), self._options.objective.costs)
 
     def add(self, candidates: Sequence[Candidate], results: TrialResults) -> None:
         """Try some more candidates. One that fails on any split is left out."""
@@ -107,11 +110,37 @@ class Trials:
         by_split = list(progress(tried, "trying", len(splits)))
         for candidate in candidates:
             if all(candidate in runs for runs in by_split):
-                results.runs[candidate] = [runs[candidate] for runs in by_split]
+                runs = [each[candidate] for each in by_split]
+                results.runs[candidate] = self._at_best_threshold(runs)
+
+    def threshold_for(self, candidate: Candidate, training: CaseBase) -> Threshold | None:
+        """Return a candidate's threshold. One that is to be chosen comes from trials on these."""
+        threshold = candidate.reasoner.threshold
+        if not isinstance(threshold, ChosenThreshold):
+            return threshold
+        splits = self._splitter.for_trials(training)
+        runs = [self.run(self.apply(candidate, split.base), split) for split in splits]
+        return self._fitted(threshold, runs) if runs else threshold.without_evidence()
+
+    def at_unbiased_thresholds(self, runs: Sequence[Run], splits: Sequence[Split]) -> list[Run]:
+        """Put each run under a threshold that was chosen without its held-out cases."""
+        pairs = zip(runs, splits, strict=True)
+        chosen = [self.threshold_for(run.maintained.candidate, each.base) for run, each in pairs]
+        return _under(runs, chosen)
 
     def work_on(self, splits: Sequence[Split]) -> float:
         """Return what to tell ``in_threads`` of a job on each split."""
         return np.inf if self._is_thread_safe and len(splits) > 1 else 0
+
+    def _at_best_threshold(self, runs: list[Run]) -> list[Run]:
+        threshold = runs[0].maintained.candidate.reasoner.threshold
+        if not isinstance(threshold, ChosenThreshold):
+            return runs
+        return _under(runs, [self._fitted(threshold, runs)] * len(runs))
+
+    def _fitted(self, threshold: ChosenThreshold, runs: Sequence[Run]) -> Threshold:
+        held_out = HeldOut.of([run.split for run in runs], self._options.objective.costs)
+        return threshold.fitted([run.answers for run in runs], held_out.weights)
 
     def _made(self, candidate: Candidate, cases: CaseBase, size: int | None) -> Maintained:
         options = self._options
@@ -146,6 +175,13 @@ class Trials:
 
     def _training(self, cases: CaseBase) -> _Training:
         return self._known.setdefault(cases.rows.tobytes(), _Training(cases))
+
+
+def _under(runs: Sequence[Run], thresholds: Sequence[Threshold | None]) -> list[Run]:
+    if not (given := [each for each in thresholds if each is not None]):
+        return list(runs)
+    answers = decided([run.answers for run in runs], given)
+    return [replace(run, answers=each) for run, each in zip(runs, answers, strict=True)]
 
 
 def like_size(count: int, total: int, part: int) -> int:

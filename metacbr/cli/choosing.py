@@ -45,6 +45,30 @@ def add_reasoner(parser: ArgumentParser) -> None:
     add_rule(parser, None)("--reasoner", choices=["plain", "saved"], help=about)
 
 
+def add_threshold(parser: ArgumentParser, can_choose: bool = True) -> None:
+    """Add the options for when a query gets no answer."""
+    add = parser.add_argument_group("when a query gets no answer (default: never)").add_argument
+    about = "the least similarity of the nearest case; under cosine, the cosine"
+    if can_choose:
+        add("--threshold", type=_number_or_word, metavar="X|auto", help=f"{about}. auto chooses it")
+        add("--max-error", type=float, metavar="P", help="choose it so that at most P%% are wrong")
+    else:
+        add("--threshold", type=float, metavar="X", help=about)
+    add("--out-of-scope", metavar="LABEL", help="the label of examples that should get none")
+
+
+def threshold_of(options: Namespace) -> dict[str, Any]:
+    """Return those options as arguments of ``maintain``."""
+    return {name: getattr(options, name) for name in ("threshold", "out_of_scope", "max_error")}
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def add_candidates(parser: ArgumentParser) -> Add:
     """Add the options for what is chosen from, and how."""
     add = parser.add_argument_group("how the editor is chosen").add_argument

@@ -23,7 +23,10 @@ class Report:
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
-        """``frontier``, ``profile`` and ``map``; ``recall`` for classes; ``weights`` if tuned."""
+        """The plots: ``frontier``, ``profile`` and ``map``.
+
+        Where they apply, there are also ``recall``, ``weights`` and ``threshold``.
+        """
         return figures_of(self.result)
 
     @cached_property

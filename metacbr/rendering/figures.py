@@ -29,6 +29,8 @@ def figures_of(result: Result) -> dict[str, Figure]:
         del plots["profile"]
     if result.weights is not None:
         plots["weights"] = _weights
+    if result.evidence.routing is not None:
+        plots["threshold"] = _threshold
     figures = {}
     for name, draw in plots.items():
         with own_style():
@@ -72,6 +74,26 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.minorticks_off()
     above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
     axes.legend(frameon=False, fontsize=9, ncols=4, **above)
+
+
+def _threshold(axes: Axes, result: Result) -> None:
+    routing = result.evidence.routing
+    assert routing is not None
+    for column, name, colour in (
+        ("answered", "answered", KEPT),
+        ("right", "right", "black"),
+        ("turned_away", "strays turned away", CHOSEN),
+    ):
+        for when, line in (("before", ":"), ("after", "-")):
+            curve = routing.curve[routing.curve["when"] == when].dropna(subset=column)
+            label = name if when == "after" and len(curve) else None
+            axes.plot(curve["threshold"], curve[column], line, color=colour, label=label)
+    for value, line in zip(routing.figures["threshold"], ":-", strict=True):
+        if np.isfinite(value):
+            axes.axvline(value, color="grey", lw=0.8, ls=line)
+    axes.set(xlabel="threshold", ylabel="held-out share (%)", ylim=(0, 102))
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def _recall(axes: Axes, result: Result) -> None:

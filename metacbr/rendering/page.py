@@ -30,6 +30,7 @@ from metacbr.result_text import (
     idle_attributes,
     next_steps,
     span,
+    threshold_to_set,
     trial_columns,
     verdict,
 )
@@ -65,6 +66,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         headline=headline(document),
         verdict=verdict(document),
         assumptions=assumptions(document),
+        threshold_to_set=result.evidence.routing and threshold_to_set(document),
         curve=plain(result.curve),
         trial_columns=document["trials"] and trial_columns(document),
         how_chosen=document["trials"] and how_chosen(document),

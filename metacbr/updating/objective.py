@@ -47,6 +47,8 @@ def begun(batch: Batch, settings: Settings, pin: Collection[Any], **changed: Any
 def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | None) -> steps.Step:
     """Start by serving what ``maintain`` kept. ``batch`` holds its cases."""
     asked, reasoner, kept = result.asked, result.candidate.reasoner, np.array(result.edit.kept)
+    if reasoner.threshold is not None:
+        raise InputError("Updates cannot carry a threshold.")
     size = int(kept.sum())
     if keep is None and asked.keep is not None:
         keep = max(size, int(asked.keep)) if str(asked.keep).isdecimal() else size

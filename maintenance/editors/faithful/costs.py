@@ -2,6 +2,7 @@
 
 A query costs a wrong winner plus its Brier score or, for numbers, its squared error. Each one
 lists more kept cases than vote, so that the next in line can take the place of a deleted one.
+Under a threshold, a query is turned away once none of its cases is similar enough.
 """
 
 from typing import NamedTuple
@@ -23,6 +24,8 @@ class Votes(NamedTuple):
     stakes: Floats  # By query and voter: what the query would lose without that voter.
     importance: Floats  # By query: the weight of a wrong winner,
     score_importance: Floats  # and that of the Brier score or the squared error.
+    in_reach: Ints  # By query: how many of the listed cases are within the threshold.
+    if_turned_away: Floats  # By query: its cost then.
     classes: Ints  # By case.
     worth: Floats  # By case: the sum of the stakes on it.
     tally: Floats  # By class: scratch space, which is left at 0.
@@ -59,15 +62,21 @@ def _place_stakes(votes: Votes, query: int) -> None:
     """Work out what a query would lose without each voter, and add that to the voter's worth."""
     k, indices = votes.stakes.shape[1], votes.indices
     has_successor = indices[query, k] >= 0
+    in_reach = votes.in_reach[query]
+    hangs_on_one = in_reach == 1
     now = _cost(votes, query, k, -1) if has_successor else 0.0
     for place in range(k):
         case = indices[query, place]
         stake = _UNKNOWN
-        if has_successor:
+        if has_successor and in_reach == 0:
+            stake = 0.0
+        elif has_successor and hangs_on_one and place == 0:
+            stake = votes.if_turned_away[query] - now
+        elif has_successor:
             twin = place - 1  # A voter with the same say has the same stake.
             while twin >= 0 and not _say_the_same(votes, query, place, twin):
                 twin -= 1
-            if twin >= 0:
+            if twin > 0 or (twin == 0 and not hangs_on_one):
                 stake = votes.stakes[query, twin]
             else:
                 stake = _cost(votes, query, k + 1, place) - now
@@ -101,6 +110,8 @@ def _strike(votes: Votes, query: int, case: int) -> None:
         votes.merits[query, place] = votes.merits[query, place + 1]
         votes.truths[query, place] = votes.truths[query, place + 1]
     indices[query, last] = -1
+    if found < votes.in_reach[query]:
+        votes.in_reach[query] -= 1
     if found <= k:
         _place_stakes(votes, query)
 

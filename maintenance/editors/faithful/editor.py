@@ -104,28 +104,51 @@ class _Deletions:
             self._class_weights = self._shares.adjusted(self._class_weights, voters)
         weights = self._class_weights
         for_scores = weights * np.maximum(cases.class_sizes, 1) ** -_RARITY_POWER
-        merits, importance = self._merits(indices, weights)
-        truths, score_importance = self._merits(indices, for_scores)
+        listed = np.column_stack([cases.targets[indices], np.full(len(indices), self._no_answer())])
+        merits, importance = self._merits(listed, weights)
+        truths, score_importance = self._merits(listed, for_scores)
+        score_importance = _BRIER * score_importance
+        if cases.solutions.is_averaged:
+            if_turned_away = score_importance * truths[:, -1] ** 2
+        else:
+            if_turned_away = score_importance * (1 - 2 * truths[:, -1]) - importance * merits[:, -1]
         return Votes(
             indices=indices,
             weights=np.fmax(vote_weights(reasoner.vote, cases, distances), _LEAST_VOTE),
-            merits=merits,
-            truths=truths,
+            merits=merits[:, :-1].copy(),
+            truths=truths[:, :-1].copy(),
             stakes=np.zeros((len(indices), self._k)),
             importance=importance,
-            score_importance=_BRIER * score_importance,
+            score_importance=score_importance,
+            in_reach=self._in_reach(distances),
+            if_turned_away=if_turned_away,
             classes=np.array(cases.codes),
             worth=np.zeros(len(cases)),
             tally=np.zeros(len(cases.classes)),
             numeric=cases.solutions.is_averaged,
         )
 
-    def _merits(self, indices: Ints, class_weights: Floats) -> tuple[Floats, Floats]:
-        """Return how right each listed case would be for its query, and each query's weight."""
+    def _in_reach(self, distances: Floats) -> Ints:
+        """Count each query's listed cases that are within the threshold."""
+        threshold = self._context.reasoner.threshold
+        if threshold is None or not threshold.is_given:
+            return np.full(len(distances), len(self._cases) + distances.shape[1])
+        return np.sum(1 - self._cases.match_losses(distances) >= threshold.value, axis=1)
+
+    def _no_answer(self) -> float:
+        """Return the target that turning a query away amounts to: the strays', or a mere guess."""
+        cases, threshold = self._cases, self._context.reasoner.threshold
+        if cases.solutions.is_averaged:
+            return float(cases.targets.mean())
+        if threshold is None or not (are_strays := threshold.are_strays(cases.classes)).any():
+            return -1.0
+        return float(are_strays.argmax())
+
+    def _merits(self, listed: Floats, class_weights: Floats) -> tuple[Floats, Floats]:
+        """Return how right each listed target would be for its query, and each query's weight."""
         cases, solutions = self._cases, self._cases.solutions
-        asked = np.arange(len(indices)) % len(self._queries)
+        asked = np.arange(len(listed)) % len(self._queries)
         truths, shares = self._queries.solutions[asked], self._queries.shares[asked]
-        listed = solutions.targets[indices]
         if solutions.is_averaged:
             errors = listed - np.average(truths, axis=1, weights=shares)[:, None]
             return errors / (solutions.targets.std() or 1), shares.sum(axis=1)

@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_goal("--within", type=float, metavar="DISTANCE", help=about)
     choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
+    choosing.add_threshold(parser)
     add = parser.add_argument_group("how the result is checked (see --group too)").add_argument
     testing.add_test(add, "take the evidence from these labelled cases")
     add = parser.add_argument_group("cases that must stay").add_argument
@@ -74,6 +75,7 @@ def run(options: Namespace) -> Document:
         tries=options.tries,
         time_limit=options.time_limit,
         **choosing.arguments_of(options),
+        **choosing.threshold_of(options),
     )
     _write(file, result, paths, options)
     says_how_small = options.keep is not None or options.within is not None

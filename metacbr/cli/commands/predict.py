@@ -40,6 +40,7 @@ def run(options: Namespace) -> Document:
     write_atomically(options.output, content, private_as=[options.file])
     return {
         "queries": len(queries.coded),
+        "unanswered": sum(each is None for each in columns[COLUMN]),
         "cases": len(reasoner.cases_),
         "warnings": queries.notes,
         "written": {"output": options.output},
@@ -48,4 +49,6 @@ def run(options: Namespace) -> Document:
 
 def lines(document: Document, options: Namespace) -> Iterator[str]:
     queries = f"{document['queries']:,} {'query' if document['queries'] == 1 else 'queries'}"
+    if unanswered := document["unanswered"]:
+        queries = f"{document['queries'] - unanswered:,} of {queries}"
     yield f"Answered {queries} from {document['cases']:,} cases."
