@@ -17,7 +17,7 @@ from cbr.similarity.scaling import (
 )
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
-_FEW_STEPS = 500_000  # Up to this much arithmetic, an index costs more than it saves.
+_FEW_STEPS = 150_000  # Up to this much arithmetic, an index costs more than it saves.
 _FEW_QUERIES, _FEW_PAIRS = 8, 2000
 
 

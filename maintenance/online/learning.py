@@ -71,7 +71,7 @@ def _answered(state: State, distances: Distances, new: Ints) -> State:
         costs = state.sets[STEADY].weights_of(cases)[cases.codes] * _costs(state)
         losses = costs[new] * cases.solutions.losses(np.array(answers), cases.targets[new])
         standings = standings.after(losses, steps)
-    asked = new[:: -(-len(new) // _MOST_TALLIED)]
+    asked = new[:: -(-len(new) // min(state.largest_batch, _MOST_TALLIED))]
     by_whole, voters = asking(asked, np.arange(len(cases)))
     tally = state.tally
     if cases.solutions.has_classes:

@@ -103,7 +103,9 @@ class Monitor:
                 falls[name] = now.value
             else:
                 falls.pop(name, None)
-                usual[name] = now if gain > _SHIFT * error else known.followed_by(now)
+                if gain > _SHIFT * error:  # It may be partly luck, so the past keeps half a say.
+                    known = known._replace(batches=1)
+                usual[name] = known.followed_by(now)
         is_comparing = self.is_comparing or any(name in self.usual for name in scores)
         last_few = {
             "losses": losses[-MEASURED_CASES:].copy(),
