@@ -142,7 +142,7 @@ def test_only_a_types_own_modules_ask_which_kind_it_is(type_name):
     asking = [
         (module, ast.unparse(node))
         for module, tree in TREES.items()
-        if not module.startswith((home, "scripts", "metacase.lifelong"))
+        if not module.startswith((home, "scripts"))
         for node, names in questions_in(tree)
         if names & kinds
     ]

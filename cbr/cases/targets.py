@@ -10,9 +10,6 @@ from cbr.arrays import Array, Floats
 from cbr.cases.frames import is_polars
 from cbr.errors import InputError
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
-TASKS = (CLASSIFICATION, REGRESSION)
-
 
 def as_labels(y: Any, keys: Array | None = None) -> Array:
     """Return the labels as a vector in their own spelling. ``keys`` orders a mapping or Series."""

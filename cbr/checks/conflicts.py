@@ -35,7 +35,7 @@ def conflicting_pairs(cases: CaseBase, within: float) -> pd.DataFrame:
 
 def _nearest_opponents(cases: CaseBase, first: Ints, second: Ints) -> pd.DataFrame:
     """Of some pairs, keep for each first case the nearest second that disagrees with it."""
-    differ = ~cases.agree(cases.targets[second], cases.targets[first])
+    differ = cases.solutions.contradict(cases.targets[second], cases.targets[first])
     first, second = first[differ], second[differ]
     distances = cases.neighbourhood.pair_distances(first, second)
     pairs = pd.DataFrame({"first": first, "second": second, "distance": distances})

@@ -78,8 +78,8 @@ def _metric_record_of_version_1(record: Record) -> Record:
     }
 
 
-def cases_record(cases: CaseBase) -> Record:
-    """Return the cases with their metric as it is now fitted."""
+def check_can_be_saved(cases: CaseBase) -> None:
+    """Refuse cases that no file of a reasoner can hold."""
     if not cases.measures_values:
         raise InputError(
             "A similarity of your own cannot be saved. Store the kept cases, and give it again."
@@ -88,6 +88,11 @@ def cases_record(cases: CaseBase) -> Record:
         raise InputError(
             "Only a reasoner of classes or numbers can be saved. Store the kept cases instead."
         )
+
+
+def cases_record(cases: CaseBase) -> Record:
+    """Return the cases with their metric as it is now fitted."""
+    check_can_be_saved(cases)
     metric = replace(cases.fitted_metric, bound=cases.largest_distance)
     schema, values = cases.schema.pruned(cases.values, learned_categories(metric))
     return {

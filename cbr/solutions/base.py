@@ -102,6 +102,10 @@ class Solutions(ABC):
         """Say where two arrays of targets are close enough to count as the same solution."""
         return np.abs(first - second) <= self.tolerance
 
+    def contradict(self, first: Floats, second: Floats) -> Mask:
+        """Say where two arrays of targets could not both be right for one problem."""
+        return ~self.agree(first, second)
+
     @abstractmethod
     def similarity(self, first: Floats, second: Floats) -> Floats:
         """Return how alike two arrays of targets are, where 1 is the same."""

@@ -82,6 +82,10 @@ class SimilarSolutions(Solutions):
     def agree(self, first: Floats, second: Floats) -> Mask:
         return (first >= 0) & (1 - self.similarity(first, second) <= self.tolerance)
 
+    def contradict(self, first: Floats, second: Floats) -> Mask:
+        differ = self.space.differ_in_detail(_numbers(first), _numbers(second))
+        return differ | ~self.agree(first, second)
+
     def similarity(self, first: Floats, second: Floats) -> Floats:
         if first.shape[1:] == (1,) and second.ndim == 1:
             return self.space.block(_numbers(first), _numbers(second))

@@ -1,5 +1,6 @@
 """The distinct solutions of a case base, numbered, and how alike any two of them are."""
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Set
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from cbr.arrays import Floats, Ints, Singles
+from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.errors import InputError
 from cbr.similarity.sentences import GivenModel, SentenceModel
 
@@ -19,6 +20,7 @@ SolutionSimilarity = Callable[[Any, Any], float]
 _PAIRS_AT_ONCE = 2**12
 _PAIRS_REMEMBERED = 2**18
 _PAIRS_FOR_CHANCE = 10_000
+_FIGURE = re.compile(r"\d+")
 _growing = threading.Lock()
 
 
@@ -58,6 +60,10 @@ class SolutionSpace(ABC):
         """Return the mean similarity of two of these solutions, drawn at random."""
         pairs = np.random.default_rng(0).choice(np.sort(numbers), (2, _PAIRS_FOR_CHANCE))
         return float(self.similarities(*pairs).mean())
+
+    def differ_in_detail(self, first: Ints, second: Ints) -> Mask:
+        """Say which pairs differ in a way that their similarity would miss."""
+        return np.zeros(len(first), dtype=bool)
 
     def in_order(self, keys: list[Any]) -> list[Any]:
         """Return new keys in an order that does not depend on that of the cases."""
@@ -116,6 +122,7 @@ class Texts(Vectors):
     def __init__(self, model: SentenceModel) -> None:
         super().__init__()
         self.model = model
+        self._figures: list[set[str]] = []
 
     def key(self, solution: Any) -> Hashable:
         if not isinstance(solution, str):
@@ -124,6 +131,12 @@ class Texts(Vectors):
 
     def take_in(self, solutions: list[Any]) -> None:
         self.add_vectors(self.model.embedded(solutions))
+        self._figures += [set(_FIGURE.findall(each)) for each in solutions]
+
+    def differ_in_detail(self, first: Ints, second: Ints) -> Mask:
+        """To a model, "30 days" is much like "14 days". Find where each has its own figure."""
+        pairs = ((self._figures[a], self._figures[b]) for a, b in zip(first, second, strict=True))
+        return np.array([bool(a - b and b - a) for a, b in pairs], dtype=bool)
 
 
 class LabelSets(SolutionSpace):

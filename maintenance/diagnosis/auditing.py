@@ -164,7 +164,7 @@ def _conflicting(cases: CaseBase, groups: Ints) -> Mask:
     targets, solutions = cases.targets, cases.solutions
     to_first = pd.Series(solutions.similarity(targets, targets[groups]))
     least_like = to_first.groupby(groups).transform("idxmin").to_numpy()
-    return np.bincount(groups, ~solutions.agree(targets, targets[least_like]))[groups] > 0
+    return np.bincount(groups, solutions.contradict(targets, targets[least_like]))[groups] > 0
 
 
 def _misfits(cases: CaseBase) -> tuple[Floats, Array]:

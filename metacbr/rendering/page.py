@@ -79,6 +79,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         measures=measures_in_words(result),
         measured=min(len(cases), MOST_CASES),
         known=len(set(result.meta.datasets)),
+        has_solutions=cases.solutions.are_present,
         counts=reasons["reason"].value_counts().to_dict(),
         unsolved=int((~reasons["solved"]).sum()),
         deleted=len(result.deleted),
@@ -102,10 +103,13 @@ def _reasons(result: Result) -> pd.DataFrame:
 
 def _rows(reasons: pd.DataFrame) -> list[list[str]]:
     def text(value: Any) -> str:
+        if value is None:
+            return ""
         return f"{value:.6g}" if isinstance(value, float) else str(value)[:_LONGEST_TEXT]
 
     def voted(voters: list[Any], answer: Any) -> str:
-        return f"{', '.join(map(text, voters))} → {text(answer)}" if voters else ""
+        proposed = "" if answer is None else f" → {text(answer)}"
+        return ", ".join(map(text, voters)) + proposed if voters else ""
 
     return [
         [

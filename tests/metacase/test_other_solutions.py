@@ -120,6 +120,13 @@ def test_a_paraphrase_is_neither_a_conflict_nor_a_suspect():
     assert not metacbr.audit(cases)["flagged"].any()
 
 
+def test_texts_that_differ_only_in_a_figure_conflict():
+    texts = [f"you may send it back to us within {days} days" for days in (30, 14)] + ["no", "no"]
+    cases = CaseBase([[0], [0], [1], [1]], texts, task="solutions", solution_model=unit_words)
+    assert cases.agree(cases.targets[:1], cases.targets[1:2]).all()
+    assert metacbr.conflicts(cases)[["row", "other_row"]].to_numpy().tolist() == [[0, 1]]
+
+
 def test_alignment_is_given_for_the_whole_and_for_each_case():
     each = metacbr.describe(LOG, by_case=True)
     assert each["alignment"].mean() == pytest.approx(metacbr.describe(LOG)["value"]["alignment"])

@@ -177,7 +177,8 @@ def _no_attributes(grid: Grid, roles: Roles, prose: Collection[int]) -> InputErr
     name = next((shlex.quote(grid.columns[at].name) for at in prose), "COLUMN")
     return InputError(
         f"It has no usable attribute, only {', '.join(aside)}. Give --text {name} to compare the "
-        "cases by what they say, or --nominal for a column of categories."
+        "cases by what they say, or --nominal for a column of categories. If the solutions are "
+        "free text too, add --task solutions; if there are none, --no-target."
     )
 
 
