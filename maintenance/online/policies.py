@@ -26,8 +26,9 @@ _LEAST_WEIGHT = 0.01  # A query that weighs less is passed over.
 _OFFERS_IN_A_ROUND = 100
 _MOST_NEWS = 4000  # Towards the effort for one batch.
 _OFFERS_FOR_A_PLACE_FILLED_AT_RANDOM = 2
-# A round may be the last if at most this share of the places, and this many, change hands in it.
-_FEW_TAKEN, _FEW_TAKEN_AT_MOST = 0.01, 10
+# A round may be the last if no more places change hands in it than this share of the places, this
+# share of the remembered cases (which a round has to visit), and this share of its offers.
+_FEW_OF_PLACES, _FEW_OF_CASES, _FEW_OF_OFFERS = 0.025, 0.0025, 0.12
 _SOLVED_CHANCE = 0.3  # Of being offered a place, for a solved case against one that is not.
 _FAVOUR_TO_NEW = 0.5  # The chances of all the new cases together, against those of all cases.
 _LAST_RESORT = 1e-9  # The chance of a case that should fill a place only if no other can.
@@ -155,6 +156,11 @@ class Swapping:
         cases, arrivals = situation.memory.cases, situation.arrivals
         news, extra = min(situation.news, _MOST_NEWS), _OFFERS_FOR_A_PLACE_FILLED_AT_RANDOM * filled
         least, most = (round(each * news) + extra for each in self.offers)
+        few = min(
+            _FEW_OF_PLACES * situation.size,
+            _FEW_OF_CASES * len(cases),
+            _FEW_OF_OFFERS * _OFFERS_IN_A_ROUND,
+        )
         favour = np.ones(len(cases))
         favour[len(cases) - arrivals :] = max(_FAVOUR_TO_NEW * len(cases) / max(arrivals, 1), 1)
         for done in range(0, most, _OFFERS_IN_A_ROUND):
@@ -173,9 +179,7 @@ class Swapping:
                 chances * ~(search.kept | situation.barred), min(most - done, _OFFERS_IN_A_ROUND)
             )
             favour[offered] = 1
-            taken = search.offer(offered, ledger)
-            is_settled = taken <= min(_FEW_TAKEN * situation.size, _FEW_TAKEN_AT_MOST)
-            if is_settled and done + _OFFERS_IN_A_ROUND >= least:
+            if search.offer(offered, ledger) <= few and done + _OFFERS_IN_A_ROUND >= least:
                 break
         return class_weights
 

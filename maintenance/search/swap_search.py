@@ -12,7 +12,7 @@ from maintenance.search.distances import Distances
 from maintenance.search.swaps import ENEMIES, FRIENDS, NO_ENEMY, NO_FRIEND, NOBODY, Lists
 
 _SPARE_PLACES = 2  # In a list: one for the member next in line, and one to put off its repair.
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE, _LEAST_ROWS = 2**19, 50
 _LEAST_SOFTNESS = 1e-6
 _SHRINKING = 0.05  # The most of its members that a set loses before they are appraised again.
 
@@ -143,16 +143,16 @@ class SwapSearch:
         self._enter(np.flatnonzero(self.kept), stale)
 
     def _enter(self, cases: Ints, queries: Ints) -> None:
-        for block, distances in self._blocks(cases, queries):
-            swaps.enter(self._scoring, self.lists, block, queries, distances)
+        for block, distances in self._blocks(queries, cases):
+            swaps.enter(self._scoring, self.lists, cases, block, distances)
 
-    def _blocks(self, cases: Ints, queries: Ints) -> Iterator[tuple[Ints, Singles]]:
-        """Yield the cases with their distances, in blocks that are small enough to hold."""
-        if len(queries):
-            step = max(1, _CELLS_AT_ONCE // len(queries))
-            for start in range(0, len(cases), step):
-                block = cases[start : start + step]
-                yield block, self._distances.between(block, queries)
+    def _blocks(self, rows: Ints, columns: Ints) -> Iterator[tuple[Ints, Singles]]:
+        """Yield some cases with their distances to others, in blocks that stay in the cache."""
+        if len(columns):
+            step = max(_LEAST_ROWS, _CELLS_AT_ONCE // len(columns))
+            for start in range(0, len(rows), step):
+                block = rows[start : start + step]
+                yield block, self._distances.between(block, columns)
 
 
 def narrowed(lists: Lists, lasting: Mask) -> Lists:

@@ -157,13 +157,24 @@ def _enters(scoring: Scoring, lists: Lists, query: int, case: int, distance: flo
     return distance < last and scoring.groups[query] != scoring.groups[case]
 
 
+@inlined_kernel
+def _horizon(scoring: Scoring, lists: Lists, query: int) -> float:
+    """Return the distance past which no case enters a query's lists. It never grows."""
+    last = lists.indices.shape[2] - 1
+    to_enemy = lists.distances[query, ENEMIES, last]
+    return to_enemy if scoring.is_averaged else max(to_enemy, lists.distances[query, FRIENDS, last])
+
+
 @kernel
 def enter(scoring: Scoring, lists: Lists, cases: Ints, queries: Ints, distances: Singles) -> None:
-    """Put cases into the queries' lists. ``distances`` has a row for each case."""
-    for row, case in enumerate(cases):
-        for column, query in enumerate(queries):
-            if _enters(scoring, lists, query, case, distances[row, column]):
-                _insert(lists, query, _side(scoring, query, case), case, distances[row, column])
+    """Put cases into the queries' lists. ``distances`` has a row for each query."""
+    for row, query in enumerate(queries):
+        horizon = _horizon(scoring, lists, query)
+        for column, case in enumerate(cases):
+            distance = distances[row, column]
+            if distance < horizon and _enters(scoring, lists, query, case, distance):
+                _insert(lists, query, _side(scoring, query, case), case, distance)
+                horizon = _horizon(scoring, lists, query)
 
 
 @kernel
@@ -209,10 +220,17 @@ def book_all(scoring: Scoring, lists: Lists, ledger: Ledger) -> None:
 
 
 @inner_kernel
-def _reach(scoring: Scoring, lists: Lists, case: int, distances: Singles, found: Ints) -> int:
+def _reach(
+    scoring: Scoring, lists: Lists, case: int, distances: Singles, horizons: Singles, found: Ints
+) -> int:
     """Find the columns of the queries whose scores a case could change, and count them."""
+    within = 0
+    for column in range(len(horizons)):  # This loop is over all, so it reads nothing else.
+        found[within] = column
+        within += distances[column] < horizons[column]
     count, (enemies, friends) = 0, scoring.depths
-    for column, query in enumerate(scoring.queries):
+    for column in found[:within]:
+        query = scoring.queries[column]
         side = _side(scoring, query, case)
         is_near = distances[column] < lists.distances[query, side, friends if side else enemies]
         found[count] = column
@@ -307,9 +325,12 @@ def offer(
     None of the cases is a member. ``distances`` has a row for each, and a column for each query.
     """
     found, worth = np.empty(len(scoring.targets), np.int64), np.empty(len(scoring.targets))
+    horizons = np.empty(len(scoring.queries), np.float32)
+    for column, query in enumerate(scoring.queries):
+        horizons[column] = _horizon(scoring, lists, query)
     for row, case in enumerate(cases):
         own, own_class = distances[row], ledger.classes[case]
-        columns = found[: _reach(scoring, lists, case, own, found)]
+        columns = found[: _reach(scoring, lists, case, own, horizons, found)]
         gain = _gain(scoring, lists, ledger, case, own, columns)
         # A member that does no harm now seldom does any beside the case, so a swap gains no more.
         if gain - min(_least_worth(ledger, ledger.worth, own_class)[1], 0.0) <= least_gain:

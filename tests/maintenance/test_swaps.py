@@ -67,7 +67,7 @@ def test_an_offer_makes_the_swap_that_gains_most(k, classes):
         shape = (SIZE, 2, depth + 2)
         lists = swaps.Lists(np.full(shape, NOBODY, np.int32), np.empty(shape, np.float32))
         lists.distances[:, ENEMIES], lists.distances[:, FRIENDS] = NO_ENEMY, NO_FRIEND
-        swaps.enter(scoring, lists, members, everyone, distances[members])
+        swaps.enter(scoring, lists, members, everyone, distances[:, members].copy())
         ledger = swaps.Ledger(
             members=members.copy(),
             scores=np.zeros(SIZE),
