@@ -46,18 +46,6 @@ def shuffled_boundary(subject: Subject) -> float:
     return float(np.mean([_on_boundary(subject, tree) for tree in trees]))
 
 
-def friend_and_enemy_distances(cases: CaseBase) -> tuple[Floats, Floats]:
-    """Return how far each case's nearest friend and enemy are: infinitely, if it has none."""
-    neighbourhood, codes = cases.neighbourhood, cases.codes
-    indices, distances = neighbourhood.graph(PROFILE_DEPTH)
-    to_friend = np.where(codes[indices] == codes[:, None], distances, np.inf).min(axis=1)
-    for code in np.unique(codes[np.isinf(to_friend)]):
-        members = np.flatnonzero(codes == code)
-        unlisted = members[np.isinf(to_friend[members])]
-        to_friend[unlisted] = neighbourhood.search(unlisted, members, 1)[1][:, 0]
-    return to_friend, neighbourhood.enemies()[1]
-
-
 @measure(
     "N2",
     "Ratio of average intra-class to inter-class distance",
@@ -69,7 +57,8 @@ def friend_and_enemy_distances(cases: CaseBase) -> tuple[Floats, Floats]:
 def distance_ratio(subject: Subject) -> float:
     """Summed distances to the nearest friend, over those to the nearest enemy."""
     subject.need_two_classes()
-    to_friend, to_enemy = friend_and_enemy_distances(subject.cases)
+    neighbourhood = subject.cases.neighbourhood
+    to_friend, to_enemy = neighbourhood.friend_distances(), neighbourhood.enemies()[1]
     alone = np.isinf(to_friend)
     if alone.all():
         raise Undefined("every class has one case")

@@ -14,6 +14,7 @@ from cbr.search.spanning import Tree, spanning_tree
 
 # Lists are this long at least, so that most still have k neighbours after cases are deleted.
 LIST_LENGTH = 16
+_LIKELY_TO_HOLD_A_FRIEND = 3
 
 
 class Neighbourhood:
@@ -97,6 +98,17 @@ class Neighbourhood:
     def enemies(self) -> tuple[Ints, Floats]:
         """Return each case's nearest enemy and its distance: -1 and infinity if it has none."""
         return self._enemies
+
+    def friend_distances(self) -> Floats:
+        """Return how far each case's nearest of the same target is: infinitely, if it has none."""
+        indices, distances = self.graph(_LIKELY_TO_HOLD_A_FRIEND)
+        is_friend = self._targets[indices] == self._targets[:, None]
+        nearest = np.where(is_friend, distances, np.inf).min(axis=1)
+        for target in np.unique(self._targets[np.isinf(nearest)]):
+            members = np.flatnonzero(self._targets == target)
+            unlisted = members[np.isinf(nearest[members])]
+            nearest[unlisted] = self.search(unlisted, members, 1)[1][:, 0]
+        return nearest
 
     def local_sets(
         self, queries: Ints | None = None, among: Ints | None = None

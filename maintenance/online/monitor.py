@@ -10,13 +10,13 @@ import numpy as np
 from cbr.arrays import Array, Floats
 from cbr.cases.casebase import CaseBase
 from cbr.errors import listed
-from complexity.neighbours import complexity_profile, friend_and_enemy_distances
 from maintenance.online.memory import STEP
 
 MEASURED_CASES = 500
 # The names of figures are keys of stored files. Those of a class end in its label.
 ACCURACY, SQUARED_ERROR, RECALL, SHARE = "accuracy", "mean squared error", "recall of ", "share of "
 
+_PROFILE_DEPTH = 3  # As for C1.
 _MOST_NAMED = 5
 _SHIFT, _RECOVERY = 3, 1  # Standard errors of the difference.
 _LEAST_FOR_A_RECALL, _POOLED_FOR_A_RECALL = 10, 30
@@ -172,13 +172,12 @@ def readings(newest: CaseBase, classes: Array) -> tuple[dict[str, float], dict[s
     """
     if len(newest) < 2:
         return {}, {}
-    targets, nearest = newest.targets, newest.neighbours(1)[:, 0]
+    targets, indices = newest.targets, newest.neighbours(_PROFILE_DEPTH)
     if newest.solutions.has_classes:
-        signals = {
-            "N3": mean_of(np.sign(np.abs(targets - targets[nearest])), 1),
-            "C1": mean_of(complexity_profile(newest).to_numpy(), 1),
-        }
-        within, between = friend_and_enemy_distances(newest)
+        enemies = (targets[indices] != targets[:, None]).cumsum(axis=1)
+        profile = enemies / np.arange(1, indices.shape[1] + 1)
+        signals = {"N3": mean_of(profile[:, 0], 1), "C1": mean_of(profile.mean(axis=1), 1)}
+        within, between = newest.neighbourhood.friend_distances(), newest.nearest_enemies()[1]
         within, between = within[np.isfinite(within)], between[np.isfinite(within)]
         if 0 < between.sum() < np.inf:
             ratio = float(within.sum() / between.sum())
@@ -193,7 +192,10 @@ def readings(newest: CaseBase, classes: Array) -> tuple[dict[str, float], dict[s
             SHARE + str(each): share_of(by_label.get(each, 0), len(newest)) for each in classes
         }
     else:
-        signals = {"steps": mean_of((targets - targets[nearest]) ** 2), "target": mean_of(targets)}
+        signals = {
+            "steps": mean_of((targets - targets[indices[:, 0]]) ** 2),
+            "target": mean_of(targets),
+        }
         measures = {"S3": signals["steps"].value / float(np.ptp(targets) or 1) ** 2}
     return measures, signals if len(newest) == MEASURED_CASES else {}
 

@@ -169,12 +169,12 @@ class Swapping:
                 given = np.bincount(search.winners(), relevance, len(true)).astype(np.float64)
                 factors = shortfall(situation.answers_per_case * true, given) ** _DAMPING
                 class_weights = (class_weights * factors).clip(1, _MOST_CLASS_WEIGHT)
-                search.weights = _weights(situation, relevance, class_weights)
+            search.reweigh(weights := _weights(situation, relevance, class_weights))
             ledger = search.appraise()
             usual = 0.0
             if cases.solutions.is_averaged:
-                usual = np.average(ledger.scores, weights=search.weights)
-            chances = search.weights * favour * np.where(ledger.scores < usual, 1, _SOLVED_CHANCE)
+                usual = np.average(ledger.scores, weights=weights)
+            chances = weights * favour * np.where(ledger.scores < usual, 1, _SOLVED_CHANCE)
             offered = situation.draw(
                 chances * ~(search.kept | situation.barred), min(most - done, _OFFERS_IN_A_ROUND)
             )

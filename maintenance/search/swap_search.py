@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cbr.arrays import Ints, Mask, Singles, mask_of
+from cbr.arrays import Floats, Ints, Mask, Singles, mask_of
 from cbr.cases.casebase import CaseBase
 from maintenance.context import Context
 from maintenance.search import swaps
@@ -35,8 +35,6 @@ class SwapSearch:
         The members.
     lists
         Each case's nearest members, from which a later search on the first of these cases goes on.
-    weights
-        How much each case's score counts. They may be changed, but none to or from 0.
     """
 
     def __init__(
@@ -46,14 +44,14 @@ class SwapSearch:
         assert context.start is not None
         self._cases, self._distances, self._guards = cases, distances, context.guards
         self.kept, self._rows = context.start.copy(), np.arange(len(cases))
-        self.weights = np.ones(len(cases)) if context.importance is None else context.importance
+        weights = np.ones(len(cases)) if context.importance is None else context.importance
         k, is_averaged = context.reasoner.k, cases.solutions.is_averaged
         half = (k + 1) // 2
         self._scoring = swaps.Scoring(
-            queries=np.flatnonzero(self.weights),
+            queries=np.flatnonzero(weights),
             targets=np.array(cases.targets),
             groups=self._rows if cases.group_codes is None else cases.group_codes,
-            weights=self.weights,
+            weights=weights,
             softness=np.empty(0),
             half=half,
             depths=(k, 0) if is_averaged else (half + (half > 1), half),
@@ -67,8 +65,12 @@ class SwapSearch:
         if lists is not None and lists.indices.shape[1:] == shape[1:]:
             for mine, known in zip(self.lists, lists, strict=True):
                 mine[: len(known)] = known
-        idle = np.flatnonzero(self.weights == 0)
+        idle = np.flatnonzero(weights == 0)
         self.lists.indices[idle], self.lists.distances[idle] = NOBODY, 0
+
+    def reweigh(self, weights: Floats) -> None:
+        """Change how much each case's score counts. No weight may change to or from 0."""
+        self._scoring = self._scoring._replace(weights=weights)
 
     def add(self, cases: Ints) -> None:
         """Let in some cases, whatever they are worth."""
@@ -98,7 +100,7 @@ class SwapSearch:
         deciding = self.lists.distances[:, :, self._scoring.half - 1]
         nearer = np.minimum(deciding[:, ENEMIES], deciding[:, FRIENDS], dtype=np.float64)
         softness = SOFTNESS * nearer + _LEAST_SOFTNESS
-        self._scoring = self._scoring._replace(weights=self.weights, softness=softness)
+        self._scoring = self._scoring._replace(softness=softness)
         members = np.flatnonzero(self.kept)
         ledger = swaps.Ledger(
             members=members,
@@ -116,7 +118,7 @@ class SwapSearch:
         """Offer each case a member's place, just after ``appraise``. Return how many got one."""
         unit = 1.0
         if self._scoring.is_averaged:
-            unit = -np.average(ledger.scores, weights=self.weights)
+            unit = -np.average(ledger.scores, weights=self._scoring.weights)
         for block, distances in self._blocks(cases, self._scoring.queries):
             swaps.offer(self._scoring, self.lists, ledger, block, distances, _LEAST_GAIN * unit)
         self.kept = mask_of(ledger.members, len(self._rows))
