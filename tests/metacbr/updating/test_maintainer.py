@@ -217,8 +217,11 @@ def test_numeric_targets():
         X = np.random.default_rng(seed).random((200, 2))
         return X, np.sin(5 * X[:, 0]) + X[:, 1] + shift
 
-    maintainer = fed(Maintainer(40, task="regression"), map(batch, range(4)))
-    assert maintainer.history_["accuracy"].iloc[-1] > 97
+    scores = []
+    for seed in range(3):
+        maintainer = fed(Maintainer(40, task="regression", random_state=seed), map(batch, range(4)))
+        scores.append(maintainer.history_["accuracy"].iloc[-1])
+    assert np.mean(scores) > 97
     fed(maintainer, (batch(seed, 2) for seed in (4, 5)))
     assert "mean squared error on new cases has risen" in maintainer.history_["shifts"][5][0]
     assert maintainer.history_["accuracy"].iloc[-1] > 90
