@@ -1,8 +1,10 @@
 # Each target makes the environment that it needs. Only Python 3.11 or later is assumed.
 PYTHON ?= python3
 VENV ?= .venv
+# One process for each core, so the numerical libraries need no threads of their own.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: $(VENV)/installed
 	mkdir -p results/demo
@@ -11,7 +13,10 @@ demo: $(VENV)/installed
 	@echo "The files are in results/demo."
 
 test: $(VENV)/installed-for-tests
-	$(VENV)/bin/python -m pytest
+	$(PYTEST) -m "not slow"
+
+test-all: $(VENV)/installed-for-tests
+	$(PYTEST)
 
 lint: $(VENV)/installed-for-tests
 	$(VENV)/bin/ruff check .

@@ -1,6 +1,8 @@
 """The public names and the examples in the docs."""
 
+import doctest
 import re
+import runpy
 import shlex
 import shutil
 
@@ -12,29 +14,69 @@ from tests.conftest import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def test_the_public_names_are_those_in_the_reference():
     reference = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
     assert sorted(re.findall(r"^\| `metacbr\.(\w+)", reference, re.MULTILINE)) == metacbr.__all__
     assert all(getattr(metacbr, name).__doc__ for name in metacbr.__all__)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run_and_the_links_lead_somewhere(page, cli, tmp_path):
-    text, names = page.read_text(encoding="utf-8"), {"__name__": "example"}
-    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+def blocks_of(page, *languages):
+    pattern = rf"^```({'|'.join(languages)})\n(.*?)^```"
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def commands_in(code):
+    """Yield the arguments of our commands, but for those with a PLACEHOLDER or a plug-in."""
+    for line in code.splitlines():
+        if line.startswith("metacbr ") and not re.search(
+            r"[A-Z]{4,}|unanimous", line.split("#")[0]
+        ):
+            arguments = shlex.split(line, comments=True)[1:]
+            yield [*arguments, *["--force"] * (arguments[0] in ("maintain", "audit"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_links_lead_somewhere(page):
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists()
-    if "import cbrkit" in text:
+
+
+def examples():
+    """Yield each page, and how many cases it is run on. One that shows no output needs few."""
+    for page in PAGES:
+        if blocks_of(page, "text") or "[500:]" in page.read_text(encoding="utf-8"):
+            yield pytest.param(page, None, id=name_of(page))
+        elif blocks_of(page, "python", "sh"):
+            yield pytest.param(page, 120, id=f"{name_of(page)} on a few cases")
+            yield pytest.param(page, None, id=name_of(page), marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("page", "cases"), list(examples()))
+def test_the_examples_run_and_print_what_the_page_shows(page, cases, cli, capsys, tmp_path):
+    """A block of ``text`` is output, in which ``...`` stands for anything."""
+    if "import cbrkit" in page.read_text(encoding="utf-8"):
         pytest.importorskip("cbrkit")
-    runpy_demo = (ROOT / "examples" / "write_cases.py").read_text()
-    exec(runpy_demo, {"__name__": "__main__"})
+    runpy.run_path(ROOT / "examples" / "write_cases.py", run_name="__main__")
+    for path in tmp_path.glob("*.csv") if cases else []:
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[: cases + 1]))
     (tmp_path / "my-files").mkdir()
     shutil.copy(ROOT / "tests" / "reference" / "editors" / "inputs" / "blobs150.csv", "my-files")
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+    names, printed = {"__name__": "example"}, []
+    for language, code in blocks_of(page, "python", "sh"):
         if language == "python":
             exec(code, names)
-        for line in code.splitlines() if language == "sh" else []:
-            if line.startswith("metacbr ") and not re.search(
-                r"[A-Z]{4,}|unanimous", line.partition("#")[0]
-            ):
-                arguments = shlex.split(line, comments=True)[1:]
-                cli(*arguments, *["--force"] * (arguments[0] in ("maintain", "audit")))
+            printed.append(" ".join(capsys.readouterr().out.split()))
+        else:
+            printed += [cli(*arguments).out for arguments in commands_in(code)]
+    for _, shown in blocks_of(page, "text"):
+        parts = [" ".join(each.split()) for each in shown.split("...")]
+        pattern = ".*".join(map(re.escape, parts))
+        assert any(re.search(pattern, each) for each in printed), "\n".join(printed)
+
+
+def test_the_example_in_the_packages_docstring():
+    assert doctest.testmod(metacbr) == (0, 4)

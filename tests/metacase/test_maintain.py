@@ -117,6 +117,7 @@ def test_only_a_clear_lead_displaces_the_usual_winner():
     assert Aggressive().order(trials, "a") == ["c", "a", "b"]
 
 
+@pytest.mark.slow
 def test_random_labels_get_chance_accuracy(either_scheme):
     results = []
     for seed in range(6):
@@ -125,6 +126,7 @@ def test_random_labels_get_chance_accuracy(either_scheme):
     assert np.mean(results) == pytest.approx(50, abs=7)
 
 
+@pytest.mark.slow
 def test_a_choice_that_is_only_luck_does_not_show_in_the_evidence(either_scheme):
     """With random labels, the best of many random subsets does well only on its own trials."""
 

@@ -83,6 +83,7 @@ def test_only_missing_outcomes_are_computed(folder, tmp_path, monkeypatch):
     assert larger.outcomes("seconds")[resumed.choices].equals(resumed.outcomes("seconds"))
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_result_as_one_process(folder, tmp_path):
     from distributed import LocalCluster
 
@@ -219,6 +220,7 @@ def test_another_file_is_refused_and_left_alone(cli, folder, text, message):
     assert Path("meta.json").read_text() == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     name = {"classification": "glass", "regression": "cpu"}[task]
@@ -227,14 +229,15 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     both = shipped(task).merged(shipped(f"{task}_tuning").cases)
     ours = both.where(lambda case: case.dataset == name)
     assert set(made.candidates) == set(ours.candidates)
-    # These round in single precision, so another processor may give other figures at times.
-    is_rough = np.array([each.offers_sizes or bool(each.similarity) for each in ours.candidates])
-    is_plain = np.array([each.reasoner.key == "plain" for each in ours.candidates])
-    for figure in ("deleted", "accuracy"):
-        fresh, stored = (each.history(ours.candidates, figure) for each in (made, ours))
-        agrees = np.isclose(fresh, stored, atol=0.006)
-        assert agrees[:, ~is_rough].all()
-        assert agrees[:, is_rough & is_plain].mean() > 0.5 < agrees[:, is_rough & ~is_plain].mean()
+    for fresh, stored in zip(made.cases, ours.cases, strict=True):
+        stale = [
+            (str(candidate), figure, value, fresh.results[candidate].get(figure))
+            for candidate, outcome in stored.results.items()
+            for figure, value in outcome.items()
+            if figure != "seconds"
+            if fresh.results[candidate].get(figure) != pytest.approx(value, abs=0.006)
+        ]
+        assert not stale, "Run scripts/build_shipped.py."
     np.testing.assert_allclose(made.features, ours.features, rtol=1e-3, atol=1e-6)
 
 

@@ -106,6 +106,7 @@ def test_a_column_derived_from_the_label_is_named_in_the_summary_too(cli):
 
 
 @pytest.mark.parametrize("size", [50, 100])
+@pytest.mark.slow
 def test_thin_evidence_keeps_the_budget(size):
     losses = []
     for seed in range(8):

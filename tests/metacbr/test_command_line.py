@@ -16,11 +16,13 @@ def source(cli):
     return "in.csv"
 
 
-def test_maintain_prints_the_outcome(cli, source):
+def test_maintain_prints_the_outcome(cli):
+    table(300, class_sep=2).to_csv(source := "in.csv", index=False)
     document = cli("maintain", source, "-o", "a.csv", "--json").json
-    assert (document["cases_before"], document["cases_after"]) == (90, len(pd.read_csv("a.csv")))
+    assert (document["cases_before"], document["cases_after"]) == (300, len(pd.read_csv("a.csv")))
     text = cli("maintain", source, "-o", "b.csv").out
-    assert f"{document['editor']} kept {document['cases_after']} of 90 cases" in text
+    assert f"{document['editor']} kept {document['cases_after']} of 300 cases" in text
+    assert "Trials" not in text
     assert f"from {document['accuracy_before']:.1f}% to {document['accuracy_after']:.1f}%" in text
 
 

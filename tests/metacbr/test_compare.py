@@ -128,6 +128,7 @@ def test_a_run_resumes_and_notices_what_has_changed(tmp_path, monkeypatch, no_pi
     assert len(fresh(k=1)) == 6
 
 
+@pytest.mark.slow
 def test_workers_and_a_cluster_give_the_same_scores():
     from distributed import LocalCluster
 

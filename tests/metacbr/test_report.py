@@ -1,7 +1,9 @@
 """The report, as text and in a browser."""
 
 import hashlib
-from pathlib import Path
+import io
+import json
+from contextlib import chdir, redirect_stdout
 
 import matplotlib
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 from sklearn.datasets import load_diabetes, load_wine
 
 import metacbr
+from metacbr.cli import main
 from metacbr.rendering import page as report_page
 from metacbr.rendering.plain_words import measures_in_words
 from tests.conftest import table
@@ -16,21 +19,34 @@ from tests.conftest import table
 MARKUP = "<img src=x onerror=alert(1)></script></svg>$\\frac$"
 
 
-@pytest.fixture
-def written(cli):
-    frame = table(300).replace({"good": MARKUP})
-    frame.assign(id=frame["id"] + "<b>").to_csv("in.csv", index=False)
-    run = cli(
-        "maintain", "in.csv", "-o", "out.csv", "--report", "report.html", "--seed", 7, "--json"
-    )
-    return run.json, Path("report.html").resolve()
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """The document and the report of one run, which these tests only read."""
+    folder = tmp_path_factory.mktemp("report")
+    frame = table(300, class_sep=2).replace({"good": MARKUP})
+    frame.assign(id=frame["id"] + "<b>").to_csv(folder / "in.csv", index=False)
+    with chdir(folder), redirect_stdout(io.StringIO()) as printed:
+        main(
+            [
+                "maintain",
+                "in.csv",
+                "-o",
+                "out.csv",
+                "--report",
+                "report.html",
+                "--seed",
+                "7",
+                "--json",
+            ]
+        )
+    return json.loads(printed.getvalue()), folder / "report.html"
 
 
 def test_the_page_records_the_run(written):
     document, path = written
     text = path.read_text(encoding="utf-8")
     assert f"<h1>{document['editor']} kept {document['cases_after']} of 300 cases" in text
-    assert hashlib.sha256(Path("in.csv").read_bytes()).hexdigest() in text
+    assert hashlib.sha256(path.with_name("in.csv").read_bytes()).hexdigest() in text
     assert "<dt>seed<dd>7" in text
     assert "<img src=x" not in text
 

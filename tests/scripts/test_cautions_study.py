@@ -1,6 +1,7 @@
 """The study of cautions, on small generated data."""
 
 import pandas as pd
+import pytest
 from studies.cautions import run_cautions
 from studies.output import Output
 
@@ -9,6 +10,7 @@ from metacase.retain.datasets import from_paths
 from tests.conftest import table
 
 
+@pytest.mark.slow
 def test_the_study_counts_what_is_reported_by_half(tmp_path):
     honest = table(150, flip_y=0.3)
     honest.to_csv(tmp_path / "a.csv", index=False)

@@ -16,6 +16,8 @@ import metacbr
 from tests import plain
 from tests.conftest import ROOT, table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def script(tmp_path, monkeypatch):

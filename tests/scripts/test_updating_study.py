@@ -22,6 +22,7 @@ def test_a_stream_is_scored_before_it_is_learned(tmp_path):
     assert policies == POLICIES
 
 
+@pytest.mark.slow
 def test_a_year_of_updates_ends_near_one_maintain(tmp_path, monkeypatch):
     monkeypatch.setattr(updating, "LEAST_ROWS", 900)
     sets = [DataSet("halves", "halves", lambda: CaseBase(*halves(900, 0)))]
@@ -31,6 +32,7 @@ def test_a_year_of_updates_ends_near_one_maintain(tmp_path, monkeypatch):
     assert table["lead"].abs().max() < 4
 
 
+@pytest.mark.slow
 def test_what_is_held_stops_growing_once_the_memory_is_full(tmp_path):
     updating.run_length(Output(tmp_path), [2500, 5000, 7500], attributes=2, seed=0)
     half, full, later = pd.read_csv(tmp_path / "length.csv")["megabytes"]

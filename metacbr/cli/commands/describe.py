@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+import metacbr
 from metacbr.cli import common
 from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
@@ -18,16 +19,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
-    from metacbr.describing import describe
     from metacbr.documents import plain
 
     file, keys = common.load(options), common.split_commas(options.measure or [])
     measures = "all" if "all" in keys else keys or None
-    values = describe(file.cases, measures, options.seed, overlap=options.overlap)
+    values = metacbr.describe(file.cases, measures, options.seed, overlap=options.overlap)
     about = {"input": file.summary, "task": options.task, "metric": file.cases.metric}
     about["summary"] = values.attrs["summary"]
     if options.by_case:
-        each = describe(file.cases, by_case=True)
+        each = metacbr.describe(file.cases, by_case=True)
         by = "alignment" if "alignment" in each else "nearest_distance"
         about["cases"] = each.sort_values(by, kind="stable")
     return plain(about | {"measures": values.reset_index(), "warnings": values.attrs["warnings"]})

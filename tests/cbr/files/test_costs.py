@@ -14,6 +14,8 @@ import metacbr
 from cbr import limits
 from tests.cbr.files.saving import FILES, most_memory, saved
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 
 
