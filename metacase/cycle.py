@@ -21,13 +21,18 @@ def run(cases: CaseBase, options: Options) -> Result:
     if options.retain is not None:
         check_retainable(options.retain)
     chooser, order = chooser_for(cases, options)
-    choice = chooser.choose(chooser.scheme.splitter.for_choice())
-    delivered = chooser.deliver(choice)
-    attempt = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
-    result = Result.of(cases, order, chooser, _within_limits(chooser, attempt))
+    result = Result.of(cases, order, chooser, attempt(chooser))
     if options.retain is not None:
         add_to_file(options.retain, [meta_case_of(result)])
     return result
+
+
+def attempt(chooser: Chooser) -> Attempt:
+    """Choose, apply and measure."""
+    choice = chooser.choose(chooser.scheme.splitter.for_choice())
+    delivered = chooser.deliver(choice)
+    first = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
+    return _within_limits(chooser, first)
 
 
 def choose_and_edit(cases: CaseBase, options: Options) -> tuple[Choice, Candidate, Edit]:

@@ -167,7 +167,7 @@ class Result:
 
         These figures made the choice, so they are optimistic. Empty if nothing was tried.
         """
-        table = self.choice.trials
+        table = self.choice.trials.drop(columns=["expected_loss", "doubt"], errors="ignore")
         table = table.assign(chosen=table.index.isin([self.candidate]))
         return table.rename(index=str).reset_index(names="editor")
 

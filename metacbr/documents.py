@@ -44,7 +44,8 @@ def plain(value: Any) -> Any:
 
 def of_recommendation(advice: "Recommendation") -> Document:
     """Return the ranking, and what it rests on."""
-    parts = ("best", "ranking", "similar", "features", "warnings")
+    parts = ["deletable", "likely_editor", "best", "ranking", "similar", "compared_by"]
+    parts += ["features", "warnings"]
     return plain({name: getattr(advice, name) for name in parts} | {"note": NULLS})
 
 

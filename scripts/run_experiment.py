@@ -1,7 +1,7 @@
 """The meta-CBR experiments. With no arguments they run offline, on bundled and generated data.
 
 talk: the three experiments of Bridge's talk. selection: how well recommend and maintain choose.
-deployment: what the kept file scores in use. budget: whether --max-loss keeps its promise.
+budget: whether the default does harm. deployment: what an aggressive run's kept file scores.
 tuning: how well --tune chooses. editors: a comparison of editors, which with --meta and nothing
 else reads that base's outcomes. An option that no chosen study uses is refused.
 """
@@ -31,7 +31,7 @@ STUDIES = {
     "talk": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
     "selection": _FOR_ANY_RUN | {"editor", "meta", "splits"},
     "deployment": _FOR_ANY_RUN | {"meta", "splits"},
-    "budget": _FOR_ANY_RUN | {"meta", "splits"},
+    "budget": _FOR_ANY_RUN | {"meta"},
     "tuning": _FOR_ANY_RUN | {"meta", "splits"},
     "editors": _FOR_ANY_RUN | {"editor", "splits", "max_rows"},
 }
@@ -106,7 +106,7 @@ def _run(studies: list[str], options: Namespace) -> None:
     if "deployment" in studies:
         run_deployment(output, sets, meta, seed, count, workers)
     if "budget" in studies:
-        run_budget(output, sets, meta, seed, count, workers)
+        run_budget(output, sets, meta, seed, workers)
     if "selection" in studies:
         run_selection(output, sets, list(pool), meta, seed, count, workers)
     if "tuning" in studies:

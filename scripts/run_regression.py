@@ -1,14 +1,16 @@
 """The three studies of Lorena et al. (2018), and maintenance of numeric solutions."""
 
 from studies import output as io
+from studies.budget import run_budget
 from studies.meta_regression import run_meta_regression
 from studies.numeric_maintenance import run_maintenance
 from studies.svr_study import Grid, run_svr
 from studies.synthetic import run_synthetic
 
 from cbr.solutions import REGRESSION
+from metacase.base.store import shipped
 
-STUDIES = ("synthetic", "svr", "meta-regression", "maintenance")
+STUDIES = ("synthetic", "svr", "meta-regression", "maintenance", "budget")
 
 
 def main() -> None:
@@ -35,6 +37,8 @@ def main() -> None:
         run_meta_regression(output, sets, options.max_rows, seed, workers)
     if "maintenance" in studies:
         run_maintenance(output, sets, seed, workers)
+    if "budget" in studies:
+        run_budget(output, sets, shipped(REGRESSION), seed, workers)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Array, Floats
+from cbr.arrays import Array, Floats, Mask
 from cbr.runtime.storage import FilePath, write_atomically
 from metacase.base import file_format
 from metacase.base.migrations import Document
@@ -102,7 +102,12 @@ class MetaCaseBase:
         table = np.full((len(self), len(candidates)), np.nan)
         for column, candidate in zip(table.T, candidates, strict=True):
             for relative in self._relatives(candidate):
-                np.copyto(column, self._column(relative, figure), where=np.isnan(column))
+                is_wanted = np.isnan(column)
+                if (
+                    candidate.keep and not relative.keep
+                ):  # A size that a curve lacks was out of reach.
+                    is_wanted &= ~self._has_curve(candidate)
+                np.copyto(column, self._column(relative, figure), where=is_wanted)
                 if not np.isnan(column).any():
                     break
         return pd.DataFrame(table, columns=as_index(candidates))
@@ -178,21 +183,31 @@ class MetaCaseBase:
             self._columns[candidate, figure] = column
         return self._columns[candidate, figure]
 
+    def _has_curve(self, candidate: Candidate) -> Mask:
+        """Say which meta-cases ran the candidate's editor at several sizes."""
+        sized = [each for each in self._by_kind[_kind(candidate)] if each.keep]
+        counts = sum(
+            (~np.isnan(self._column(each, "deleted")) for each in sized), np.zeros(len(self))
+        )
+        return counts > 1
+
     def _relatives(self, candidate: Candidate) -> list[Candidate]:
-        """Return those of its kind, and of its size or of none, the most alike first."""
+        """Return those of its kind, and of about its size or of none, the most alike first."""
 
         def unlikeness(other: Candidate) -> tuple[int, ...]:
             return (
-                other.keep != candidate.keep,
+                other.keep is None,
                 other.reasoner.needs_saving != candidate.reasoner.needs_saving,
                 abs(other.k - candidate.k),
                 other.reasoner.vote != candidate.reasoner.vote,
             )
 
         kind = self._by_kind.get(_kind(candidate), [])
-        return sorted(
-            (each for each in kind if each.keep in (candidate.keep, None)), key=unlikeness
-        )
+        sizes = [each.keep for each in kind if each.keep]
+        size = candidate.keep
+        if size and len(set(sizes)) > 1:  # The nearest point of a curve stands for any size.
+            size = min(sizes, key=lambda other: abs(np.log(other / (candidate.keep or 1))))
+        return sorted((each for each in kind if each.keep in (size, None)), key=unlikeness)
 
 
 def _kind(candidate: Candidate) -> tuple[object, ...]:

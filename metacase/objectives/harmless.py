@@ -4,12 +4,11 @@ The smallest of many kept sets to pass a trial is also the luckiest. So each los
 margin that grows with its standard error, and thin evidence keeps more cases.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from cbr.evaluation.harm import Harm
 from metacase.candidates import Candidate
@@ -17,9 +16,9 @@ from metacase.objectives.goals import Objective
 from metacase.trial_results import TrialResults
 
 # These were set on half of the families of the classification and regression sets.
-_ERRORS, _SLACK = 1.0, 0.8  # The margin is so many standard errors, less so many points.
-# With fewer held-out cases, a standard error may be small by luck. Half as many add a point.
-_ENOUGH_CASES = 200
+_SMALL_ERROR = 0.8  # The margin is what a standard error has beyond this many points.
+_THIN = 400  # With fewer held-out cases the prior counts, and the accuracy's margin is doubled.
+_ENOUGH_WITH_NO_PRIOR = 200  # Half as many cases add a point to the margin.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +38,18 @@ class PreferHarmless(Objective):
 
     def judged(self, table: pd.DataFrame, results: TrialResults) -> pd.DataFrame:
         harms = [results.harm(candidate) for candidate in table.index]
+        unknown = np.full(len(table), np.nan)
+        posteriors = zip(
+            table.get("expected_loss", unknown), table.get("doubt", unknown), strict=True
+        )
+        bounds = [
+            _with_posterior(harm, len(results.held_out), *posterior)
+            for harm, posterior in zip(harms, posteriors, strict=True)
+        ]
         table = table.assign(
             balanced_loss=[harm.loss_of("balanced accuracy") for harm in harms],
             auc_loss=[harm.loss_of("AUC") for harm in harms],
-            loss_bound=np.array([loss_bound(harm, len(results.held_out)) for harm in harms]),
+            loss_bound=np.array(bounds, dtype=float),
         )
         return table.assign(score=self.score(table))
 
@@ -69,8 +76,7 @@ class Harmless(PreferHarmless):
         return deleted.where(loss <= self.max_loss, self.max_loss - loss)
 
     def promise(self, predicted: pd.DataFrame, best_on_average: Candidate | None) -> pd.Series:
-        chance = ndtr((self.max_loss - predicted["loss"]) / predicted["spread"])
-        return self.score(predicted) * chance
+        return self.score(predicted) * predicted["chance"]
 
     def judged(self, table: pd.DataFrame, results: TrialResults) -> pd.DataFrame:
         table = super().judged(table, results)
@@ -84,13 +90,21 @@ class Harmless(PreferHarmless):
         return self.goal.order(harmless, None)
 
 
-def loss_bound(harm: Harm, cases: int) -> float:
+def loss_bound(harm: Harm) -> float:
     """Return the least ``max_loss`` whose limits hold every loss, with a margin for doubt."""
-    for_few_cases = max(_ENOUGH_CASES / cases - 1, 0)
     bounds = [
-        each.loss / each.per_point
-        + max(_ERRORS * each.error / each.per_point - _SLACK, 0)
-        + for_few_cases
-        for each in harm.means
+        each.loss / each.per_point + _margin(each.error / each.per_point) for each in harm.means
     ]
     return max(bounds + [(each.loss - each.allowed) / each.per_point for each in harm.recalls])
+
+
+def _with_posterior(harm: Harm, cases: int, expected_loss: float, doubt: float) -> float:
+    """As ``loss_bound``. Thin evidence goes by the posterior loss."""
+    if cases >= _THIN or np.isnan(expected_loss):
+        return loss_bound(harm) + max(_ENOUGH_WITH_NO_PRIOR / cases - 1, 0)
+    accuracy = harm.means[0]._replace(loss=expected_loss + _margin(doubt), error=doubt)
+    return loss_bound(replace(harm, means=[accuracy, *harm.means[1:]]))
+
+
+def _margin(error: float) -> float:
+    return max(error - _SMALL_ERROR, 0)

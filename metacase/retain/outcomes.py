@@ -111,7 +111,7 @@ class _Scorer:
         harm = replace(
             harm, means=[each._replace(error=factor * each.error) for each in harm.means]
         )
-        bound = loss_bound(harm, len(split.base)) if is_informative else _HOPELESS
+        bound = loss_bound(harm) if is_informative else _HOPELESS
         return figures | {"loss_bound": min(bound, _HOPELESS)}
 
     def _with_every_case(self, reasoner: Reasoner) -> tuple[Answers, bool]:

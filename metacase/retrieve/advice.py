@@ -1,6 +1,6 @@
 """What a selector says about one case base."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from cbr.arrays import Floats, Mask
 from metacase.candidates import Candidate
+from metacase.retrieve.forecast import Deletable, Forecast
 
 SHORTLIST = 3
 
@@ -25,6 +26,8 @@ class Advice:
     best_on_average: Candidate | None = None
     features: dict[str, float] = field(default_factory=dict)
     distances: Floats | None = None  # To each meta-case; None if none was consulted.
+    compared: Sequence[str] = ()  # The features that those distances are by, unless by all.
+    forecast: Forecast | None = None
     gain_from_tuning: float = np.nan
 
     @property
@@ -80,20 +83,28 @@ class Recommendation:
 
     Attributes
     ----------
+    deletable, likely_editor
+        The percentage of the cases that can go without harm, as ``(expected, low, high)`` with an
+        80% range, and the editor that is likely to do it.
     ranking
         By editor, best first: ``score``, the predicted ``deleted``, ``accuracy`` and ``loss``, the
-        expected ``seconds`` on this computer, and whether any outcome was ever ``observed``. A
-        plan has ``patterns`` too. An editor with no history comes last, with no figures.
-    similar
-        The nearest data sets: ``dataset``, ``distance`` and the ``best`` editor there.
+        ``chance`` that it is harmless, the expected ``seconds`` on this computer, and whether any
+        outcome was ever ``observed``. A plan has ``patterns`` too. An editor with no history comes
+        last, with no figures.
+    similar, compared_by
+        The nearest data sets: ``dataset``, ``distance``, its ``cases``, the percentage that was
+        ``deletable``, and the ``best`` editor there. And in what respects they are similar.
     features
-        What was measured of the case base.
+        What was measured of the case base. Its ``accuracy`` is that with every case, as a share.
     warnings
         Reasons to doubt the advice.
     """
 
+    deletable: Deletable | None
+    likely_editor: str | None
     ranking: pd.DataFrame
     similar: pd.DataFrame
+    compared_by: list[str]
     features: dict[str, float]
     warnings: tuple[str, ...]
 

@@ -13,7 +13,7 @@ from cbr.search.competence import Competence
 from cbr.similarity.fitted import Fixed
 from cbr.similarity.metrics import heom
 from cbr.solutions import CLASSIFICATION, REGRESSION
-from complexity import DEFAULTS, describe, plug_in_measures
+from complexity import DEFAULTS, describe, list_measures, plug_in_measures
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.
 MOST_CASES = 1000
@@ -24,12 +24,34 @@ RETRIEVAL_MEASURES = {CLASSIFICATION: ("N2", "N3", "C1"), REGRESSION: ("S1", "S3
 _LINEAR_PROGRAMS = {CLASSIFICATION: ("L1", "L2", "L3"), REGRESSION: ()}
 _MOST_WEIGHED, _SLICES = 2000, 8  # Attributes, and the parts that each is cut into.
 _LANDMARKS = {
-    *("log_cases", "log_classes", "largest_class", "accuracy", "gain_on_a_third"),
-    *("gain_on_a_tenth", "log_attributes", "nominal_share", "missing_share", "relevant_share"),
-    *("gain_from_weights", "solved", "gain_from_more_neighbours", "gain_from_one_neighbour"),
-    *("gain_without_noise", "gain_on_the_border", "on_the_border", "in_the_core", "on_the_rim"),
-    *("gain_on_the_rim", "hard_to_reach", "liable"),
+    "log_cases": "the number of cases",
+    "log_classes": "the number of classes",
+    "largest_class": "the share of the largest class",
+    "accuracy": "the accuracy with every case",
+    "gain_on_a_third": "the accuracy that a random third of the cases loses",
+    "gain_on_a_tenth": "the accuracy that a random tenth of the cases loses",
+    "log_attributes": "the number of attributes",
+    "nominal_share": "the share of attributes that are categories",
+    "missing_share": "the share of missing values",
+    "relevant_share": "the share of attributes that bear on the target",
+    "gain_from_weights": "what weighing the attributes gains",
+    "solved": "the share of cases that their neighbours get right",
+    "gain_from_more_neighbours": "what more neighbours gain",
+    "gain_from_one_neighbour": "what a single neighbour gains",
+    "gain_without_noise": "what deleting the outvoted cases gains",
+    "on_the_border": "the share of cases near a border",
+    "gain_on_the_border": "the accuracy of the cases near a border alone",
+    "in_the_core": "the share of cases that are never outvoted",
+    "on_the_rim": "the share of cases on the very edge of their class",
+    "gain_on_the_rim": "the accuracy of the cases on the very edge alone",
+    "hard_to_reach": "how few cases can answer for each case",
+    "liable": "the share of cases that cause wrong answers",
 }
+
+
+def meaning_of(feature: str, task: str) -> str:
+    """Return what a landmark or a measure is, in a few words."""
+    return _LANDMARKS.get(feature) or f"{feature} ({list_measures(task)['name'].get(feature)})"
 
 
 def is_landmark(name: str) -> bool:

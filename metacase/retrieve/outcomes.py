@@ -9,9 +9,12 @@ from cbr.cases.casebase import CaseBase
 from metacase.candidates import Candidate
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.features import RETRIEVAL_MEASURES, cheap_measures, is_landmark
+from metacase.retrieve.forecast import forecast
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.selector import Selector, best_first
 from metacase.retrieve.wrapper import NEIGHBOURS, NeighbourMean
+
+_ALWAYS_TRIED, _ROUNDING = 0.5, 0.005  # Shares of the cases kept.
 
 
 class OutcomeSelector(Selector):
@@ -30,8 +33,25 @@ class OutcomeSelector(Selector):
             best_on_average=self._usual,
             features=features,
             distances=near.distances,
+            compared=self.picked,
+            forecast=forecast(self.harmless_edits, near.distances) if self._forecasts else None,
             gain_from_tuning=self._gain_from_tuning(near, cases),
         )
+
+    def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
+        """Leave out the sizes that no similar case base could shrink to. A pass would be luck."""
+        shortlist, options = super().shortlist(advice, cases), self.options
+        is_like_the_past = len(cases) <= max(case.cases for case in self.meta.cases)
+        is_usual = options.editors is None and self.knows_the_reasoner
+        if advice.forecast is None or not (is_usual and is_like_the_past):
+            return shortlist
+        least = min(1 - advice.forecast.most / 100 - _ROUNDING, _ALWAYS_TRIED)
+        return [each for each in shortlist if (each.keep or 1) >= least] or shortlist
+
+    @property
+    def _forecasts(self) -> bool:
+        """Whether the run's question is how far the case base can shrink."""
+        return self.options.objective.keeps_limits and not self.options.tune
 
     @cached_property
     def picked(self) -> list[str]:
@@ -43,7 +63,10 @@ class OutcomeSelector(Selector):
         features = known[offered].groupby(same).median()
         if len(features) < 2 * NEIGHBOURS:  # Too few to pick by.
             return offered
-        scores = self.past_scores(self.pool).groupby(same).mean().to_numpy()
+        past = (
+            self.harmless_edits[["deletable"]] if self._forecasts else self.past_scores(self.pool)
+        )
+        scores = past.groupby(same).mean().to_numpy()
         families = pd.Series(self.meta.families).groupby(same).first().to_numpy()
         return NeighbourMean(features, scores, families).features
 

@@ -82,6 +82,16 @@ class Neighbours:
             spreads[columns] = np.sqrt(variances + 10 / weights.sum() ** 2)
         return Prediction(means, spreads, residuals)
 
+    def chances(self, events: Floats, count: int) -> Floats:
+        """Return how often each column is 1 among the nearest. NaN is not run.
+
+        Its rate over all the meta-cases counts as one more neighbour.
+        """
+        nearest = events[np.argsort(self.distances, kind="stable")[:count]]
+        usual = (np.nansum(events, axis=0) + 1) / (np.sum(~np.isnan(events), axis=0) + 2)
+        chances = (np.nansum(nearest, axis=0) + usual) / (np.sum(~np.isnan(nearest), axis=0) + 1)
+        return np.where(np.isnan(events).all(axis=0), np.nan, chances)
+
     def is_unlike_all(self, families: Array) -> bool:
         """Say whether the query is farther from all meta-cases than 99% are from other families."""
         scaled = np.nan_to_num(self._retriever.scaled, nan=0.5)

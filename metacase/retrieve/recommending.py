@@ -27,4 +27,11 @@ def recommend(cases: CaseBase, options: Options) -> Recommendation:
             f"The meta-case base has no outcomes for {', '.join(untried)}. `maintain` tries such "
             "editors, and `learn` adds their outcomes."
         )
-    return replace(recommendation, ranking=ranking, warnings=tuple(warnings))
+    recommendation = replace(recommendation, ranking=ranking, warnings=tuple(warnings))
+    if recommendation.deletable is not None or not cases.solutions.are_scalar:
+        return recommendation
+    # The forecast is that for a run with no other objective.
+    plain = Options(k=options.k, max_loss=options.max_loss, random_state=options.random_state)
+    forecast = selector_for(cases, plain).rank(cases).forecast
+    assert forecast is not None
+    return replace(recommendation, deletable=forecast.deletable, likely_editor=forecast.editor)

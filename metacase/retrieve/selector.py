@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from metacase.base.metacases import MetaCaseBase
 from metacase.candidates import Candidate, as_index
 from metacase.options import Options
 from metacase.retrieve.advice import SHORTLIST, Advice, Recommendation
-from metacase.retrieve.features import description_of
+from metacase.retrieve.features import description_of, meaning_of
+from metacase.retrieve.forecast import harmless_edits
 from metacase.retrieve.prediction import Neighbours
+from metacase.retrieve.wrapper import NEIGHBOURS
 
 _SIMILAR_SHOWN = 5
 _MUCH_WIDER = 10  # With this many times the attributes of any meta-case, a case base is unlike all.
@@ -36,6 +39,11 @@ class Selector(ABC):
         """Whether there is more than one candidate."""
         return len(self.pool) > 1
 
+    @property
+    def knows_the_reasoner(self) -> bool:
+        """Whether the meta-cases speak for it. None has a user's estimator, or a threshold."""
+        return self.options.baseline.reasoner.is_knn and self.options.decline_rule is None
+
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
         """Return the candidates that are worth a trial."""
         options = self.options
@@ -55,7 +63,11 @@ class Selector(ABC):
         """Return the advice as users read it."""
         ranking = advice.predicted.drop(columns="spread").rename(index=str)
         ranking.insert(list(ranking.columns).index("observed"), "seconds", np.nan)
+        forecast = advice.forecast
         return Recommendation(
+            deletable=forecast.deletable if forecast else None,
+            likely_editor=forecast.editor if forecast else None,
+            compared_by=[meaning_of(each, cases.task) for each in advice.compared],
             ranking=ranking.reset_index(names="editor"),
             similar=self.most_similar(advice),
             features=advice.features,
@@ -89,11 +101,13 @@ class Selector(ABC):
         else:
             before = 100 * accuracy
         is_itself = np.array([self.stand_in(each) is each for each in candidates])
-        shares = np.array([each.keep or np.nan for each in candidates])
+        bounds = self._loss_bounds(candidates)
+        was_harmless = (bounds <= self.options.objective.max_loss).where(bounds.notna())
         figures = {
-            "deleted": np.where(np.isnan(shares), deleted.clip(0, 100), 100 - 100 * shares),
+            "deleted": list(map(_within_its_size, candidates, deleted.clip(0, 100))),
             "accuracy": (before - loss).clip(0, 100),
             "loss": loss,
+            "chance": near.chances(was_harmless.to_numpy(float), NEIGHBOURS),
             "spread": spread,
             "observed": ~np.isnan(deleted) & is_itself,
         }
@@ -103,8 +117,12 @@ class Selector(ABC):
     def past_scores(self, candidates: list[Candidate]) -> pd.DataFrame:
         """Return how well each candidate met the objective on each meta-case."""
         deleted, accuracy = self._history(candidates, "deleted"), self._history(candidates)
-        loss = -accuracy.sub(self._unedited(), axis=0)
-        return self.options.objective.past_scores(deleted, accuracy, loss)
+        return self.options.objective.past_scores(deleted, accuracy, self._loss_bounds(candidates))
+
+    @cached_property
+    def harmless_edits(self) -> pd.DataFrame:
+        """By meta-case: how much was ``deletable`` without harm, and by which ``editor``."""
+        return harmless_edits(self.meta, self.options.objective.max_loss)
 
     def best_on_average(self, candidates: list[Candidate]) -> Candidate | None:
         """Return the candidate with the best harmonic mean over the meta-cases that ran them."""
@@ -115,14 +133,24 @@ class Selector(ABC):
 
     def most_similar(self, advice: Advice) -> pd.DataFrame:
         """Return the nearest data sets, and the candidate that did best on each."""
-        scores = self.past_scores(self.pool).groupby(self.meta.datasets).transform("mean")
+        same = [self.meta.datasets, [case.cases for case in self.meta.cases]]
+        scores = self.past_scores(self.pool).groupby(same).transform("mean")
         nearest = self.by_distance(advice.distances).drop_duplicates("dataset")
         return with_winners(nearest.head(_SIMILAR_SHOWN), scores)
 
     def by_distance(self, distances: Floats | None) -> pd.DataFrame:
-        """Return each meta-case's ``dataset`` and ``distance``, nearest first."""
+        """Return each meta-case's data set, distance, size and deletable share, nearest first."""
         table = pd.DataFrame({"dataset": self.meta.datasets, "distance": distances})
+        table["cases"] = [case.cases for case in self.meta.cases]
+        table["deletable"] = self.harmless_edits["deletable"]
         return table.sort_values("distance", kind="stable")
+
+    def _loss_bounds(self, candidates: list[Candidate]) -> pd.DataFrame:
+        """Return the least ``max_loss`` that each outcome was within; if not stored, its loss."""
+        losses = -self._history(candidates).sub(self._unedited(), axis=0)
+        if not self.options.objective.costs.are_equal:
+            return losses
+        return self._history(candidates, "loss_bound").fillna(losses)
 
     def _history(self, candidates: list[Candidate], figure: str | None = None) -> pd.DataFrame:
         """Return a past figure by meta-case and candidate; by default, the accuracy sought."""
@@ -155,6 +183,14 @@ class Selector(ABC):
                 "This case base is unlike everything in the meta-case base, so its advice is a "
                 "guess. Trials on your own cases are the better guide."
             )
+
+
+def _within_its_size(candidate: Candidate, predicted: float) -> float:
+    """A size that is known is not predicted. Guards may keep more than an editor's own size."""
+    if candidate.keep is not None:
+        return 100 - 100 * candidate.keep
+    own = str(candidate.editor.settings.get("keep"))
+    return min(predicted, 100 - float(own[:-1])) if own.endswith("%") else predicted
 
 
 def best_first(predicted: pd.DataFrame, scores: pd.Series) -> pd.DataFrame:

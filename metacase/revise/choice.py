@@ -11,7 +11,7 @@ from metacase.options import Options
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.selectors import selector_for
 from metacase.revise.independence import check_splittable, with_copies_together
-from metacase.revise.posterior import expected_accuracy
+from metacase.revise.posterior import expected_accuracy, posterior
 from metacase.revise.rounds import rounds
 from metacase.revise.scheme import scheme_for
 from metacase.revise.trials import Trials, like_size
@@ -131,13 +131,14 @@ class Chooser:
         if not splits:
             return pd.DataFrame([], as_index([]), [*FIGURES, "score"], dtype=float)
         results = self.trials.results(splits)
+        prior = advice if self.selector.knows_the_reasoner else None
         for candidates, most_left in rounds(shortlist, training, self.options):
             self.trials.add(candidates, results)
             table = results.table()
             if self.options.tune:
-                # No meta-case has outcomes under a threshold.
-                prior = advice if self.options.decline_rule is None else None
                 table["expected"] = expected_accuracy(table, results.covariance(), prior)
+            elif self.objective.keeps_limits:
+                table = table.join(posterior(table, results.covariance(), prior))
             table = self.objective.judged(table, results)
             is_in_vain = len(table) and not any(map(results.can_show_harm, table.index))
             if is_in_vain or table["deleted"][table["score"].notna()].max() > most_left:

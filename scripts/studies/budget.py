@@ -1,77 +1,150 @@
-"""Whether ``--max-loss`` keeps its promise, on families that the meta-case base lacks."""
+"""Whether the default keeps its limits, on families that the meta-case base lacks."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.metrics import r2_score, roc_auc_score
 
+from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase, Split
 from cbr.runtime.runner import Workers
-from maintenance.usable import check_usable
+from metacase import cycle
 from metacase.base.metacases import MetaCaseBase
+from metacase.options import Options
 from metacase.retain.datasets import DataSet, shuffled_rows
+from metacase.revise.choice import Chooser
+from studies.deployment import fitted_in_scikit_learn
 from studies.output import Output
 from studies.running import run_each
-from studies.splits import Choices, reported_half, without_its_family, yardstick_splits
+from studies.splits import reported_half, without_its_family
+from studies.statistics import compare
 
-BUDGET, TOO_MUCH = 1, 2.5
-_LARGE = 500  # Rows.
-_THIN, _TESTED, _LEAST_FOR_THIN = (50, 100, 200), 2000, 900
-_OTHER_SEEDS = 100  # The shipped meta-cases have the first few.
-
-
-def trials_of(cases: CaseBase, seed: int, count: int) -> Iterator[tuple[str, str, Split]]:
-    """Yield the kind of run, its reasoner and its split. A few cases get a large test set."""
-    for split in yardstick_splits(cases, seed, count):
-        yield "60% of up to 1,000", "plain", split
-        if len(cases) >= _LARGE:
-            yield f"the same, {_LARGE} rows or more", "saved", split
-    for size in _THIN if len(cases) >= _LEAST_FOR_THIN else ():
-        for each in range(seed, seed + count):
-            rows = shuffled_rows(len(cases), _OTHER_SEEDS + size + each, size + _TESTED)
-            yield f"{size} cases", "plain", Split.of(cases, rows[:size], rows[size:])
+HALF = "half"
+_LEAST_ROWS, _MOST_CASES, _MOST_TESTED = 900, 1500, 3000
+_LEAST_ROWS_OF_NUMBERS = 400  # There are few large regression sets.
+_THIN, _OTHER_SEEDS = (50, 100, 200), 100  # The shipped meta-cases have the first few seeds.
+_TOO_MUCH, _LEAST_IN_A_CLASS = 2.5, 10
 
 
-def _on_dataset(
-    meta: MetaCaseBase, seed: int, count: int, dataset: DataSet
-) -> list[dict[str, object]]:
-    cases, unseen, rows = dataset.load(), without_its_family(meta, dataset), []
-    check_usable(cases, 10)
-    for kind, reasoner, split in trials_of(cases, seed, count):
-        if split.base.class_sizes.max() == len(split.base):
-            continue
-        choices = Choices(split, max_loss=BUDGET, reasoner=reasoner, meta=unseen, random_state=seed)
-        deleted, after = choices.as_maintain()
-        _, before = choices.always(choices.chooser.options.baseline)
-        about = {"dataset": dataset.name, "cases": kind, "reasoner": reasoner}
-        rows.append(about | {"deleted": deleted, "loss": before - after})
-    return rows  # type: ignore[return-value]
+def draws(cases: CaseBase, seed: int) -> Iterator[tuple[str, Split]]:
+    """Yield a case base of half the rows, and then three of a few, each with its test cases."""
+    if len(cases) < (_LEAST_ROWS if cases.solutions.has_classes else _LEAST_ROWS_OF_NUMBERS):
+        return
+    sizes = {HALF: (min(len(cases) // 2, _MOST_CASES), seed)}
+    sizes |= {str(size): (size, _OTHER_SEEDS + size + seed) for size in _THIN}
+    for name, (size, shuffle) in sizes.items():
+        rows = shuffled_rows(len(cases), shuffle, size + _MOST_TESTED)
+        yield name, Split.of(cases, np.sort(rows[:size]), rows[size:])
+
+
+def harm_in_use(split: Split, kept: Ints) -> dict[str, float]:
+    """Return what scikit-learn's 3-NN loses when it has only the kept cases."""
+    models = [
+        fitted_in_scikit_learn(split.base, each) for each in (np.arange(len(split.base)), kept)
+    ]
+    queries, figures = split.held_out.values, {"deleted": 100 - 100 * len(kept) / len(split.base)}
+    if not split.base.solutions.has_classes:
+        before, after = (r2_score(split.truth, each.predict(queries)) for each in models)
+        return figures | {"loss": 100 * (before - after)}
+    truth = split.held_out.labels.astype(str)
+    before, after = (each.predict(queries) == truth for each in models)
+    right = pd.DataFrame({"before": before, "after": after, "cases": 1}).groupby(truth).sum()
+    lost = right["before"] - right["after"]
+    if len(right) == 2:
+        is_first = truth == models[0].classes_[0]
+        before, after = (roc_auc_score(is_first, m.predict_proba(queries)[:, 0]) for m in models)
+        figures["AUC loss"] = 100 * (before - after)
+    return figures | {
+        "loss": 100 * lost.sum() / len(truth),
+        "balanced loss": 100 * (lost / right["cases"])[right["cases"] >= _LEAST_IN_A_CLASS].mean(),
+        "collapses": float(((lost > right["before"] / 3) & (lost >= _LEAST_IN_A_CLASS)).any()),
+    }
+
+
+def _on_split(
+    split: Split, meta: MetaCaseBase, seed: int, singly: bool
+) -> Iterator[dict[str, Any]]:
+    chooser, order = cycle.chooser_for(split.base, Options(meta=meta, random_state=seed))
+    attempt = cycle.attempt(chooser)
+    about = {"method": "maintain", "editor": str(attempt.delivered.candidate)}
+    about |= {"reported loss": attempt.evidence.loss}
+    if (advice := attempt.choice.advice) and advice.forecast:
+        about |= advice.forecast.deletable._asdict()
+    yield about | harm_in_use(split, order[attempt.delivered.edit.kept])
+    if singly:
+        for method, kept in _single_editors(chooser):
+            yield {"method": method} | harm_in_use(split, order[kept])
+
+
+def _single_editors(chooser: Chooser) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield what each editor with many sizes keeps by itself, at the size that trials choose."""
+    training = chooser.scheme.splitter.for_choice()
+    sized = [each for each in chooser.selector.pool if each.keep]
+    for editor in dict.fromkeys(each.editor for each in sized):
+        choice = chooser.among([each for each in sized if each.editor == editor], training, None)
+        yield str(editor), chooser.deliver(choice).edit.kept
+
+
+def _on_dataset(meta: MetaCaseBase, seed: int, dataset: DataSet) -> list[dict[str, Any]]:
+    cases, unseen = dataset.load(), without_its_family(meta, dataset)
+    return [
+        {"dataset": dataset.name, "cases": name, **row}
+        for name, split in draws(cases, seed)
+        if np.ptp(split.base.targets) > 0
+        for row in _on_split(split, unseen, seed, singly=name == HALF)
+    ]
 
 
 def run_budget(
-    output: Output, sets: list[DataSet], meta: MetaCaseBase, seed: int, count: int, workers: Workers
+    output: Output, sets: list[DataSet], meta: MetaCaseBase, seed: int, workers: Workers
 ) -> None:
-    """Write what a budget of one point deletes, and what it truly loses."""
-    job, folder = partial(_on_dataset, meta, seed, count), output.checkpoints
-    settings = [seed, count, [case.key for case in meta.cases], meta.choices]
+    """Write what the default deletes and what it truly loses, and how well that was forecast."""
+    job, folder = partial(_on_dataset, meta, seed), output.checkpoints
+    settings = [seed, [case.key for case in meta.cases], meta.choices]
     run = run_each(job, sets, label="budget", settings=settings, folder=folder, workers=workers)
     output.failures(run)
     runs = pd.DataFrame([row for rows in run.results.values() for row in rows])
+    if runs.empty:
+        print("\nNo data set is large enough to show harm, so the default was not measured.")
+        return
     output.table("budget_by_run", None, runs)
-    title = f"--max-loss {BUDGET} on {len(run.results)} unseen data sets"
-    output.table("budget", title, _summary(runs))
-    others = runs[runs["dataset"].isin(reported_half(sets))]
-    output.table("budget_second_half", "The same, on every second family", _summary(others))
+    is_second = runs["dataset"].isin(reported_half(sets))
+    parts = {"all": runs, "first": runs[~is_second], "second": runs[is_second]}
+    parts = {name: part for name, part in parts.items() if len(part)}
+    for key, title, summary in (
+        ("budget", "The default, on unseen families", _harm),
+        ("choice_sizes", "Deleted %; wins and p are against the best single editor", _choosing),
+        ("forecast", "The forecast of what the default deletes", _forecasts),
+    ):
+        tables = {name: summary(part) for name, part in parts.items()}
+        output.table(key, title, pd.concat(tables, names=["families"]))
 
 
-def _summary(runs: pd.DataFrame) -> pd.DataFrame:
-    table = runs.groupby(["cases", "reasoner"], sort=False).agg(
-        **{
-            "runs": ("loss", "size"),
-            "deleted %": ("deleted", "mean"),
-            "mean true loss": ("loss", "mean"),
-            f"% losing over {TOO_MUCH}": ("loss", lambda losses: 100 * (losses > TOO_MUCH).mean()),
-            "worst": ("loss", "max"),
+def _harm(runs: pd.DataFrame) -> pd.DataFrame:
+    groups = runs.groupby(["cases", "method"], sort=False)
+    means = [name for name in ("deleted", "loss", "balanced loss", "AUC loss") if name in runs]
+    table = groups[[*means, "reported loss"]].mean().assign(runs=groups.size())
+    table[f"lose over {_TOO_MUCH}"] = groups["loss"].agg(lambda losses: (losses > _TOO_MUCH).sum())
+    table["worst"] = groups["loss"].max()
+    return table.assign(collapses=groups["collapses"].sum()) if "collapses" in runs else table
+
+
+def _choosing(runs: pd.DataFrame) -> pd.DataFrame:
+    deleted = runs[runs["cases"] == HALF].pivot(index="dataset", columns="method", values="deleted")
+    return compare(deleted.fillna(0), str(deleted.drop(columns="maintain").mean().idxmax()))
+
+
+def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = runs[runs["method"] == "maintain"]
+    rows = {}
+    for name, part in {HALF: runs[runs["cases"] == HALF], "every size": runs}.items():
+        deleted = part["deleted"]
+        rows[name] = {
+            "mean error": (part["expected"] - deleted).abs().mean(),
+            "the best constant's": (deleted.median() - deleted).abs().mean(),
+            "% in the range": 100 * deleted.between(part["low"] - 0.5, part["high"] + 0.5).mean(),
         }
-    )
-    return table.reset_index()
+    return pd.DataFrame(rows).T.rename_axis("cases")

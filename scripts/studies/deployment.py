@@ -1,4 +1,4 @@
-"""What the default's kept file scores where it is used, beside the figure that was reported."""
+"""What the kept file of an aggressive run scores in use, beside the figure that was reported."""
 
 import warnings
 from functools import partial
@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer, OneHotEncoder
 
 from cbr.arrays import Ints
-from cbr.cases.casebase import Split
+from cbr.cases.casebase import CaseBase, Split
 from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
@@ -27,25 +27,32 @@ _LEAST_ROWS = 400  # On smaller data sets, a loss is mostly noise.
 _K = 3
 
 
-def in_scikit_learn(split: Split, rows: Ints) -> float:
-    """Return the accuracy of the usual 3-NN pipeline that has only some of a split's base."""
-    nominal, base = split.base.table.nominal, split.base
+def fitted_in_scikit_learn(cases: CaseBase, rows: Ints) -> Any:
+    """Return the usual 3-NN pipeline that has only some of the cases."""
+    nominal, has_classes = cases.table.nominal, cases.solutions.has_classes
     numbers = make_pipeline(SimpleImputer(keep_empty_features=True), MinMaxScaler())
     indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     # Two categories are then 1 apart, as are the ends of a range.
     categories = make_pipeline(indicators, FunctionTransformer(lambda X: X / np.sqrt(2)))
     columns = ColumnTransformer([("numbers", numbers, ~nominal), ("others", categories, nominal)])
-    model = make_pipeline(columns, KNeighborsClassifier(min(_K, len(rows))))
+    kind = KNeighborsClassifier if has_classes else KNeighborsRegressor
+    scaling = Normalizer() if cases.metric == "cosine" else columns
+    model, labels = make_pipeline(scaling, kind(min(_K, len(rows)))), cases.labels[rows]
     with warnings.catch_warnings(action="ignore"):
-        model.fit(base.values[rows], base.labels[rows].astype(str))
-        return 100 * model.score(split.held_out.values, split.held_out.labels.astype(str))
+        return model.fit(cases.values[rows], labels.astype(str) if has_classes else labels)
+
+
+def in_scikit_learn(split: Split, rows: Ints) -> float:
+    """Return the accuracy of that pipeline on a split's held-out cases."""
+    model = fitted_in_scikit_learn(split.base, rows)
+    return 100 * model.score(split.held_out.values, split.held_out.labels.astype(str))
 
 
 def _on_dataset(meta: MetaCaseBase, seed: int, count: int, dataset: DataSet) -> dict[str, Any]:
     cases, unseen, rows = dataset.load(), without_its_family(meta, dataset), []
     check_usable(cases, 10)
     for split in yardstick_splits(cases, seed, count):
-        result = maintain(split.base, meta=unseen, random_state=seed)
+        result = maintain(split.base, aggressive=True, meta=unseen, random_state=seed)
         kept, everyone = np.flatnonzero(result.edit.kept), np.arange(len(split.base))
         true = 100 * result.reasoner.score(split.held_out)
         rows.append(
@@ -78,4 +85,4 @@ def run_deployment(
         "those, of every second family": table[is_large & table.index.isin(reported_half(sets))],
     }
     means = {name: {"sets": len(part), **part.mean()} for name, part in parts.items()}
-    output.table("deployment", "The default, in use", pd.DataFrame(means).rename_axis("figure"))
+    output.table("deployment", "--aggressive, in use", pd.DataFrame(means).rename_axis("figure"))

@@ -57,7 +57,7 @@ def _on_dataset(folder: Path, seed: int, dataset: DataSet) -> dict[str, float]:
 
     def run(base: str = CLASSIFICATION, **options: Any) -> Any:
         meta = without_its_family(shipped(base), dataset)
-        return maintain(cases, meta=meta, random_state=seed, **options).reasoner
+        return maintain(cases, aggressive=True, meta=meta, random_state=seed, **options).reasoner
 
     size = f"{100 * _SHARE:g}%"
     reasoners = {f"every case, {k}-NN": KNNClassifier(k).fit(cases) for k in (1, 3)}
@@ -66,9 +66,7 @@ def _on_dataset(folder: Path, seed: int, dataset: DataSet) -> dict[str, float]:
         reasoners |= {f"{name}, {k}-NN": KNNClassifier(k).fit(picked) for k in (1, 3)}
     reasoners |= {f"maintain, {k}-NN": run(keep=size, k=k) for k in (1, 3)}
     reasoners["maintain --tune"] = run(f"{CLASSIFICATION}_tuning", keep=size, tune=True)
-    within = reasoners["--max-loss 1, 3-NN"] = run(max_loss=1)
-    accuracies = {name: 100 * each.score(test) for name, each in reasoners.items()}
-    return accuracies | {"--max-loss 1, deleted %": 100 - 100 * len(within.cases_) / len(cases)}
+    return {name: 100 * each.score(test) for name, each in reasoners.items()}
 
 
 def run_embeddings(output: Output, folder: Path, seed: int, workers: Workers) -> None:

@@ -27,7 +27,7 @@ def _errors(seed: int, dataset: DataSet) -> dict[str, Any] | None:
         return None
     meta = shipped(REGRESSION).where(lambda case: case.family != dataset.family)
     for split in yardstick_splits(cases, seed):
-        kept = kept_by_maintain(split.base, meta=meta, random_state=seed)
+        kept = kept_by_maintain(split.base, aggressive=True, meta=meta, random_state=seed)
         size, random = len(kept), np.random.default_rng(seed)
         samples = [mask_of(random.permutation(size)[: kept.sum()], size) for _ in range(_DRAWS)]
         judged = (kept | True, kept, *samples)
@@ -49,7 +49,7 @@ def run_maintenance(output: Output, sets: list[DataSet], seed: int, workers: Wor
     output.table("maintenance_by_dataset", None, table.rename_axis("dataset"))
     errors = table.drop(columns="deleted")
     title = (
-        f"Held-out NMSE of 3-NN on {len(table)} data sets; maintain deletes "
+        f"Held-out NMSE of 3-NN on {len(table)} data sets; --aggressive deletes "
         f"{table['deleted'].mean():.1f}%. Wins and p are against a random sample of that size"
     )
     output.table("maintenance", title, compare(-errors, "random").assign(mean=errors.mean()), 3)

@@ -38,7 +38,7 @@ def _on_split(
     pool: list[str], best: list[str], meta: MetaCaseBase, seed: int, split: Split
 ) -> dict[str, Any]:
     """Return the figures of each editor and each way to choose one, for the saved reasoner."""
-    shared = {"meta": meta, "random_state": seed, "reasoner": "saved"}
+    shared = {"meta": meta, "random_state": seed, "reasoner": "saved", "aggressive": True}
     in_pool, in_all = Choices(split, editors=pool, **shared), Choices(split, **shared)
     by_name = {str(each): each for each in in_all.chooser.selector.pool}
 

@@ -32,10 +32,12 @@ def _best_on_average(choices: Choices) -> list[Candidate]:
 
 
 def _on_split(meta: MetaCaseBase, seed: int, split: Split, is_first: bool) -> dict[str, Any]:
-    choices = Choices(split, tune=True, meta=meta, random_state=seed)
+    choices = Choices(split, tune=True, aggressive=True, meta=meta, random_state=seed)
     assert choices.advice is not None
     usual = _best_on_average(choices)
-    only_tuning = Choices(split, tune=True, editors="none", meta=meta, random_state=seed)
+    only_tuning = Choices(
+        split, tune=True, editors="none", aggressive=True, meta=meta, random_state=seed
+    )
     figures: dict[str, Any] = {
         "maintain": choices.as_maintain(),
         "retrieval alone": choices.always(choices.advice.candidates[0]),

@@ -1,0 +1,76 @@
+"""How far a case base can shrink without harm, foreseen from how far similar ones could."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cbr.arrays import Floats
+from metacase.base.metacases import MetaCase, MetaCaseBase
+from metacase.candidates import NO_EDITING
+from metacase.retrieve.wrapper import NEIGHBOURS
+
+# Many outcomes tie, at 0 or at the smallest size, so these quantiles make a range of about 80%.
+# They were set on half of the families of the classification sets.
+_LOW, _HIGH = 0.15, 0.85
+
+
+class Deletable(NamedTuple):
+    """The percentage of the cases that can go without harm, and an 80% range for it."""
+
+    expected: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """What became of the nearest meta-cases."""
+
+    deletable: Deletable
+    most: float  # That any of them could lose.
+    editor: str | None  # The one that did it most often.
+
+
+def harmless_edits(meta: MetaCaseBase, max_loss: float) -> pd.DataFrame:
+    """Return, by meta-case, how much was ``deletable`` without harm, and by which ``editor``."""
+    rows = [_best_of(case, max_loss) for case in meta.cases]
+    return pd.DataFrame(rows, columns=["deletable", "editor"])
+
+
+def forecast(edits: pd.DataFrame, distances: Floats) -> Forecast:
+    """Take the median of the nearest, since outcomes gather at both ends of the scale."""
+    nearest = edits.iloc[np.argsort(distances, kind="stable")[:NEIGHBOURS]]
+    shares, editors = nearest["deletable"], Counter(nearest["editor"].dropna())
+    return Forecast(
+        deletable=Deletable(*shares.quantile([0.5, _LOW, _HIGH]).round(1).tolist()),
+        most=float(shares.max()),
+        editor=editors.most_common(1)[0][0] if editors else None,
+    )
+
+
+def _best_of(case: MetaCase, max_loss: float) -> tuple[float, str | None]:
+    """Go by the curves of sizes. A meta-case with none has only the accuracy of its editors."""
+    untuned = {each: outcome for each, outcome in case.results.items() if not each.similarity}
+    bounds = {
+        each: outcome["loss_bound"]
+        for each, outcome in untuned.items()
+        if each.keep and "loss_bound" in outcome
+    }
+    if not bounds:
+        scored = {
+            each: outcome["accuracy"] for each, outcome in untuned.items() if "accuracy" in outcome
+        }
+        unedited = [accuracy for each, accuracy in scored.items() if each.editor == NO_EDITING]
+        before = max(unedited or scored.values(), default=0)
+        bounds = {
+            each: untuned[each].get("loss_bound", before - accuracy)
+            for each, accuracy in scored.items()
+        }
+    harmless = [each for each, bound in bounds.items() if bound <= max_loss]
+    best = max(harmless, key=lambda each: untuned[each]["deleted"], default=None)
+    if best is None or best.editor == NO_EDITING:
+        return 0.0, None
+    return untuned[best]["deleted"], str(best.method.editor)
