@@ -77,7 +77,7 @@ class BoundedThreshold(ChosenThreshold):
 
     def answers_needed(self, wrong_share: float = 0) -> float:
         """Return how many held-out answers would show the promise, if this share were wrong."""
-        counts = np.unique(np.geomspace(1, 10**7, 5000).astype(np.int64))
+        counts = np.unique(np.geomspace(1, 10**7, 20_000).astype(np.int64))
         enough = counts[self._passes(np.ceil(wrong_share * counts), counts)]
         return int(enough[0]) if len(enough) else math.inf
 

@@ -13,7 +13,7 @@ from cbr.cases.casebase import CaseBase, Split
 from cbr.cases.containers import Rows
 from cbr.errors import InputError
 from cbr.reasoners.plain import PlainReasoner
-from cbr.reasoners.reasoning import DISTANCE, Answers, ReasonerError
+from cbr.reasoners.reasoning import DISTANCE, Answers, ReasonerError, Relearner
 
 _MOST_CLASSES_VOTED_FOR = 20  # The others' probabilities count as 0, which bounds the memory.
 
@@ -61,7 +61,7 @@ class EstimatorReasoner(PlainReasoner):
         stored = cases.take(positions[np.argsort(cases.rows[positions])])
         return clone(self.estimator).fit(_as_table(stored.records), np.array(stored.labels))
 
-    def answers(self, split: Split, kept: Mask) -> Answers:
+    def answers(self, split: Split, kept: Mask, relearned: Relearner | None = None) -> Answers:
         solutions, queries = split.base.solutions, _as_table(split.held_out.records)
         try:
             model = self.fitted(split.base, np.flatnonzero(kept))

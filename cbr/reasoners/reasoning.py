@@ -1,10 +1,10 @@
 """How kept cases will answer queries: the interface that every kind of reasoner has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -18,6 +18,9 @@ from cbr.similarity.fitted import FittedMetric
 MAJORITY, SIMILARITY, DISTANCE = VOTES = ("majority", "similarity", "distance")
 USUAL_K = 3
 _TURNS_OF_CLASSES = 5  # To stand in for strays, the classes are held out in so many groups.
+
+# Returns a split's base under the same kind of similarity, learned from only some of its cases.
+Relearner: TypeAlias = Callable[[Mask], CaseBase]
 
 
 class ReasonerError(InputError):
@@ -130,8 +133,12 @@ class Reasoner(ABC):
         predicted = cases.solutions.combine(indices[:, : self.k], weights[:, : self.k])
         return cases.solutions.losses(predicted, truth)
 
-    def answers(self, split: Split, kept: Mask) -> Answers:
-        """Put a split's held-out cases to the kept cases of its base."""
+    def answers(self, split: Split, kept: Mask, relearned: Relearner | None = None) -> Answers:
+        """Put a split's held-out cases to the kept cases of its base.
+
+        If the similarity was learned, a class can stand in for strays only once it is ``relearned``
+        without that class.
+        """
         stored = split.base if kept.all() else self.stored(split.base, kept)
         found, distances = stored.retrieve_values(split.queries, self.list_length)
         indices, weights = np.flatnonzero(kept)[found], vote_weights(self.vote, stored, distances)
@@ -150,7 +157,14 @@ class Reasoner(ABC):
         predicted = solutions.combine(indices[:, : self.k], voting)
         no_answer = solutions.combine(np.full((len(found), 1), -1))
         scores = self._scores(threshold, stored, found, distances)
-        stand_ins = self._stand_ins(threshold, stored, split, scores)
+        stand_ins = {match: np.full(len(found), np.nan) for match in scores}
+        for asked, known in _classes_in_turn(threshold, split, kept):
+            rest = (
+                relearned(known).subset(kept & known) if relearned else stored.subset(known[kept])
+            )
+            lists = rest.retrieve_values(split.queries[asked], self.list_length)
+            for match, each in self._scores(threshold, rest, *lists).items():
+                stand_ins[match][asked] = each
         offered = {
             match: Matches(
                 scores=scores[match],
@@ -175,25 +189,23 @@ class Reasoner(ABC):
         ways = (threshold.match, *threshold.others)
         return {each: replace(threshold, match=each).scores(stored, *lists) for each in ways}
 
-    def _stand_ins(
-        self, threshold: Threshold, stored: CaseBase, split: Split, scores: dict[str, Floats]
-    ) -> dict[str, Floats]:
-        """Score each query again without the kept cases of its class, if strays are too few."""
-        is_stray = threshold.are_strays(split.held_out.labels)
-        classes = split.base.classes[~threshold.are_strays(split.base.classes)]
-        if len(classes) < 2 or is_stray.sum() >= LEAST_STRAYS:
-            return {match: np.full(len(is_stray), np.nan) for match in scores}
-        stand_ins = {match: each.copy() for match, each in scores.items()}
-        for turn in range(min(len(classes), _TURNS_OF_CLASSES)):
-            absent = classes[turn::_TURNS_OF_CLASSES]
-            asked = np.isin(split.truth, split.base.solutions.encode(absent))
-            others = ~np.isin(stored.targets, stored.solutions.encode(absent))
-            if asked.any() and others.any():
-                rest = stored.subset(others)
-                lists = rest.retrieve_values(split.queries[asked], self.list_length)
-                for match, each in self._scores(threshold, rest, *lists).items():
-                    stand_ins[match][asked] = each
-        return stand_ins
+
+def _classes_in_turn(threshold: Threshold, split: Split, kept: Mask) -> Iterator[tuple[Mask, Mask]]:
+    """If strays are too few: yield the queries of some classes, and the cases of all the others.
+
+    A query that has no class among the cases joins the first turn.
+    """
+    base = split.base
+    classes = np.flatnonzero(~threshold.are_strays(base.classes))
+    if len(classes) < 2 or threshold.are_strays(split.held_out.labels).sum() >= LEAST_STRAYS:
+        return
+    for turn in range(min(len(classes), _TURNS_OF_CLASSES)):
+        absent = classes[turn::_TURNS_OF_CLASSES]
+        asked, known = np.isin(split.truth, absent), ~np.isin(base.codes, absent)
+        if turn == 0:
+            asked |= ~np.isin(split.truth, classes)
+        if asked.any() and (kept & known).any():
+            yield asked, known
 
 
 class Similarities(Protocol):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cbr.arrays import Array, Floats, Ints, Mask
 from cbr.cases.casebase import CaseBase
@@ -114,7 +115,8 @@ class Threshold:
         """Say which labels are the out-of-scope one. It may be given as its text."""
         if self.out_of_scope is None:
             return np.zeros(len(labels), dtype=bool)
-        return np.array([names_label(self.out_of_scope, each) for each in labels], dtype=bool)
+        codes, classes = pd.factorize(labels)
+        return np.array([names_label(self.out_of_scope, each) for each in classes], bool)[codes]
 
     def scores(
         self, stored: CaseBase, indices: Ints, distances: Floats, predicted: Floats

@@ -6,23 +6,25 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Mask
+from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.evaluation.routing import NO_ANSWERS
 from cbr.reasoners.reasoning import vote_weights
 from cbr.runtime.threads import serial_blas
 from maintenance.context import Context
 from maintenance.guards import Guards, class_floor
 from maintenance.online import remembering
 from maintenance.online.memory import STEP
-from maintenance.online.policies import POLICIES, STEADY, Reasons, Situation
+from maintenance.online.policies import POLICIES, STEADY, KeptSet, Reasons, Situation
 from maintenance.online.scaling import LEAST_TO_FREEZE
 from maintenance.online.state import State
 from maintenance.online.trust import trust_in
 from maintenance.search.distances import Distances
 
-# Says how many of the remembered cases that are still believed the objective would keep.
-Sizer: TypeAlias = Callable[[CaseBase, State], int]
+# Says which of the remembered cases that are still believed the objective would keep, and at what
+# threshold. It gives None for the cases if they are too few to choose from.
+Sizer: TypeAlias = Callable[[CaseBase, State], tuple[Mask | None, float | None]]
 
 _GROWTH_BEFORE_RESIZING = 0.5  # In new cases, for each that was remembered at the last choice.
 _BELIEVED = 0.5  # The least trust in a case that counts towards the size.
@@ -42,6 +44,13 @@ def learned(
         distances = Distances.under(state.memory.cases, state.scaling.metric)
         if len(new):
             state = _answered(state, distances, new)
+        has_threshold = state.reasoner.threshold is not None
+        if (
+            sizer is not None
+            and has_threshold
+            and (again := _chosen_again(state, distances, sizer))
+        ):
+            return again
         if sizer is not None and state.seen >= state.resize_at:
             state, notes = _resized(state, distances, sizer)
         situation = _situation(state, distances, barred, len(new), unsettled)
@@ -81,13 +90,42 @@ def _answered(state: State, distances: Distances, new: Ints) -> State:
     return replace(state, standings=standings, tally=tally, is_calm=is_calm)
 
 
+def _chosen_again(
+    state: State, distances: Distances, sizer: Sizer
+) -> tuple[State, Reasons, list[str]] | None:
+    """No policy sees a threshold, so under one the objective chooses the cases themselves."""
+    believed = _believed(state, distances)
+    chosen, threshold = sizer(state.cases.take(believed), state)
+    if chosen is None:
+        return None
+    kept, notes = mask_of(believed[chosen], len(state.memory)), []
+    if threshold == NO_ANSWERS:
+        notes.append("No threshold could be shown to keep to --max-error, so nothing is answered.")
+    elif threshold is not None and threshold != state.chosen_threshold:
+        notes.append(f"The threshold was chosen again. Set it to {threshold:g}.")
+    state = replace(
+        state,
+        sets=dict.fromkeys(POLICIES, KeptSet(kept)),
+        size=state.settings.keep or int(kept.sum()),
+        chosen_threshold=threshold,
+        learned=state.seen,
+        resize_at=next_resizing(state.seen, len(state.memory)),
+    )
+    return state, {"it is needed at the threshold": kept, "it is no longer needed": ~kept}, notes
+
+
+def _believed(state: State, distances: Distances) -> Ints:
+    return np.flatnonzero((trust_in(state.memory, distances) >= _BELIEVED) | state.memory.pinned)
+
+
 def _resized(state: State, distances: Distances, sizer: Sizer) -> tuple[State, list[str]]:
     """Return the state with the size that its objective calls for, unless the user fixed one."""
     state = replace(state, resize_at=next_resizing(state.seen, len(state.memory)))
     if state.settings.keep is not None:
         return state, []
-    is_believed = (trust_in(state.memory, distances) >= _BELIEVED) | state.memory.pinned
-    wanted = sizer(state.cases.take(np.flatnonzero(is_believed)), state)
+    believed = _believed(state, distances)
+    kept, _ = sizer(state.cases.take(believed), state)
+    wanted = len(believed) if kept is None else int(kept.sum())
     size, notes = min(wanted, state.settings.largest_size), []
     if size != state.size:
         notes.append(f"The size was chosen again, as maintain would: {size:,}, not {state.size:,}.")

@@ -1,7 +1,7 @@
 """All that a maintainer knows between two batches. A state does not change once it is made."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,14 @@ import pandas as pd
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, whole_number
+from cbr.evaluation.routing import ChosenThreshold, threshold_for
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.reasoners.classifier import KNN
 from cbr.reasoners.kinds import as_reasoner
 from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.reasoning import MAJORITY, USUAL_K, Reasoner
 from cbr.reasoners.saved import SavedReasoner
+from cbr.reasoners.thresholds import Threshold
 from maintenance.online.memory import Memory
 from maintenance.online.monitor import Monitor
 from maintenance.online.policies import KeptSet
@@ -39,6 +41,9 @@ class Settings:
     k: int = USUAL_K
     vote: str = MAJORITY
     reasoner: str | None = None
+    threshold: float | str | None = None
+    out_of_scope: Hashable = None
+    max_error: float | None = None
     max_loss: float | None = None
     aggressive: bool = False
     balanced: bool = False
@@ -67,6 +72,11 @@ class Settings:
     def costs(self) -> ErrorCosts:
         """What an error costs, by the class that was missed."""
         return ErrorCosts(self.balanced, self.class_weight)
+
+    @property
+    def decline_rule(self) -> Threshold | None:
+        """When the reasoner gives no answer; or None, if it always gives one."""
+        return threshold_for(self.threshold, self.out_of_scope, self.max_error)
 
     @property
     def largest_size(self) -> int:
@@ -104,6 +114,7 @@ class State:
 
     settings: Settings
     size: int  # The most cases to serve: ``keep``, or else what the objective last called for.
+    chosen_threshold: float | None = None  # If the settings leave it to ``maintain``.
     scaling: Scaling
     memory: Memory
     sets: Mapping[str, KeptSet]
@@ -153,7 +164,12 @@ class State:
     def reasoner(self) -> Reasoner:
         """What the kept cases are chosen for."""
         usual = SavedReasoner if self.scaling.is_learned else PlainReasoner
-        return as_reasoner(self.settings.reasoner or usual.key, self.settings.k, self.settings.vote)
+        settings, rule = self.settings, self.settings.decline_rule
+        if isinstance(rule, ChosenThreshold):
+            value = self.chosen_threshold
+            rule = rule.without_evidence() if value is None else replace(rule, value=value)
+        reasoner = as_reasoner(settings.reasoner or usual.key, settings.k, settings.vote)
+        return replace(reasoner, threshold=rule)
 
     @cached_property
     def cases(self) -> CaseBase:

@@ -108,11 +108,23 @@ def under(state: State, settings: Settings) -> State:
         settings.costs.check(state.memory.cases)
     size = settings.keep or min(state.size, settings.largest_size)
     changed = replace(state, settings=settings, size=size, resize_at=0)
+    if settings.decline_rule != state.settings.decline_rule:
+        check_threshold(settings, is_tuned=state.scaling.is_learned)
+        changed = replace(changed, chosen_threshold=None)
     if changed.reasoner.key == state.reasoner.key:
         return changed
     if state.scaling.is_learned:
         raise InputError("Only the saved reasoner can carry a tuned similarity. Make a new state.")
     return remembering.refitted(changed)
+
+
+def check_threshold(settings: Settings, *, is_tuned: bool) -> None:
+    """The remembered cases taught a tuned similarity, so they cannot also judge a threshold."""
+    if is_tuned and settings.decline_rule is not None:
+        raise InputError(
+            "Updates cannot carry both a threshold and a tuned similarity. Leave out tune, or run "
+            "maintain again on all the cases."
+        )
 
 
 def _adapted(state: State, known: CaseBase, new: CaseBase) -> tuple[State, list[str]]:
@@ -141,7 +153,14 @@ def _losses(state: State, new: CaseBase) -> Floats:
         members, queries = np.split(np.arange(len(space)), [len(stored)])
         indices, apart = space.nearest(queries, members, k, groups.astype(np.float64))
     answers = stored.solutions.combine(indices, vote_weights(state.settings.vote, stored, apart))
-    return stored.solutions.losses(answers, stored.solutions.encode(new.labels))
+    truth = stored.solutions.encode(new.labels)
+    if (rule := state.reasoner.threshold) is None:
+        return stored.solutions.losses(answers, truth)
+    is_answered = rule.scores(stored, indices, apart, answers) >= rule.value
+    answers = np.where(is_answered, answers, stored.solutions.combine(np.full((1, 1), -1)))
+    return np.where(
+        rule.are_strays(new.labels), is_answered, stored.solutions.losses(answers, truth)
+    )
 
 
 def _scores(known: CaseBase, new: CaseBase, losses: Floats) -> dict[str, float]:

@@ -145,7 +145,8 @@ class TunedPlanSelector(PlanSelector):
     ) -> tuple[pd.DataFrame, list[Candidate]]:
         from metacase.retrieve.planning.similarities import plan_tuning
 
-        past = [each for each in self.meta.candidates if each.reasoner == template.reasoner]
+        reasoner = replace(template.reasoner, threshold=None)
+        past = [each for each in self.meta.candidates if each.reasoner == reasoner]
         scores, datasets = self.past_scores(past), self.meta.datasets
         plans = plan_tuning(known, query, scores, datasets, cases=cases, count=_PLANS)
         ruled = usual_rule(template, cases.task)

@@ -32,7 +32,7 @@ def cautions(
     evidence, cases = attempt.evidence, chooser.scheme.cases
     yield from _about_targets(cases, attempt)
     yield from _about_conflicts(cases, attempt)
-    yield from about_thresholds(evidence.routing, evidence.matching_thresholds, attempt.delivered)
+    yield from about_thresholds(evidence.routing, evidence.matching_thresholds)
     yield from _about_the_objective(chooser, attempt)
     yield from _about_classes(evidence.classes)
     yield from _about_the_evidence(chooser, attempt)

@@ -104,9 +104,7 @@ def matching_thresholds(
     return pd.DataFrame(rows, columns=["answered", "before", "after", "if_unchanged"])
 
 
-def about_thresholds(
-    routing: Routing | None, matching: pd.DataFrame, delivered: Maintained
-) -> Iterator[str]:
+def about_thresholds(routing: Routing | None, matching: pd.DataFrame) -> Iterator[str]:
     """Yield the warnings about a threshold: the run's own, or one that the user may have."""
     if len(matching):
         rows = matching.set_index("answered")
@@ -141,11 +139,6 @@ def about_thresholds(
         yield (
             f"At a threshold of {routing.threshold.value:g}, even the whole case base answers no "
             "held-out query. It is a similarity: a higher one answers fewer."
-        )
-    if routing.has_stand_ins and delivered.candidate.similarity is not None:
-        yield (
-            "The tuned similarity was learned from the classes that stand in for strays, so real "
-            "strays may be turned away less often. Give some, with --out-of-scope."
         )
 
 

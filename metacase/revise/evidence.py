@@ -118,10 +118,11 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
             return trials.run(delivered, split)
         return trials.run(chooser.afresh(split.base, delivered, is_safer), split)
 
-    unedited = trials.at_unbiased_thresholds(trials.results(splits).unedited, splits)
+    baseline = chooser.options.baseline
+    unedited = trials.at_unbiased_thresholds(baseline, trials.results(splits).unedited, splits)
     results = TrialResults(unedited, chooser.objective.costs)
     runs = list(progress(in_threads(run, splits, trials.work_on(splits)), "checking", len(splits)))
-    results.runs[candidate] = runs = trials.at_unbiased_thresholds(runs, splits)
+    results.runs[candidate] = runs = trials.at_unbiased_thresholds(candidate, runs, splits)
     held_out, harm = results.held_out, results.harm(candidate)
     before, after = losses_of(results.unedited), losses_of(runs)
     pairs = list(zip(results.unedited, runs, strict=True))
@@ -144,8 +145,8 @@ def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) ->
         routing=routing_of(chooser, delivered, splits, unedited, runs),
         matching_thresholds=matching_thresholds(chooser, delivered, splits, unedited, runs),
         **_over_classes(delivered.cases, held_out, harm, *misses),
-        **_other_figures(held_out, before, "_before"),
-        **_other_figures(held_out, after, "_after"),
+        **_other_figures(held_out, misses[0], "_before"),
+        **_other_figures(held_out, misses[1], "_after"),
     )
 
 
@@ -199,7 +200,7 @@ def _other_figures(held_out: HeldOut, losses: Floats, suffix: str = "") -> dict[
             f"error{suffix}": float(np.sqrt(losses.mean())),
             f"median_error{suffix}": float(np.median(np.sqrt(losses))),
         }
-    if held_out.costs.are_equal or held_out.costs.weighs_strays:
+    if held_out.costs.are_equal:
         return {}
     return {f"unweighted{suffix}": float(100 - 100 * losses.mean())}
 

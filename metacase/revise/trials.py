@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation.held_out import HeldOut
-from cbr.evaluation.routing import ChosenThreshold, decided
+from cbr.evaluation.routing import NO_ANSWERS, ChosenThreshold, decided
 from cbr.evaluation.splitting import Splitter
 from cbr.reasoners.reasoning import Answers, ReasonerError
-from cbr.reasoners.thresholds import Threshold
+from cbr.reasoners.thresholds import NEAREST, Threshold
 from cbr.runtime.progress import progress
 from cbr.runtime.threads import in_threads
+from cbr.similarity.learned import Similarity, under
 from cbr.similarity.registry import BUILT_IN, SimilarityError
 from maintenance.context import Context
 from maintenance.editor import EditorError, is_built_in
@@ -78,9 +80,11 @@ class Trials:
     def run(self, maintained: Maintained, split: Split) -> Run:
         """Put a split's held-out cases to what was kept of its base."""
         known, key = self._training(split.base).answers, (maintained, split.held_out.rows.tobytes())
+        candidate, own = maintained.candidate, split.base
         split = Split(maintained.cases, split.held_out, split.queries)
         if key not in known:
-            known[key] = maintained.candidate.reasoner.answers(split, maintained.edit.kept)
+            relearned = candidate.similarity and partial(self._relearned, candidate.similarity, own)
+            known[key] = candidate.reasoner.answers(split, maintained.edit.kept, relearned or None)
         return Run(split=split, maintained=maintained, answers=known[key])
 
     def unedited(self, split: Split) -> Run:
@@ -122,21 +126,38 @@ class Trials:
         runs = [self.run(self.apply(candidate, split.base), split) for split in splits]
         return self._fitted(threshold, runs) if runs else threshold.without_evidence()
 
-    def at_unbiased_thresholds(self, runs: Sequence[Run], splits: Sequence[Split]) -> list[Run]:
-        """Put each run under a threshold that was chosen without its held-out cases."""
+    def at_unbiased_thresholds(
+        self, delivered: Candidate, runs: Sequence[Run], splits: Sequence[Split]
+    ) -> list[Run]:
+        """Put each run under a threshold that was chosen without its held-out cases.
+
+        They stand for a ``delivered`` candidate. If that will answer nothing, neither do they.
+        """
+        final = self.threshold_for(delivered, self._splitter.for_choice())
+        if final is not None and final.value == NO_ANSWERS:
+            return _at(runs, [replace(final, match=NEAREST)] * len(runs))
         pairs = zip(runs, splits, strict=True)
         chosen = [self.threshold_for(run.maintained.candidate, each.base) for run, each in pairs]
-        return _under(runs, chosen)
+        return _at(runs, chosen)
 
     def work_on(self, splits: Sequence[Split]) -> float:
         """Return what to tell ``in_threads`` of a job on each split."""
         return np.inf if self._is_thread_safe and len(splits) > 1 else 0
 
+    def _relearned(self, similarity: Similarity, cases: CaseBase, known: Mask) -> CaseBase:
+        """Return some cases under a similarity that was learned from the ``known`` ones alone."""
+        training, key = self._training(cases), (similarity, known.tobytes())
+        with training.lock:
+            if key not in training.searches:
+                part = cases.take(np.flatnonzero(known))
+                training.searches[key] = similarity.fit(part, self._options.random_state).metric
+            return under(cases, training.searches[key])
+
     def _at_best_threshold(self, runs: list[Run]) -> list[Run]:
         threshold = runs[0].maintained.candidate.reasoner.threshold
         if not isinstance(threshold, ChosenThreshold):
             return runs
-        return _under(runs, [self._fitted(threshold, runs)] * len(runs))
+        return _at(runs, [self._fitted(threshold, runs)] * len(runs))
 
     def _fitted(self, threshold: ChosenThreshold, runs: Sequence[Run]) -> Threshold:
         held_out = HeldOut.of([run.split for run in runs], self._options.objective.costs)
@@ -177,7 +198,7 @@ class Trials:
         return self._known.setdefault(cases.rows.tobytes(), _Training(cases))
 
 
-def _under(runs: Sequence[Run], thresholds: Sequence[Threshold | None]) -> list[Run]:
+def _at(runs: Sequence[Run], thresholds: Sequence[Threshold | None]) -> list[Run]:
     if not (given := [each for each in thresholds if each is not None]):
         return list(runs)
     answers = decided([run.answers for run in runs], given)

@@ -31,6 +31,10 @@ from metacbr.updating.verdict import verdict_of
 
 _NOT_GIVEN: tuple[object, ...] = (None, [], CLASSIFICATION)
 _MOST_DIGESTS = 10_000
+_LOWER_SIMILARITIES = (
+    "With fewer cases the nearest similarity is lower. If you answer only above a threshold, give "
+    "it with --threshold, or it will turn good queries away."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +94,7 @@ class Outcome:
                 "keep": state.size,
                 "k": state.settings.k,
                 "reasoner": state.reasoner.key,
+                "threshold": state.reasoner.threshold and state.reasoner.threshold.value,
                 "needs_saving": state.reasoner.needs_saving,
                 "policy": state.policy,
                 "kept": len(state.members),
@@ -124,12 +129,15 @@ def start(request: Request, output: Path) -> Outcome:
     keep = None if request.keep is None else _count(request.keep, len(file.cases))
     tuning = {"tune": True, "k": request.settings.get("k")} if request.tune else {}
     step = begun(first.batch, Settings(keep=keep, **request.settings), request.pin, **tuning)
+    state = step.state
+    if file.cases.metric == "cosine" and not (state.reasoner.threshold or state.kept.all()):
+        step.notes.append(_LOWER_SIMILARITIES)
     return Outcome(state=_first_state(step, first, request), summary=file.summary)
 
 
-def check_updatable(file: CaseFile, k: int | None) -> None:
+def check_updatable(file: CaseFile, settings: Settings, *, is_tuned: bool) -> None:
     """Refuse, before ``maintain`` does its work, what no state could be made of."""
-    Settings(k=k or 1)
+    steps.check_threshold(settings, is_tuned=is_tuned)
     Memory.of(first_batch(file).batch)
 
 
@@ -245,6 +253,8 @@ def _under(state: State, request: Request) -> State:
         given = {"max_loss": None, **given, "keep": _count(request.keep, state.seen)}
     elif "max_loss" in given:
         given = {"keep": None, "aggressive": False, **given}
+    if {"threshold", "max_error"} & request.settings.keys():
+        given = {"threshold": None, "max_error": None, **given}
     if "aggressive" in request.settings:
         given = {"max_loss": None, **given}
     settings = replace(state.settings, **given)

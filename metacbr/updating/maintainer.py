@@ -1,7 +1,7 @@
 """``Maintainer``: a case base that stays small, and does its job, while cases arrive."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
 
@@ -40,6 +40,8 @@ class Maintainer(BaseEstimator):
         The most cases to serve. With none, ``maintain`` chooses the size from time to time.
     k, vote, max_loss, aggressive, balanced, class_weight, guards
         As in ``maintain``.
+    threshold, out_of_scope, max_error
+        As in ``maintain``, which then chooses the cases afresh whenever new ones are learned.
     reasoner
         ``"plain"`` or ``"saved"``, as in ``maintain``. A tuned similarity implies ``"saved"``.
     editors
@@ -70,6 +72,9 @@ class Maintainer(BaseEstimator):
         *,
         vote: str = MAJORITY,
         reasoner: str | None = None,
+        threshold: float | str | None = None,
+        out_of_scope: Hashable = None,
+        max_error: float | None = None,
         max_loss: float | None = None,
         aggressive: bool = False,
         balanced: bool = False,
@@ -84,6 +89,7 @@ class Maintainer(BaseEstimator):
         random_state: int = 0,
     ) -> None:
         self.keep, self.k, self.vote, self.reasoner = keep, k, vote, reasoner
+        self.threshold, self.out_of_scope, self.max_error = threshold, out_of_scope, max_error
         self.max_loss, self.aggressive, self.editors = max_loss, aggressive, editors
         self.balanced, self.class_weight = balanced, class_weight
         self.memory, self.guards, self.random_state = memory, guards, random_state

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
+from cbr.evaluation.routing import AUTO
 from cbr.evaluation.scoring import ErrorCosts
+from cbr.reasoners.thresholds import Threshold
 from maintenance.online import steps
 from maintenance.online.batch import Batch
 from maintenance.online.memory import Memory
@@ -35,7 +38,8 @@ def begun(batch: Batch, settings: Settings, pin: Collection[Any], **changed: Any
     cases, options = batch.cases, options_of(settings, **changed)
     scaling = Scaling.of(cases)
     settings.costs.check(cases)
-    is_settled = settings.keep is not None and settings.editors is None
+    steps.check_threshold(settings, is_tuned=options.tune)
+    is_settled = settings.keep is not None and not (settings.editors or settings.decline_rule)
     if not options.tune and (is_settled or _is_too_thin(cases)):
         return steps.begin(batch, settings, scaling, pin)
     pinned = Memory.of(batch).marked(pin, batch)
@@ -47,8 +51,6 @@ def begun(batch: Batch, settings: Settings, pin: Collection[Any], **changed: Any
 def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | None) -> steps.Step:
     """Start by serving what ``maintain`` kept. ``batch`` holds its cases."""
     asked, reasoner, kept = result.asked, result.candidate.reasoner, np.array(result.edit.kept)
-    if reasoner.threshold is not None:
-        raise InputError("Updates cannot carry a threshold.")
     size = int(kept.sum())
     if keep is None and asked.keep is not None:
         keep = max(size, int(asked.keep)) if str(asked.keep).isdecimal() else size
@@ -59,6 +61,9 @@ def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | Non
         k=reasoner.k,
         vote=reasoner.vote,
         reasoner=reasoner.key if reasoner.is_knn else None,
+        threshold=asked.threshold,
+        out_of_scope=asked.out_of_scope,
+        max_error=asked.max_error,
         max_loss=asked.max_loss if keep is None else None,
         aggressive=not asked.objective.avoids_harm,
         balanced=asked.balanced,
@@ -68,6 +73,7 @@ def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | Non
         guards=asked.guards,
         random_state=asked.random_state,
     )
+    steps.check_threshold(settings, is_tuned=asked.tune)
     if size > (most := keep or settings.largest_size):
         raise InputError(
             f"The result keeps {size:,} cases, and these settings let updates keep {most:,}. "
@@ -79,13 +85,16 @@ def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | Non
     ranks = np.argsort(result.order)
     step = steps.begin(batch, settings, scaling, pinned, kept, ranks)
     usual = {**step.state.monitor.usual, **_usual_scores(result.evidence)}
-    return step._replace(state=replace(step.state, monitor=Monitor(usual=usual)))
+    state = replace(step.state, monitor=Monitor(usual=usual))
+    if asked.chooses_threshold and result.evidence.routing is not None:
+        state = replace(state, chosen_threshold=result.evidence.routing.threshold.value)
+    return step._replace(state=state)
 
 
-def size_for(cases: CaseBase, state: State) -> int:
-    """Return how many of some remembered cases ``maintain`` would keep, for the same objective."""
+def size_for(cases: CaseBase, state: State) -> tuple[Mask | None, float | None]:
+    """Return which of some remembered cases ``maintain`` would keep, and the threshold it chose."""
     if _is_too_thin(cases):
-        return len(cases)
+        return None, None
     weights = None
     if (given := state.settings.class_weight) is not None:  # It may name a class that has gone.
         costs = ErrorCosts(by_label=given).importance(cases.classes)
@@ -96,7 +105,21 @@ def size_for(cases: CaseBase, state: State) -> int:
         class_weight=weights,
         pin=state.memory.cases.ids[state.memory.pinned],
     )
-    return int(cycle.choose_and_edit(cases, options)[2].kept.sum())
+    if (rule := options.decline_rule) is not None and not rule.are_strays(cases.classes).any():
+        threshold = options.threshold if rule.is_given else AUTO
+        options = replace(options, threshold=threshold, out_of_scope=None)
+    kept, chosen = _chosen(cases, options)
+    if rule is not None and kept.sum() > (most := state.settings.largest_size):
+        kept, chosen = _chosen(cases, replace(options, keep=most, max_loss=None))
+    return kept, None if chosen is None or chosen.is_given else chosen.value
+
+
+def _chosen(cases: CaseBase, options: Options) -> tuple[Mask, Threshold | None]:
+    chooser, order = cycle.chooser_for(cases, options)
+    training = chooser.scheme.splitter.for_choice()
+    delivered = chooser.deliver(chooser.choose(training))
+    threshold = chooser.trials.threshold_for(delivered.candidate, training)
+    return delivered.edit.unshuffled(order).kept, threshold
 
 
 def _is_too_thin(cases: CaseBase) -> bool:

@@ -1,5 +1,6 @@
 """Reasoners that give no answer: the user's threshold, ours, and the promise of max_error."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +19,10 @@ from cbr.reasoners.thresholds import MATCHES, Matches, Threshold
 from maintenance.context import Context
 from maintenance.editors.faithful.editor import Faithful
 from maintenance.guards import Guards
+from metacase.cycle import chooser_for
+from metacase.options import Options
 from metacbr import CaseBase, InputError, maintain
-from tests.conftest import table
+from tests.conftest import ROOT, table
 
 NONE = "none of these"
 TOPICS = np.random.default_rng(0).normal(size=(60, 16))
@@ -320,3 +323,120 @@ def test_the_command_line_prints_saves_and_applies_the_threshold(cli):
     assert cli("evaluate", "router.npz", "--test", "asked.csv", "--json").json["routing"] == after
     rule = [*how[:4], "--threshold", after["threshold"], *strays[2:], "--json"]
     assert cli("evaluate", "kept.csv", *rule).json["routing"] == after
+
+
+def test_a_class_that_stands_in_for_strays_has_not_taught_the_similarity():
+    """A projection sets apart the classes that it has seen far better than any others."""
+    random, labels = np.random.default_rng(0), np.arange(1200) % 10
+    vectors = random.normal(size=(10, 64))[labels] + 1.5 * random.normal(size=(1200, 64))
+    is_known = labels[:400] < 5
+    cases = CaseBase(vectors[:400][is_known], labels[:400][is_known], metric="cosine")
+    chooser, _ = chooser_for(cases, Options(editors="none", k=1, tune=True, threshold=0.6))
+    tuned = next(each for each in chooser.selector.pool if each.similarity is not None)
+    trials = chooser.trials
+    splits = chooser.scheme.splitter.for_evidence()
+    runs = [trials.run(trials.apply(tuned, split.base), split) for split in splits]
+    stand_ins = np.concatenate([run.answers.matches.stand_ins for run in runs])
+    whole = trials.apply(tuned, chooser.scheme.cases).cases
+    real = 1 - whole.retrieve(vectors[400:][labels[400:] >= 5], 1)[1]
+    assert stand_ins.mean() == pytest.approx(real.mean(), abs=0.1)
+
+
+def test_updates_keep_what_the_users_threshold_needs():
+    (X, y), (asked, truth) = queries(450), queries(3000, seed=1)
+    how = {"k": 1, "metric": "cosine", "max_loss": 3, "editors": "faithful"}
+    maintainer = metacbr.Maintainer(threshold=0.85, **how).fit(X[:300], y[:300])
+    expected = 100 * np.mean(maintainer.predict(X[300:]) == y[300:])
+    maintainer.partial_fit(X[300:], y[300:])
+    assert maintainer.history_["accuracy"].iloc[-1] == pytest.approx(expected)
+    assert expected < 80  # Many are turned away, though nearly all would be right.
+    assert len(maintainer.kept_) < 450
+    whole = np.mean(served(X, y, asked, 0.85) == truth)
+    assert np.mean(maintainer.predict(asked) == truth) > whole - 0.04
+
+
+def test_updates_choose_the_threshold_again_and_store_it(auto, tmp_path):
+    maintainer = metacbr.Maintainer.from_result(auto)
+    assert maintainer.reasoner_.threshold == auto.reasoner.threshold
+    maintainer.partial_fit(*queries(100, 30, seed=2)).save(tmp_path / "state.npz")
+    assert maintainer.reasoner_.threshold != auto.reasoner.threshold
+    asked, truth = queries(300, 300, seed=1)
+    loaded = metacbr.Maintainer.load(tmp_path / "state.npz")
+    assert list(loaded.predict(asked)) == list(maintainer.predict(asked))
+    assert loaded.score(asked, truth) > 0.85
+
+
+def test_the_update_command_remembers_its_threshold(cli):
+    for name, (X, y) in {"first": queries(12), "next": queries(100, seed=1)}.items():
+        pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(f"{name}.csv", index=False)
+    update, out = ["update", "state.npz"], ["-o", "kept.csv", "--json"]
+    first = ["first.csv", *out, "--metric", "cosine", "-k", 1, "--keep", 40, "--threshold", 0.8]
+    assert "both a threshold and a tuned" in cli(*update, *first, "--tune", status=2).err
+    assert cli(*update, *first).json["threshold"] == 0.8
+    second = cli(*update, "next.csv", *out, "--save", "router.npz").json
+    assert (second["threshold"], second["kept"]) == (0.8, 40)
+    assert metacbr.load_reasoner("router.npz").threshold == 0.8
+    assert cli(*update, *out, "--threshold", "auto").json["threshold"] not in (0.8, None, -1)
+
+
+@pytest.fixture
+def store():
+    """Qdrant's local mode, and a way to fill a collection."""
+    qdrant = pytest.importorskip("qdrant_client")
+    client, models = qdrant.QdrantClient(":memory:"), qdrant.models
+
+    def filled(vectors, labels):
+        space = models.VectorParams(size=vectors.shape[1], distance=models.Distance.COSINE)
+        client.create_collection("intents", space)
+        payload = [{"label": "other" if each == NONE else each} for each in labels]
+        client.upload_collection("intents", vectors, payload, range(1000, 1000 + len(labels)))
+        return client
+
+    return filled
+
+
+def test_the_guide_takes_a_vector_store_to_the_answers_of_the_reasoner(store):
+    guide = (ROOT / "docs" / "guide" / "router.md").read_text(encoding="utf-8")
+    section = guide.partition("## From a vector store")[2].partition("\n## ")[0]
+    names = {"client": store(*queries(150, 50))}
+    for code in re.findall(r"^```py\n(.*?)^```", section, re.MULTILINE | re.DOTALL):
+        exec(code, names)
+    result, asked = names["result"], queries(100, 100, seed=1)[0]
+    assert names["client"].count("intents").count == len(result.kept) < 150
+    answers = [names["answer"](each.tolist()) for each in asked]
+    assert answers == list(result.reasoner.predict(asked))
+    assert 70 < answers.count(None) < 130
+
+
+def test_a_store_of_transformed_vectors_answers_as_the_tuned_reasoner_does(store):
+    def blurred(count, strays, seed):
+        """Sixty more columns of noise, for tuning to leave out."""
+        vectors, labels = queries(count, strays, seed)
+        noise = np.random.default_rng(seed).normal(size=(len(labels), 4))
+        return np.hstack([vectors, np.tile(noise, 15) / 5]), labels
+
+    (X, y), (asked, _) = blurred(150, 50, seed=3), blurred(100, 100, seed=4)
+    cases = CaseBase(X, y, metric="cosine")
+    result = maintain(cases, "faithful", keep="30%", k=1, tune=True, out_of_scope=NONE)
+    assert result.candidate.similarity is not None
+    reasoner = result.reasoner
+    client = store(reasoner.transform(X[result.kept]), y[result.kept])
+    for vector, expected in zip(reasoner.transform(asked), reasoner.predict(asked), strict=True):
+        found = client.query_points("intents", vector, limit=1, score_threshold=reasoner.threshold)
+        assert [x.payload["label"] for x in found.points] in (
+            [[expected]] if expected else [[], ["other"]]
+        )
+
+
+def test_a_plan_can_be_tuned_under_a_threshold():
+    result = maintain(router(60), plan=True, tune=True, tries=1, threshold="auto")
+    assert 0 < result.reasoner.threshold < 1
+
+
+def test_a_reasoner_that_answers_nothing_is_not_credited_with_lucky_folds():
+    frame = table(160, n_classes=3, n_clusters_per_class=1)
+    result = maintain(
+        CaseBase(frame[list("abcd")], frame["label"]), "faithful", keep="50%", max_error=25
+    )
+    assert result.reasoner.threshold == np.inf
+    assert result.evidence.routing.figures["answered"][1] == result.evidence.after == 0

@@ -61,9 +61,11 @@ def run(options: Namespace) -> Document:
     for name in {"output", "removed"} & paths.keys():
         file.check_writable(paths[name])
     if "state" in paths:
+        from maintenance.online.state import Settings
         from metacbr.updating.job import check_updatable
 
-        check_updatable(file, options.k)
+        settings = Settings(k=options.k or 1, **choosing.threshold_of(options))
+        check_updatable(file, settings, is_tuned=options.tune)
     result = metacbr.maintain(
         file.cases,
         keep=options.keep,

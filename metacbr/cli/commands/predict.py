@@ -23,6 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Document:
+    import pandas as pd
+
     from cbr.files import check_outputs, read_queries
     from cbr.runtime.storage import write_atomically
 
@@ -40,7 +42,7 @@ def run(options: Namespace) -> Document:
     write_atomically(options.output, content, private_as=[options.file])
     return {
         "queries": len(queries.coded),
-        "unanswered": sum(each is None for each in columns[COLUMN]),
+        "unanswered": int(pd.isna(columns[COLUMN]).sum()),
         "cases": len(reasoner.cases_),
         "warnings": queries.notes,
         "written": {"output": options.output},

@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_goal("--keep", metavar="N", help="the most cases to serve (default: as the aim needs)")
     choosing.add_class_weights(add_goal)
     choosing.add_reasoner(parser)
+    choosing.add_threshold(parser)
     parser.set_defaults(vote=None)  # The state remembers what is not given.
     add = parser.add_argument_group("what must stay").add_argument
     add("--memory", type=int, metavar="N", help="the most cases to remember as evidence")
@@ -85,6 +86,8 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         f"Kept {document['kept']:,} cases, by the policy {document['policy']!r}. The state "
         f"remembers {document['remembered']:,} of the {document['seen']:,} so far."
     )
+    if document["threshold"] is not None:
+        yield f"A query is answered from a similarity of at least {document['threshold']:g}."
     if "input" in document and document["needs_saving"] and not options.save:
         yield "They are chosen for the scaling in the state. --save writes a reasoner that has it."
 
@@ -110,6 +113,7 @@ def _request(options: Namespace) -> "Request":
             name: getattr(options, name) for name in ("memory", "k", "vote", "reasoner", "max_loss")
         },
         **{name: getattr(options, name) or None for name in ("balanced", "aggressive")},
+        **choosing.threshold_of(options),
         "class_weight": common.numbers_by_name(options.class_weight, "--class-weight", "LABEL"),
         "random_state": options.seed,
         "guards": False if options.no_guards else None,
