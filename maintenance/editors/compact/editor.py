@@ -83,6 +83,8 @@ class _Searches:
             kept = frontier.warm_start(start[searched], size)
         elif size is None:
             kept = frontier.best()
+        elif self._context.many_sizes:
+            kept = frontier.next_of_size(size)
         else:
             kept = frontier.best_of_size(size) if thoroughly else frontier.of_size(size)
         return mask_of(searched[kept.members], len(self._cases))

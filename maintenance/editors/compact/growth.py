@@ -20,6 +20,7 @@ _HEADROOM, _HEADROOM_WHEN_LARGE = 6, 0.5
 _LEAST_SHARE_WHEN_LARGE = 1 / 200
 # With so many cases, a fall in merit is seldom chance, and climbing on would take most of the time.
 _LEAST_FOR_A_SHORT_CLIMB = 20_000
+_LEAST_FOR_A_CHAIN, _LONGEST_LINK = 5000, 2.1
 _SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
 _DESCENTS, _MEMBERS_IN_DESCENTS = 4, 200  # A large set gets fewer.
 _RANDOM_SHARE = 0.6  # Of the empty places in a larger set, the share that chance fills.
@@ -29,7 +30,7 @@ _SAMPLE = 2500  # So many cases show how accurate the whole case base is.
 
 
 class Frontier:
-    """Sets are computed when first needed. None depends on which others are asked for."""
+    """Sets are computed when first needed. Only ``next_of_size`` depends on what came before."""
 
     def __init__(self, search: Search, seed: int, population: int) -> None:
         """``population`` counts the cases that those searched are, or are a sample of."""
@@ -40,6 +41,7 @@ class Frontier:
         self._seeds = np.append(required, _first_members(cases, self._k, required))
         self._least = len(required)
         self._grown_sets: list[KeptSet] = []
+        self._last_asked: KeptSet | None = None
 
     def sizes(self) -> Iterator[int]:
         """Yield the sizes through which the set grows, up to all the cases."""
@@ -56,6 +58,16 @@ class Frontier:
         steps = [at for at, each in enumerate(self.sizes()) if each <= size]
         start = self._after(steps[-1]) if steps else None
         return start if start is not None and len(start) == size else self._grown(start, size)
+
+    def next_of_size(self, size: int) -> KeptSet:
+        """As ``of_size``, for rising sizes. In a large case base each grows from the one before."""
+        last = self._last_asked
+        is_large = len(self._cases) >= _LEAST_FOR_A_CHAIN
+        if is_large and last is not None and len(last) < size <= _LONGEST_LINK * len(last):
+            self._last_asked = self._grown(last, size)
+        else:
+            self._last_asked = self.of_size(size)
+        return self._last_asked
 
     def best_of_size(self, size: int) -> KeptSet:
         """As ``of_size``, with the effort of ``best``."""
