@@ -19,7 +19,7 @@ from cbr.errors import Caution, InputError, whole_number
 from cbr.reasoners.reasoning import USUAL_K
 from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.user_metric import kept_matrix
-from cbr.solutions import CLASSIFICATION, TASKS, kind_of, task_for
+from cbr.solutions import CLASSIFICATION, SCALAR_TASKS, kind_of, task_for
 from maintenance.context import Context
 from maintenance.guards import Guards
 
@@ -119,7 +119,7 @@ def parameters(cls: _Class) -> _Class:
 class BuiltIn(Editor):
     """One of our editors. ``metric`` is for ``fit``; a ``CaseBase`` brings its own."""
 
-    tasks: ClassVar[Collection[str]] = TASKS
+    tasks: ClassVar[Collection[str]] = SCALAR_TASKS
     metric: Any = "heom"
 
 

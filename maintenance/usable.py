@@ -6,10 +6,10 @@ import numpy as np
 
 from cbr.cases.casebase import CaseBase, check_case_base
 from cbr.errors import InputError
-from cbr.solutions import TASKS
+from cbr.solutions import SCALAR_TASKS
 
 
-def check_usable(cases: CaseBase, least: int = 2, tasks: Collection[str] = TASKS) -> None:
+def check_usable(cases: CaseBase, least: int = 2, tasks: Collection[str] = SCALAR_TASKS) -> None:
     """Refuse what has nothing to tell apart: one class, a constant target, or too few cases."""
     check_case_base(cases)
     where = f"{cases.origin.file}: " if cases.origin else ""

@@ -7,7 +7,7 @@ from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase
 from cbr.reasoners.kinds import ReasonerLike
 from cbr.reasoners.reasoning import MAJORITY
-from cbr.solutions import TASKS
+from cbr.solutions import SCALAR_TASKS
 from maintenance.editor import Editor, parameters
 from maintenance.sizes import Size
 from metacase.cycle import choose_and_edit
@@ -22,7 +22,7 @@ class AutoEditor(Editor):
     validated from outside. After fitting, ``editor_`` names the choice and ``trials_`` shows why.
     """
 
-    tasks: ClassVar[Collection[str]] = TASKS
+    tasks: ClassVar[Collection[str]] = SCALAR_TASKS
 
     editors: Editors = None
     max_loss: float | None = None

@@ -125,12 +125,12 @@ def idle_attributes(result: Document) -> str | None:
 
 def next_steps(result: Document) -> list[str]:
     """Return what the user may want to do next."""
-    from cbr.solutions import TASKS
+    from cbr.solutions import SCALAR_TASKS
 
     is_unsaved = result["reasoner"]["needs_saving"] and "save" not in result.get("written", {})
     has_deleted = result["cases_after"] < result["cases_before"]
     is_at_risk = has_deleted and "state" not in result.get("written", {})
-    can_update = result["options"]["task"] in TASKS
+    can_update = result["options"]["task"] in SCALAR_TASKS
     keeping = KEEP_THE_FULL_FILE + (_TO_UPDATE if can_update else "")
     steps = [is_unsaved and NEEDS_SAVING, result["hint"], is_at_risk and keeping]
     return [step for step in steps if step]

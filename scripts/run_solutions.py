@@ -1,6 +1,7 @@
 """Maintain case bases whose solutions are free text, and the same cases with no solutions."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,8 @@ def _parts(path: Path) -> tuple[CaseBase, CaseBase]:
 
 
 def _with_solutions(cases: CaseBase, test: CaseBase, seed: int) -> dict[str, float]:
-    random, options = np.random.default_rng(seed), {"k": 1, "test": test, "random_state": seed}
+    random = np.random.default_rng(seed)
+    options: dict[str, Any] = {"k": 1, "test": test, "random_state": seed}
     default = metacbr.maintain(cases, **options)
     sample = cases.take(random.permutation(len(cases))[: len(cases) // 4])
     is_swapped = random.random(len(cases)) < _SWAPPED
@@ -45,7 +47,7 @@ def _with_solutions(cases: CaseBase, test: CaseBase, seed: int) -> dict[str, flo
 
 def _without(cases: CaseBase, test: CaseBase, seed: int) -> dict[str, float]:
     cases, test = (CaseBase(each.values, metric="cosine") for each in (cases, test))
-    options = {"test": test, "random_state": seed}
+    options: dict[str, Any] = {"test": test, "random_state": seed}
     cover = metacbr.maintain(cases, within=_WITHIN, **options)
     sample = cases.take(np.random.default_rng(seed).permutation(len(cases))[: len(cases) // 4])
     return {

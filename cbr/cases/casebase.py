@@ -372,7 +372,7 @@ class CaseBase:
     def measured_by(self, name: str, learner: MetricLearner | None = None) -> Self:
         """Return the same cases under a built-in metric, or one that is learned from them."""
         if learner is None:
-            check_measurable(self.table, name, type(self.solutions))
+            check_measurable(self.table, name, has_classes=self.solutions.has_classes)
         remeasured = self.take(np.arange(len(self)))
         remeasured.metric, remeasured._user = name, None
         remeasured._learner = learner or _built_in_metric
@@ -427,7 +427,9 @@ class CaseBase:
             raise InputError(f"There are {size} labels for {len(table)} cases. Give one each.")
         if size == 0:
             raise InputError("There are no cases. A case base needs at least one.")
-        check_measurable(table, self.metric if self._user is None else "heom", kind)
+        check_measurable(
+            table, self.metric if self._user is None else "heom", has_classes=kind.has_classes
+        )
         return table
 
     def _copy(self) -> Self:

@@ -18,10 +18,9 @@ from cbr.similarity.scaling import (
     deviations,
     spread,
 )
-from cbr.solutions import Solutions
 
 
-def check_measurable(table: Table, metric: str, kind: type[Solutions]) -> None:
+def check_measurable(table: Table, metric: str, *, has_classes: bool) -> None:
     """Refuse attributes that a built-in metric cannot measure."""
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
@@ -37,7 +36,7 @@ def check_measurable(table: Table, metric: str, kind: type[Solutions]) -> None:
                 f"The cosine metric needs complete numbers, but {table.names[unfit.argmax()]!r} is "
                 "nominal or has missing values. Leave it out, or use heom."
             )
-    if metric == "hvdm" and not kind.has_classes:
+    if metric == "hvdm" and not has_classes:
         raise InputError("HVDM compares categories by their classes. Without classes, use heom.")
 
 

@@ -71,7 +71,7 @@ class UserMetric:
                 f"A Python function can compare at most {MOST_CASES_FOR_A_FUNCTION:,} cases, "
                 f"and there are {len(cases):,}. Use a built-in metric, or a sample."
             )
-        values = _call(function, cases, cases)
+        values = values_of(function, cases, cases)
         rows = np.arange(len(values))
         return cls(_among_cases(values, is_similarity), rows, is_similarity, function, cases)
 
@@ -101,7 +101,9 @@ class UserMetric:
         the input's.
         """
         if self.function is not None:
-            values = _call(self.function, [self.cases[row] for row in self.rows], _objects(queries))
+            values = values_of(
+                self.function, [self.cases[row] for row in self.rows], _objects(queries)
+            )
         else:
             values = _as_matrix(queries)
             if self.columns is not None and values.shape[1] == len(self.columns):
@@ -177,7 +179,10 @@ def _for_one_query(function: Callable[..., Any]) -> Callable[[Sequence[Any], Any
     return lambda stored, query: [function(case, query) for case in stored]
 
 
-def _call(function: Callable[..., Any], stored: Sequence[Any], queries: Sequence[Any]) -> Floats:
+def values_of(
+    function: Callable[..., Any], stored: Sequence[Any], queries: Sequence[Any]
+) -> Floats:
+    """Return a user's function of each query and case. It may have any of CBRkit's forms."""
     compare, values = _for_one_query(function), np.empty((len(queries), len(stored)))
     for row, query in enumerate(queries):
         answers = compare(stored, query)

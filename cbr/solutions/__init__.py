@@ -19,8 +19,8 @@ __all__ = [
     "EVERY_TASK",
     "REGRESSION",
     "RETRIEVAL",
+    "SCALAR_TASKS",
     "SOLUTIONS",
-    "TASKS",
     "WITH_SOLUTIONS",
     "Solutions",
     "kind_for",
@@ -32,8 +32,8 @@ _KINDS: dict[str, type[Solutions]] = {
     kind.task: kind for kind in (Classes, Numbers, SimilarSolutions, NoSolutions)
 }
 CLASSIFICATION, REGRESSION, SOLUTIONS, RETRIEVAL = EVERY_TASK = tuple(_KINDS)
-TASKS = (CLASSIFICATION, REGRESSION)
-WITH_SOLUTIONS = (*TASKS, SOLUTIONS)
+SCALAR_TASKS = (CLASSIFICATION, REGRESSION)  # Those whose solutions ``are_scalar``.
+WITH_SOLUTIONS = (*SCALAR_TASKS, SOLUTIONS)
 
 
 def kind_of(task: str) -> type[Solutions]:

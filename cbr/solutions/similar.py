@@ -95,10 +95,10 @@ class SimilarSolutions(Solutions):
     def combine(self, indices: Ints, weights: Floats | None = None) -> Floats:
         """Propose the listed solution that is most like the others. The nearest wins a tie."""
         listed = np.where(indices >= 0, self.targets[indices], -1)
-        weights = (indices >= 0) * (1.0 if weights is None else weights)
+        shares = (indices >= 0) * (1.0 if weights is None else weights)
         centrality = np.zeros(listed.shape)
         for place in range(listed.shape[1]):
-            centrality += weights[:, [place]] * self.similarity(listed, listed[:, [place]])
+            centrality += shares[:, [place]] * self.similarity(listed, listed[:, [place]])
         centrality[indices < 0] = -np.inf
         is_central = centrality >= centrality.max(axis=1, keepdims=True) - _TIE
         return listed[np.arange(len(listed)), is_central.argmax(axis=1)]

@@ -5,7 +5,8 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Set
 from hashlib import blake2b
-from numbers import Real
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from scipy.sparse import csr_array
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.errors import InputError
 from cbr.similarity.sentences import GivenModel, SentenceModel
+from cbr.similarity.user_metric import values_of
 
-SolutionSimilarity = Callable[[Any, Any], float]
+SolutionSimilarity = Callable[..., Any]
 
 _PAIRS_AT_ONCE = 2**12
 _PAIRS_REMEMBERED = 2**18
 _PAIRS_FOR_CHANCE = 10_000
+_ROUNDING = 1e-6
 _FIGURE = re.compile(r"\d+")
 _growing = threading.Lock()
 
@@ -102,7 +105,7 @@ class Vectors(SolutionSpace):
         if not np.isfinite(vectors).all():
             raise InputError("A solution's vector has a missing or infinite number. Correct it.")
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
-        units = vectors / np.where(norms > 0, norms, 1)
+        units = (vectors / np.where(norms > 0, norms, 1)).astype(np.float32)
         self.units = np.vstack([self.units, units]) if self.solutions else units
 
     def of_pairs(self, first: Ints, second: Ints) -> Floats:
@@ -183,19 +186,18 @@ class ByFunction(SolutionSpace):
         if len(self._known) > _PAIRS_REMEMBERED:
             self._known = {}
         known, pairs = self._known, list(zip(first.tolist(), second.tolist(), strict=True))
-        for pair in set(pairs).difference(known):
-            known[pair] = self._asked(*(self.solutions[number] for number in pair))
+        unknown = sorted(set(pairs).difference(known), key=itemgetter(1))
+        for true, new in groupby(unknown, itemgetter(1)):
+            asked = list(new)
+            proposed = [self.solutions[number] for number, _ in asked]
+            values = values_of(self._function, proposed, [self.solutions[true]])[0]
+            if len(wrong := values[~(np.abs(values) <= 1 + _ROUNDING)]):
+                raise InputError(
+                    "solution_similarity must return a number from -1 to 1, where 1 is the same, "
+                    f"but it returned {wrong[0]:g}."
+                )
+            known.update(zip(asked, np.minimum(values, 1).tolist(), strict=True))
         return np.array([known[pair] for pair in pairs])
-
-    def _asked(self, proposed: Any, true: Any) -> float:
-        value = self._function(proposed, true)
-        value = getattr(value, "value", value)  # As CBRkit's structured similarities have it.
-        if not (isinstance(value, Real | np.bool_) and -1 <= float(value) <= 1 + 1e-6):
-            raise InputError(
-                f"solution_similarity must return a number from -1 to 1, where 1 is the same, but "
-                f"it returned {value!r} for {proposed!r:.60} and {true!r:.60}."
-            )
-        return min(float(value), 1.0)
 
 
 def space_for(solutions: Iterable[Any], model: GivenModel | None) -> SolutionSpace:

@@ -168,15 +168,14 @@ def _conflicting(cases: CaseBase, groups: Ints) -> Mask:
 
 
 def _misfits(cases: CaseBase) -> tuple[Floats, Array]:
-    """Score how much less like its neighbours' solutions each is than those are like each other.
+    """Score how far each solution is from the likest of its neighbours', beyond what theirs are.
 
     The unit is the way from chance to the same, so a random solution among copies scores about 1.
     """
-    solutions, indices = cases.solutions, cases.neighbours(_SHOWN)
-    central = solutions.combine(indices)
-    listed = cases.targets[indices]
-    own = solutions.losses(listed, cases.targets[:, None]).min(axis=1)
-    usual = np.median(solutions.losses(listed, central[:, None]), axis=1)
+    solutions, indices = cases.solutions, cases.neighbours(2 * _SHOWN)
+    central = solutions.combine(indices[:, :_SHOWN])
+    own = solutions.losses(cases.targets[indices], cases.targets[:, None]).min(axis=1)
+    usual = np.median(own[indices], axis=1)
     in_points = solutions.loss_weights(cases.targets) * len(cases) / 100
     return np.clip((own - usual) * in_points, 0, 1), solutions.shown(solutions.decode(central))
 

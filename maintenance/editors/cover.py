@@ -28,7 +28,7 @@ class Cover(BuiltIn):
     neighbour graph.
     """
 
-    source = "Chvátal 1979"
+    source = "greedy set cover"
     tasks = EVERY_TASK
     concepts = ("redundancy", "neighbours", "iterated", "incremental", "centre")
 

@@ -75,7 +75,7 @@ def _lists(cases: CaseBase, members: Ints) -> tuple[Ints, Floats, Floats]:
     if cases.solutions.are_present:
         indices, _ = search(everyone, members, LIST_LENGTH, cases.group_codes)
         losses = cases.solutions.losses(cases.targets[indices], cases.targets[:, None])
-        return indices, losses, _DECAY ** np.arange(_PLACES - 1)
+        return indices, losses, np.power(_DECAY, np.arange(_PLACES - 1.0))
     indices, distances = search(everyone, members, LIST_LENGTH)
     own = _OWN_DISTANCE * cases.nearest(1)[1]
     distances = np.where(indices >= 0, distances, 0)
@@ -86,4 +86,4 @@ def _worth(listed: Ints, losses: Floats, weights: Floats) -> Floats:
     """Return what each case's deletion would add, as the later ones of each list move up."""
     steps = np.where(listed[:, 1:] >= 0, np.diff(losses, axis=1), 0) * weights
     added, holders = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1], listed[:, :-1]
-    return np.bincount(holders[holders >= 0], added[holders >= 0], len(listed))
+    return np.bincount(holders[holders >= 0], added[holders >= 0], len(listed)).astype(np.float64)

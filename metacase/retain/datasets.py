@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.errors import InputError, unknown
+from cbr.errors import InputError
 from cbr.runtime.storage import FilePath
-from cbr.solutions import CLASSIFICATION, TASKS
+from cbr.solutions import CLASSIFICATION, SCALAR_TASKS, kind_of
 
 MANIFEST = "manifest.csv"
 
@@ -40,8 +40,8 @@ def data_sets_of(sources: Sources, reading: Mapping[str, Any]) -> tuple[list[Dat
     if len(tasks) > 1:
         raise InputError("These mix classification and regression. Compare each task by itself.")
     task = tasks.pop() if tasks else CLASSIFICATION
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
+    if task not in SCALAR_TASKS:
+        raise InputError(f"This is for classes and numbers, and {kind_of(task).limitation}.")
     paths, reading = paths_in(given), {**reading, "task": task}
     if not paths and (unused := sorted(reading.keys() - {"task"})):
         raise InputError(f"compare has no option {unused[0]!r} for case bases, only for files.")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cbr.arrays import Array
 from cbr.errors import InputError, unknown, whole_number
-from cbr.solutions import TASKS
+from cbr.solutions import SCALAR_TASKS
 from maintenance.chains import steps_of
 from maintenance.composition import get_editor
 from maintenance.editor import SHARED_PARAMETERS, name_of
@@ -63,8 +63,8 @@ def plan_maintenance(
 
 def maintenance_domain(task: str, k: int) -> Domain:
     """Return the registered editors that suit the task and k, as operators."""
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
+    if task not in SCALAR_TASKS:
+        raise unknown("task", task, SCALAR_TASKS)
     k = whole_number("k", k)
     suited = [
         workflow_of(name)
