@@ -13,10 +13,10 @@ RELEASED = json.loads((STORED / "surface_07a74b6.json").read_text())
 @pytest.mark.parametrize("name", RELEASED["signatures"])
 def test_released_calls_still_bind(name):
     now, then = surface.signatures()[name], RELEASED["signatures"][name]
-    positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
-    assert now[: len(positional)] == positional
-    assert all(each in now for each in then)
-    assert all(optional for *parameter, optional in now if [*parameter, optional] not in then)
+    positional = [each[:2] for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
+    assert [each[:2] for each in now[: len(positional)]] == positional
+    assert {(name, kind) for name, kind, _ in then} <= {(name, kind) for name, kind, _ in now}
+    assert all(optional or [*each, False] in then for *each, optional in now)
 
 
 def test_released_flags_are_still_accepted():

@@ -8,9 +8,10 @@ from cbr.cases.casebase import Split
 from cbr.evaluation import scoring
 from cbr.reasoners.saved import SavedReasoner
 from maintenance.context import Context
+from maintenance.editors.compact import search
 from maintenance.guarded_editing import guarded_edit
 from maintenance.guards import Guards
-from maintenance.search import margins, search
+from maintenance.search import margins
 from maintenance.search.distances import Distances
 from tests import plain
 
