@@ -53,6 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     """Nothing is written until every output is ready, and then all change together."""
+    from cbr.reasoners.records import check_can_be_saved
     from metacbr.documents import of_result, plain
 
     paths = _checked_outputs(options)
@@ -66,6 +67,8 @@ def run(options: Namespace) -> Document:
 
         settings = Settings(k=options.k or 1, **choosing.threshold_of(options))
         check_updatable(file, settings, is_tuned=options.tune)
+    if "save" in paths:
+        check_can_be_saved(file.cases)
     result = metacbr.maintain(
         file.cases,
         keep=options.keep,
