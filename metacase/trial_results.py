@@ -71,10 +71,11 @@ class TrialResults:
         """
         if len(self.held_out) < LEAST_EVIDENCE or self._has_extremes:
             return False
-        matches = [run.answers.matches for run in self.runs[candidate]]
-        if not any(each is None or each.answered.any() for each in matches):
+        runs = self.runs[candidate]
+        # If the whole case base can keep no promise, a part that seems to is likely to be lucky.
+        if _are_silent(runs) or (_are_silent(self.unedited) and not candidate.is_tuned):
             return False
-        return self.beats_chance or (candidate.is_tuned and _beat_chance(self.runs[candidate]))
+        return self.beats_chance or (candidate.is_tuned and _beat_chance(runs))
 
     @cached_property
     def beats_chance(self) -> bool:
@@ -94,6 +95,10 @@ def losses_of(runs: Sequence[Run]) -> Floats:
 
 def _answers(runs: Sequence[Run]) -> list[Answers]:
     return [run.answers for run in runs]
+
+
+def _are_silent(runs: Sequence[Run]) -> bool:
+    return all(each.matches and not each.matches.answered.any() for each in _answers(runs))
 
 
 def _beat_chance(runs: Sequence[Run]) -> bool:

@@ -17,7 +17,7 @@ from studies.output import Output
 
 STRAY = "out of scope"
 _FITTED_SHARE = 0.2  # Of the examples, for semantic-router to fit its thresholds to.
-_RUNS, _CASES_IN_A_RUN, _MAX_ERROR = 20, 700, 10
+_RUNS, _CASES_IN_A_RUN, _MAX_ERRORS = 20, 700, (10, 20)
 
 Row = dict[str, Any]
 
@@ -80,19 +80,23 @@ def _given(data: Intents, seed: int) -> Iterator[Row]:
 
 
 def _promised(data: Intents, seed: int) -> Iterator[Row]:
+    return (_promise(data, seed, max_error) for max_error in _MAX_ERRORS)
+
+
+def _promise(data: Intents, seed: int, max_error: float) -> Row:
     """Every row is drawn from one pool, so that the queries are like the held-out ones."""
     errors, answered = [], []
     for run in range(seed, seed + _RUNS):
         order = np.random.default_rng(run).permutation(len(data.labels))
         given, asked = np.split(order, [_CASES_IN_A_RUN])
-        how: Row = {"k": 1, "out_of_scope": STRAY, "max_error": _MAX_ERROR, "random_state": run}
+        how: Row = {"k": 1, "out_of_scope": STRAY, "max_error": max_error, "random_state": run}
         answers = maintain(data.cases(given), **how).reasoner.predict(data.vectors[asked])
         truth, is_answered = data.labels[asked], pd.notna(answers)
         errors.append(100 * np.sum((answers != truth)[is_answered]) / max(is_answered.sum(), 1))
         answered.append(100 * np.mean(is_answered[truth != STRAY]))
-    yield {
-        "method": f"max_error={_MAX_ERROR}",
-        "broken": np.sum(np.array(errors) > _MAX_ERROR),
+    return {
+        "method": f"max_error={max_error}",
+        "broken": np.sum(np.array(errors) > max_error),
         "silent": answered.count(0),
         "worst error": max(errors),
         "answered": np.mean(answered),
