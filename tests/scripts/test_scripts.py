@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
-from studies import svr_study, talk
+from studies import budget, svr_study, talk
 
 import metacbr
 from tests import plain
@@ -87,26 +87,41 @@ def test_openml_sets_come_through_scikit_learn(script, monkeypatch):
 
 
 def test_the_selection_study(script):
-    studies = "--study selection --study budget --study deployment"
+    studies = "--study selection --study deployment"
     read = script(
         "run_experiment",
         f"--data classes {studies} --meta shipped --jobs 1",
     )
     pool = read("choice_recommend")["mean"]
     assert pool["best single: icf"] == pytest.approx(mean_harmonic("icf"))
-    deleted = [
-        100 - 100 * len(metacbr.maintain(metacbr.CaseBase(X, y), max_loss=1).kept) / len(y)
-        for X, y, *_ in splits_of(3)
-    ]
-    assert list(read("budget_by_run")["deleted"]["set3"]) == pytest.approx(deleted)
     accuracies = []
     for X, y, queries, truth in splits_of(3):
-        kept = metacbr.maintain(metacbr.CaseBase(X, y)).kept
+        kept = metacbr.maintain(metacbr.CaseBase(X, y), aggressive=True).kept
         accuracies.append(
             metacbr.KNNClassifier().fit(X.iloc[kept], y.iloc[kept]).score(queries, truth)
         )
     in_use = read("deployment_by_dataset")["KNNClassifier on the kept file"]["set3"]
     assert in_use == pytest.approx(100 * np.mean(accuracies))
+
+
+def test_the_budget_study(script, monkeypatch):
+    monkeypatch.setattr(budget, "_LEAST_ROWS", 400)
+    monkeypatch.setattr(budget, "_THIN", ())
+    frame = table(500, class_sep=2)
+    frame.to_csv("large.csv", index=False)
+    read = script("run_experiment", "--data large.csv --study budget --meta shipped --jobs 1")
+    rows = np.random.default_rng(0).permutation(500)
+    base, test = frame.iloc[np.sort(rows[:250])], frame.iloc[rows[250:]]
+    kept = metacbr.maintain(metacbr.CaseBase(base.iloc[:, 1:-1], base["label"])).kept
+    before, after = (
+        metacbr.KNNClassifier()
+        .fit(part.iloc[:, 1:-1], part["label"])
+        .score(test.iloc[:, 1:-1], test["label"])
+        for part in (base, base.iloc[kept])
+    )
+    ours = read("budget_by_run").iloc[0]
+    assert ours["deleted"] == pytest.approx(100 - len(kept) / 2.5) and ours["deleted"] > 0
+    assert ours["loss"] == pytest.approx(100 * (before - after))
 
 
 def test_the_tuning_study(script):
