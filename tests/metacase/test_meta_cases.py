@@ -226,7 +226,7 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
     name = {"classification": "glass", "regression": "cpu"}[task]
     path = shared_data / task / f"{name}.arff.gz"
     made = metacbr.learn(path, tmp_path / "m.json", task=task, splits=2, tune=True).base
-    both = shipped(task).merged(shipped(f"{task}_tuning").cases)
+    both = shipped(f"{task}_tuning").merged(shipped(task).cases)
     ours = both.where(lambda case: case.dataset == name)
     assert set(made.candidates) == set(ours.candidates)
     for fresh, stored in zip(made.cases, ours.cases, strict=True):
