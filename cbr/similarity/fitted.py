@@ -17,7 +17,7 @@ from cbr.similarity.scaling import (
 )
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
-_FEW_STEPS = 150_000  # Up to this much arithmetic, an index costs more than it saves.
+_FEW_STEPS = 600_000  # Up to this much arithmetic, an index costs more than it saves.
 _FEW_QUERIES, _FEW_PAIRS = 8, 2000
 
 
@@ -77,14 +77,18 @@ class FittedMetric:
     def nearest_points(self, queries: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
         """As ``nearest``, for cases that are encoded already."""
         check_neighbours(len(queries), k)
-        pairs = len(queries) * len(stored)
-        is_little = pairs <= _FEW_PAIRS or pairs * stored.shape[1] <= _FEW_STEPS
-        if len(queries) <= _FEW_QUERIES or is_little:
-            found, distances = kernels.empty_lists(len(queries), k)
+        pairs, (found, distances) = len(queries) * len(stored), kernels.empty_lists(len(queries), k)
+        if len(queries) <= _FEW_QUERIES or pairs <= _FEW_PAIRS:
             kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, distances)
             return found, distances
         space = self._space_of(np.vstack([stored, queries]))
-        return space.nearest(np.arange(len(stored), len(space)), np.arange(len(stored)), k)
+        asked, among = np.arange(len(stored), len(space)), np.arange(len(stored))
+        block = space.distances(asked, among) if pairs * stored.shape[1] <= _FEW_STEPS else None
+        if block is None or not np.isfinite(block).all():
+            return space.nearest(asked, among, k)
+        rows = np.arange(-len(queries), 0)  # From the end, so that none is taken for a stored case.
+        lists.fill_from_matrix(block, rows, among, found, distances)
+        return found, distances
 
     @property
     def _used_rule(self) -> Floats:

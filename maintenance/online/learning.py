@@ -28,7 +28,7 @@ Sizer: TypeAlias = Callable[[CaseBase, State], tuple[Mask | None, float | None]]
 
 _GROWTH_BEFORE_RESIZING = 0.5  # In new cases, for each that was remembered at the last choice.
 _BELIEVED = 0.5  # The least trust in a case that counts towards the size.
-_MOST_TALLIED = 2000
+_MOST_ASKED = 2000
 # New cases are more of the same unless they are each other's nearest this much too often.
 _HUDDLING = 2.5
 
@@ -51,7 +51,8 @@ def learned(
             and (again := _chosen_again(state, distances, sizer))
         ):
             return again
-        if sizer is not None and state.seen >= state.resize_at:
+        is_due = state.seen >= state.resize_at or state.memory.pinned.sum() > state.size
+        if sizer is not None and is_due:
             state, notes = _resized(state, distances, sizer)
         situation = _situation(state, distances, barred, len(new), unsettled)
         updates = {name: x.update(state.sets[name], situation) for name, x in POLICIES.items()}
@@ -71,23 +72,29 @@ def _answered(state: State, distances: Distances, new: Ints) -> State:
     cases, settings, standings = state.cases, state.settings, state.standings
     steps = float(state.memory.ages[new].max()) + min(len(new) / STEP, 1)
 
-    def asking(queries: Ints, members: Ints) -> tuple[Floats, Ints, Mask]:
-        indices, apart = distances.nearest(queries, members, settings.k)
+    asked = new[:: -(-len(new) // min(_sample_size(state), _MOST_ASKED))]
+
+    def asking(members: Ints) -> tuple[Floats, Ints]:
+        indices, apart = distances.nearest(asked, members, settings.k)
         return cases.solutions.combine(indices, vote_weights(settings.vote, cases, apart)), indices
 
     if state.kept.any():
-        answers = [asking(new, np.flatnonzero(each.kept))[0] for each in state.sets.values()]
+        answers = np.array([asking(np.flatnonzero(each.kept))[0] for each in state.sets.values()])
         costs = state.sets[STEADY].weights_of(cases)[cases.codes] * _costs(state)
-        losses = costs[new] * cases.solutions.losses(np.array(answers), cases.targets[new])
+        losses = costs[asked] * cases.solutions.losses(answers, cases.targets[asked])
         standings = standings.after(losses, steps)
-    asked = new[:: -(-len(new) // min(state.largest_batch, _MOST_TALLIED))]
-    by_whole, voters = asking(asked, np.arange(len(cases)))
+    by_whole, voters = asking(np.arange(len(cases)))
     tally = state.tally
     if cases.solutions.has_classes:
         tally = tally.after(cases, asked, by_whole, steps)
     are_spread = np.mean(voters >= new[0]) <= _HUDDLING * len(new) / len(cases)
     is_calm = bool(are_spread and standings.favour_the_default)
     return replace(state, standings=standings, tally=tally, is_calm=is_calm)
+
+
+def _sample_size(state: State) -> int:
+    """Cases that have waited are more of the same, so two steps' worth stand for them all."""
+    return 2 * max(int(np.count_nonzero(state.memory.ages < 1)), STEP) if state.is_calm else 2**62
 
 
 def _chosen_again(
@@ -151,7 +158,7 @@ def _situation(
         size=state.size,
         answers_per_case=wanted,
         arrivals=arrivals,
-        news=arrivals + unsettled,
+        news=min(arrivals, _sample_size(state)) + unsettled,
         random=np.random.default_rng([state.settings.random_state, state.searches, 1]),
     )
 

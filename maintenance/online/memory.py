@@ -133,7 +133,8 @@ class Memory:
         Those that are ``held`` come first, then the last few of each class, then the newest.
         """
         order = self._oldest_first[~held[self._oldest_first]]
-        is_saved = class_turns(self.cases.codes[order[::-1]])[::-1] < _SAVED_FOR_EACH_CLASS
+        codes = self.cases.codes[order]
+        is_saved = np.bincount(codes)[codes] - class_turns(codes) <= _SAVED_FOR_EACH_CLASS
         lasting = np.ones(len(self), dtype=bool)
         lasting[np.append(order[~is_saved], order[is_saved])[: len(self) - limit]] = False
         return lasting

@@ -22,7 +22,7 @@ Reasons: TypeAlias = dict[str, Mask]
 
 # These were set on half of the families of the classification sets, and on half of the streams.
 _LEAST_TRUST = 0.01  # A case that is trusted less cannot be a member.
-_LEAST_WEIGHT = 0.01  # A query that weighs less is passed over.
+_LEAST_WEIGHT = 0.04  # A query that weighs less is passed over.
 _OFFERS_IN_A_ROUND = 100
 _MOST_NEWS = 4000  # Towards the effort for one batch.
 _OFFERS_FOR_A_PLACE_FILLED_AT_RANDOM = 2
@@ -217,7 +217,7 @@ class Window:
 STEADY = "steady"  # Served until another does clearly better.
 POLICIES: dict[str, Policy] = {
     STEADY: Swapping(offers=(0.4, 12)),
-    "recent": Swapping(half_life=2, offers=(0.2, 0.6)),
+    "recent": Swapping(half_life=2, offers=(0.5, 0.5)),
     "newest": Window(),
     "newest 100": Window(100),
     "newest 50": Window(50),

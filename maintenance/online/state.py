@@ -28,7 +28,9 @@ from maintenance.online.standings import Standings
 
 MOST_KEPT, MOST_REMEMBERED, MOST_VOTERS = 50_000, 200_000, 100
 _LEAST_MEMORY_FOR_EACH_KEPT = 4  # Every policy's members are remembered.
-_MOST_WAITING, _LEAST_TO_WAIT = 0.1, 2000  # A share of the remembered cases, and a number of them.
+# In a memory of at least so many cases, small batches may wait to be learned together. The other
+# two are shares of the memory.
+_LEAST_TO_WAIT, _SMALL, _MOST_WAITING = 2000, 0.05, 0.3
 # By default the memory holds ten times the kept cases, or ten batches, within these bounds.
 _USUAL_MULTIPLE, _LEAST_USUAL_MEMORY, _MOST_MEMORY_FOR_BATCHES = 10, 5000, 50_000
 
@@ -153,11 +155,10 @@ class State:
         usual = max(_LEAST_USUAL_MEMORY, _USUAL_MULTIPLE * self.size, for_batches)
         return self.settings.memory or min(usual, MOST_REMEMBERED)
 
-    @property
-    def may_wait(self) -> bool:
-        """Whether the cases that are not yet learned are too few and too usual to be worth it."""
-        size = len(self.memory)
-        are_few = size >= _LEAST_TO_WAIT and self.seen - self.learned < _MOST_WAITING * size
+    def may_wait(self, arrivals: int) -> bool:
+        """Say whether the cases that are not yet learned are too few and usual to be worth it."""
+        size, waiting = len(self.memory), self.seen - self.learned
+        are_few = size >= max(_LEAST_TO_WAIT, arrivals / _SMALL) and waiting < _MOST_WAITING * size
         return self.is_calm and are_few and self.seen < self.resize_at
 
     @cached_property
@@ -182,6 +183,10 @@ class State:
         """The reasoner, holding the served cases only."""
         members = self.members
         return self.reasoner.fitted(self.cases, members[np.argsort(self.memory.ranks[members])])
+
+    def share_estimator_of(self, other: "State") -> None:
+        """Spare this state the making of an estimator, since another serves the same cases."""
+        vars(self)["estimator"] = other.estimator
 
     def history_table(self) -> pd.DataFrame:
         """Return the entries by batch, with a column for each measure."""

@@ -74,11 +74,14 @@ def learn(before: State, batch: Batch, sizer: Sizer, pin: Collection[Any] = ()) 
     monitor, shifts = state.monitor.scored(batch.cases, losses)
     state, reasons = replace(state, monitor=monitor), Reasons()
     is_uneventful = not (notes or shifts or monitor.falls or pin or batch.records)
-    if not (is_uneventful and state.may_wait):
+    if not (is_uneventful and state.may_wait(len(batch))):
         state, reasons, resizing = learned(state, sizer)
         notes += resizing
     scores = _scores(before.cases, batch.cases, losses)
-    return _recorded(before, state, batch, reasons, notes, {**scores, "shifts": shifts})
+    step = _recorded(before, state, batch, reasons, notes, {**scores, "shifts": shifts})
+    if state.learned < state.seen:
+        step.state.share_estimator_of(before)
+    return step
 
 
 def amend(

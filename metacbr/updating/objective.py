@@ -43,9 +43,13 @@ def begun(batch: Batch, settings: Settings, pin: Collection[Any], **changed: Any
     if not options.tune and (is_settled or _is_too_thin(cases)):
         return steps.begin(batch, settings, scaling, pin)
     pinned = Memory.of(batch).marked(pin, batch)
-    return carried_on(
-        cycle.run(cases, replace(options, pin=pinned)), batch, settings.keep, settings.memory
-    )
+    result = cycle.run(cases, replace(options, pin=pinned))
+    step = carried_on(result, batch, settings.keep, settings.memory)
+    worse = [
+        f"Against all the cases, {each.figure} fell from {each.before:.1f} to {each.after:.1f}."
+        for each in result.evidence.worse.itertuples()
+    ]
+    return step._replace(notes=[*worse, *result.warnings, *step.notes])
 
 
 def carried_on(result: Result, batch: Batch, keep: int | None, memory: int | None) -> steps.Step:

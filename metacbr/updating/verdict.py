@@ -7,15 +7,21 @@ from metacbr.terminal import Document
 def verdict_of(state: State) -> Document:
     """Return a ``headline``, the ``details`` behind it, and the ``classes`` that have fallen."""
     entry, monitor = state.history[-1], state.monitor
-    has_classes, details = state.cases.solutions.has_classes, monitor.falls_in_words()
-    is_no_use = False
+    details, is_no_use = monitor.falls_in_words(), False
+    before = f"Before learning batch {entry.batch}, the case base"
+    if entry.rmse is not None:
+        details.append(f"{before} had an RMSE of {entry.rmse:.4g}.")
     if entry.accuracy is not None and entry.guessing is not None:
-        guess = "the largest class" if has_classes else "the mean"
-        measure = "" if has_classes else "an R squared of "
-        details.append(
-            f"Batch {entry.batch} scored {measure}{entry.accuracy:.1f}%, and always guessing "
-            f"{guess} would have scored {entry.guessing:.1f}%."
-        )
+        if entry.rmse is None:
+            details.append(
+                f"{before} got {entry.accuracy:.1f}% of it right. Always guessing the largest "
+                f"class would have got {entry.guessing:.1f}%."
+            )
+        else:
+            details.append(
+                f"Its R squared was {entry.accuracy:.1f}%. Always guessing the mean would have got "
+                f"{entry.guessing:.1f}%."
+            )
         # Where some errors cost more, a lower accuracy is what was asked for.
         is_no_use = entry.accuracy <= entry.guessing and state.settings.costs.are_equal
     if monitor.falls:

@@ -12,10 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints
+from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, install_command
 from cbr.runtime.runner import Workers
 from cbr.runtime.threads import limit_threads
+from cbr.search import lists
 from maintenance.online.policies import POLICIES, STEADY
+from maintenance.online.state import State
 from metacase.retain.datasets import DataSet, name_of_file
 from metacbr.maintaining import maintain
 from metacbr.updating.maintainer import Maintainer
@@ -27,7 +30,7 @@ BUDGETS = (100, 500)
 MONTHS, LEAST_ROWS = 12, 3000
 _MOST_TESTED, _MOST_LEARNED = 4000, 9000
 _SHARES_KEPT = (0.02, 0.1)
-_TIMED_BUDGET, _TIMED_BATCHES = 500, 20
+_TIMED_BUDGET, _TIMED_BATCHES = 500, 60
 _FULL_MEMORY = 5000  # The timing starts after so many cases, when a batch costs the most.
 
 
@@ -58,15 +61,23 @@ def steady_alone(X: Floats, y: Ints, keep: int) -> object:
 
 
 def _replay(X: Floats, y: Ints, keep: int) -> dict[str, object]:
-    maintainer = Maintainer(keep)
+    """Every rival was scored under the scaling of the first cases, so the served cases are too."""
+    maintainer, codes, right = Maintainer(keep), pd.factorize(y)[0], 0
+    metric = CaseBase(X[:WARM_UP], y[:WARM_UP]).fitted_metric
     for batch in _batches(len(y)):
+        if batch.start:
+            kept = maintainer.kept_
+            voters, _ = metric.nearest_points(metric.encode(X[batch]), metric.encode(X[kept]), 3)
+            right += int(np.count_nonzero(lists.vote(voters, codes[kept]) == codes[batch]))
         maintainer.partial_fit(X[batch], y[batch])
     scored = maintainer.history_.iloc[1:]
     return {
         "keep": keep,
-        "accuracy": np.average(scored["accuracy"], weights=scored["cases"]),
+        "accuracy": 100 * right / (len(y) - WARM_UP),
+        "own_scaling": np.average(scored["accuracy"], weights=scored["cases"]),
         "added": scored["added"].mean(),
         "shifts": scored["shifts"].map(bool).sum(),
+        "falls": scored["falls"].map(bool).sum(),
         "mostly": scored["policy"].mode()[0],
     }
 
@@ -97,9 +108,7 @@ def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
         maintainer = Maintainer(keep, random_state=seed)
         for month in np.array_split(learned, MONTHS):
             maintainer.partial_fit(cases.take(month))
-        once = maintain(
-            cases.take(learned), "compact", keep=keep, reasoner="saved", random_state=seed
-        )
+        once = maintain(cases.take(learned), "compact", keep=keep, random_state=seed)
         history = maintainer.history_
         rows.append(
             {
@@ -109,6 +118,7 @@ def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
                 "maintain": 100 * np.mean(once.reasoner.predict(test) == test.labels),
                 "replaced": 100 * history["added"].iloc[MONTHS // 2 :].mean() / keep,
                 "false_alarms": int(history["shifts"].map(bool).sum()),
+                "false_falls": int(history["falls"].map(bool).sum()),
             }
         )
     return rows
@@ -128,7 +138,10 @@ def run_speed(output: Output, widths: list[int], seed: int) -> None:
     rows = []
     for attributes in widths:
         X, y = generated(_FULL_MEMORY + _TIMED_BATCHES * BATCH, attributes, seed)
+        with mock.patch.object(State, "may_wait", return_value=False):
+            at_once = _race(X, y)
         rows.append({"attributes": attributes, **_race(X, y)})
+        rows[-1]["ratio_if_none_wait"] = at_once["ours"] / at_once["river"]
     table = pd.DataFrame(rows)
     output.table("speed", "Cases a second", table.assign(ratio=table["ours"] / table["river"]), 1)
 
@@ -177,7 +190,7 @@ def run_length(output: Output, lengths: list[int], attributes: int, seed: int) -
                 rows.append(
                     {
                         "cases": batch.stop,
-                        "milliseconds": 1000 * np.median(seconds[-2 * _TIMED_BATCHES :]),
+                        "milliseconds": 1000 * np.mean(seconds[-_TIMED_BATCHES:]),
                         "megabytes": len(pickle.dumps(maintainer)) / 1e6,  # Only to weigh it.
                     }
                 )

@@ -212,3 +212,12 @@ def test_a_saved_metric_is_named_by_keys_that_never_change(tmp_path):
     assert kinds == ["fill", "ranks", "category vectors", "projection"]
     assert metric["form"] == "root of squares"
     assert list(metric["columns"]) == ["span", "cap", "if_missing", "weight"]
+
+
+@pytest.mark.parametrize("queries", [5, 60, 3000])
+def test_neighbours_do_not_depend_on_how_many_queries_come_together(queries):
+    random = np.random.default_rng(0)
+    cases = metacbr.CaseBase(random.integers(3, size=(100, 3)), random.integers(2, size=100))
+    asked = random.integers(3, size=(queries, 3))
+    alone = np.vstack([cases.retrieve(asked[[at]], 4)[0] for at in range(5)])
+    assert cases.retrieve(asked, 4)[0][:5].tolist() == alone.tolist()

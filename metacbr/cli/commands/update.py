@@ -72,7 +72,7 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         yield document["health"]["headline"]
         yield from document["health"]["details"]
     if batch := document["batch"]:
-        yield from _about_the_batch(batch)
+        yield _about_the_batch(batch)
     if document["repeats"]:
         yield f"These cases came before, as batch {document['repeats']}, so nothing was learned."
         yield "If they really are new cases, give --again."
@@ -92,17 +92,12 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         yield "They are chosen for the scaling in the state. --save writes a reasoner that has it."
 
 
-def _about_the_batch(batch: Document) -> Iterator[str]:
+def _about_the_batch(batch: Document) -> str:
     unlabelled = f", of which {batch['unlabelled']:,} had no label and were passed over"
-    yield (
+    return (
         f"Batch {batch['batch']}, {batch['name']}: {batch['cases']:,} "
         f"case{'s' * (batch['cases'] != 1)}{unlabelled * bool(batch['unlabelled'])}."
     )
-    if batch["rmse"] is not None:
-        explained = "" if batch["accuracy"] is None else f", and R squared {batch['accuracy']:.1f}%"
-        yield f"Before learning them, the case base had an RMSE of {batch['rmse']:.4g}{explained}."
-    elif batch["accuracy"] is not None:
-        yield f"Before learning them, the case base got {batch['accuracy']:.1f}% of them right."
 
 
 def _request(options: Namespace) -> "Request":

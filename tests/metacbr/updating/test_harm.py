@@ -69,7 +69,7 @@ def test_a_fall_heads_each_run_and_its_page_for_as_long_as_it_lasts(cli):
         text = month(seed, 0.45)
         assert text.startswith("The case base is doing worse. Accuracy on new cases has fallen")
         assert "Recall has fallen for 'up'" in text
-        assert "always guessing the largest class" in text
+        assert "Always guessing the largest class" in text
     assert "<h1>The case base is doing worse.</h1>" in Path("r.html").read_text(encoding="utf-8")
     month(6, 0)
     assert month(7, 0).startswith("The case base is doing no worse")

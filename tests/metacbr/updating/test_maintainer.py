@@ -379,3 +379,12 @@ def test_a_retracted_class_and_category_leave_the_state_and_the_reasoner(metric,
     for name in ("state", "reasoner"):
         assert b"private" not in (tmp_path / name).read_bytes()
     assert "private" not in maintainer.changes_.to_string()
+
+
+def test_small_usual_batches_wait_and_a_fall_ends_the_wait():
+    maintainer = Maintainer(30).fit(*halves(3000, 0))
+    fed(maintainer, (halves(100, seed) for seed in range(1, 5)))
+    assert maintainer._state.learned < 3400
+    assert len(maintainer.history_["accuracy"].dropna()) == 4
+    maintainer.partial_fit(*halves(100, 9, flipped=True))
+    assert maintainer.score(*halves(300, 10, flipped=True)) > 0.85

@@ -40,9 +40,8 @@ def test_the_monthly_job_does_what_the_maintainer_does(cli, months):
     assert document["batch"]["accuracy"] == maintainer.history_["accuracy"].iloc[-1]
     right = 100 * (maintainer.predict(CASES[300:]) == CASES["label"][300:]).mean()
     text = update(cli, "3.csv", "--save", "reasoner").out
-    assert (
-        f"Batch 4, 3.csv: 100 cases. Before learning them, the case base got {right:.1f}%" in text
-    )
+    assert "Batch 4, 3.csv: 100 cases." in text
+    assert f"Before learning batch 4, the case base got {right:.1f}%" in text
     assert set(lines_of("kept.csv")) < set(lines_of(*(f"{month}.csv" for month in range(4))))
     assert list(metacbr.load_reasoner("reasoner").cases_.ids) == list(pd.read_csv("kept.csv")["id"])
 
