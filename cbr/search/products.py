@@ -18,6 +18,7 @@ from cbr.search.tiles import TileIndex
 _BLOCK = 768  # A block of products stays in the processor's cache.
 _SPARE = 8
 _RUN = 32  # So many products are passed over at once when none is good enough.
+_FEW, _WIDE = 128, 5000
 _ROUNDING = 2.0**-23
 
 
@@ -35,7 +36,10 @@ class ProductIndex:
         """As ``Space.nearest``."""
         tiles, norms = self._tiles, self._rough.norms
         distinct = np.arange(len(tiles), dtype=np.float64) if keys is None else keys
-        shortlists, squares = self._shortlists(queries, among, k + _SPARE, distinct, tolerance)
+        # A few points are all listed, since a mostly empty tile of wide ones is large.
+        is_few_and_wide = len(among) <= _FEW and tiles.points.shape[1] >= _WIDE
+        length = k + _SPARE + (len(among) if is_few_and_wide else 0)
+        shortlists, squares = self._shortlists(queries, among, length, distinct, tolerance)
         # A point at squared distance s has a norm of at most 2 |q|² + 2 s.
         reach = 3 * norms[queries] + 2 * np.abs(squares[:, k - 1])
         error = (tiles.points.shape[1] + 16) * _ROUNDING * reach + 1e-30
