@@ -10,6 +10,7 @@ from cbr.cases.casebase import CaseBase
 from cbr.runtime.threads import approximate_kernel, kernel
 from cbr.search.kernels import empty_lists
 from cbr.search.neighbourhood import Neighbourhood
+from cbr.search.space import DENSE_CACHE, Space
 from cbr.similarity.fitted import FittedMetric
 from maintenance.search.margins import NO_FRIEND
 
@@ -32,8 +33,11 @@ class Distances:
     @classmethod
     def under(cls, cases: CaseBase, metric: FittedMetric) -> Self:
         """Return the distances among some cases under a metric that need not be their own."""
-        space = metric.space(cases.values)
-        return cls(cases, Neighbourhood(space, np.arange(len(cases)), cases.targets, 0))
+        space, everyone = metric.space(cases.values), np.arange(len(cases))
+        if len(space) <= min(DENSE_CACHE, space.points.shape[1] // _WIDE):
+            # Every kept set has its own space, and a matrix is far smaller than wide points.
+            space = Space.of_matrix(space.rough_distances(everyone, everyone).astype(np.float64))
+        return cls(cases, Neighbourhood(space, everyone, cases.targets, 0))
 
     def nearest(self, queries: Ints, members: Ints, count: int) -> tuple[Ints, Floats]:
         """Return each query's nearest members and their distances, which may be rough."""
