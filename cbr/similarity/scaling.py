@@ -35,7 +35,10 @@ def deviations(values: Floats) -> Floats:
     """Return each column's standard deviation, or 0 if it is empty. Tiny values do not vanish."""
     largest = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=0))
     unit = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two, so that dividing is exact.
-    return unit * np.ma.masked_invalid(values / unit).std(axis=0).filled(0)
+    scaled = values / unit
+    if not np.isfinite(scaled).all():
+        return unit * np.ma.masked_invalid(scaled, copy=False).std(axis=0).filled(0)
+    return unit * scaled.std(axis=0)
 
 
 def standardised(values: Floats) -> Floats:

@@ -53,7 +53,8 @@ class Trials:
         self.pinned_rows = cases.rows[pinned_cases(cases, options.pin)]
         self.protects = options.protects
         # A user's code need not be safe on threads.
-        self._is_thread_safe = options.baseline.reasoner.is_knn and _are_ours(pool)
+        self._may_use_threads = options.baseline.reasoner.is_knn and _are_ours(pool)
+        self._may_use_threads &= not cases.table.is_wide  # Each fold would hold copies of it.
         self._options, self._splitter = options, splitter
         self._known: dict[bytes, _Training] = {}
 
@@ -142,7 +143,7 @@ class Trials:
 
     def work_on(self, splits: Sequence[Split]) -> float:
         """Return what to tell ``in_threads`` of a job on each split."""
-        return np.inf if self._is_thread_safe and len(splits) > 1 else 0
+        return np.inf if self._may_use_threads and len(splits) > 1 else 0
 
     def _relearned(self, similarity: Similarity, cases: CaseBase, known: Mask) -> CaseBase:
         """Return some cases under a similarity that was learned from the ``known`` ones alone."""
