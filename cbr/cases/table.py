@@ -126,7 +126,7 @@ class Table:
         """Say whether these are rows of ``values``, whose codes could pass for categories."""
         if not (isinstance(X, np.ndarray) and X.shape[1:] == (len(self.names),)):
             return False
-        held = (self._source, vars(self).get("values", self._source))
+        held = [self._source, *(values for _, values in self._gathered)]
         return any(np.may_share_memory(X, each) for each in held)
 
     def indicators(self, values: Floats | None = None, missing: float = 0) -> Floats:

@@ -117,6 +117,9 @@ def test_a_polars_null_reaches_a_function_as_none():
 def test_coded_values_as_queries_find_themselves(categories):
     cases = metacbr.CaseBase(X.assign(c=categories * 30), Y, nominal=["c"])
     assert cases.retrieve(cases.values, 3)[0][:, 0].tolist() == list(range(60))
+    part = cases.subset(np.arange(10, 50))
+    indices, distances = part.retrieve(part.values, 1)
+    assert indices[:, 0].tolist() == list(range(40)) and not distances.any()
 
 
 def test_numbers_in_place_of_text_categories_are_refused():
