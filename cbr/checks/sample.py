@@ -18,6 +18,7 @@ from cbr.similarity.scaling import (
 
 SAMPLE_SIZE = 1000
 _QUERIES = 400
+_CELLS_AT_ONCE = 2**20
 _MOST_CATEGORIES = 50  # An attribute with more is left out of distances.
 _SMALL_CLASS = 10  # A smaller class weighs less than the others, since its errors are mostly luck.
 
@@ -102,11 +103,9 @@ class Sample:
     @cached_property
     def sizes_of_values(self) -> tuple[Ints, Ints]:
         """For each attribute, how many values it has, and how many cases have its commonest."""
-        ordered = np.sort(np.nan_to_num(self.values, nan=np.inf), axis=0)
-        starts = np.vstack([np.ones((1, ordered.shape[1]), bool), ordered[1:] != ordered[:-1]])
-        places = np.arange(len(self))[:, None]
-        runs = places - np.maximum.accumulate(places * starts, axis=0) + 1
-        return starts.sum(axis=0), runs.max(axis=0)
+        blocks = np.array_split(self.values, self.values.size // _CELLS_AT_ONCE + 1, axis=1)
+        counts, commonest = np.hstack([_sizes_of_values(each) for each in blocks])
+        return counts, commonest
 
     @cached_property
     def could_be_codes(self) -> Mask:
@@ -133,6 +132,14 @@ class Sample:
             parts.append(self.codes(at)[:, None] == np.arange(counts[at]))
             owners.append(np.full(counts[at], at))
         return np.hstack(parts, dtype=np.float32), np.concatenate(owners)
+
+
+def _sizes_of_values(values: Floats) -> Ints:
+    ordered = np.sort(np.nan_to_num(values, nan=np.inf), axis=0)
+    starts = np.vstack([np.ones((1, ordered.shape[1]), bool), ordered[1:] != ordered[:-1]])
+    places = np.arange(len(values))[:, None]
+    runs = places - np.maximum.accumulate(places * starts, axis=0) + 1
+    return np.array([starts.sum(axis=0), runs.max(axis=0)])
 
 
 def _ranking(points: Singles) -> Singles:

@@ -25,7 +25,8 @@ class Queries:
     """
 
     def __init__(self, cases: CaseBase, random: np.random.Generator) -> None:
-        self._values, self._groups = cases.values, cases.group_codes
+        self._cases, self._groups = cases, cases.group_codes
+        self._made_up = np.empty((0, len(cases.table.names)))
         self._whole = cases.neighbourhood
         self.solutions, self.shares = cases.targets[:, None], np.ones((len(cases), 1))
         if copies := _copies(cases):
@@ -43,7 +44,7 @@ class Queries:
 
     def _make_up(self, cases: CaseBase, origins: Ints, random: np.random.Generator) -> None:
         real, made_up = np.arange(len(cases)), len(cases) + np.arange(len(origins))
-        self._values = np.vstack([cases.values, _mixed(cases, origins, random)])
+        self._made_up = _mixed(cases, origins, random)
         self._whole = self._neighbourhood(cases.fitted_metric)
         if self._groups is not None:
             self._groups = np.append(self._groups, made_up)
@@ -62,8 +63,9 @@ class Queries:
             self.solutions, self.shares = np.tile(classes, (len(self), 1)), np.transpose(by_class)
 
     def _neighbourhood(self, metric: FittedMetric) -> Neighbourhood:
-        everyone = np.arange(len(self._values))
-        return Neighbourhood(metric.space(self._values), everyone, np.zeros(len(everyone)), 0)
+        values = np.vstack([self._cases.values, self._made_up])
+        everyone = np.arange(len(values))
+        return Neighbourhood(metric.space(values), everyone, np.zeros(len(everyone)), 0)
 
 
 def _copies(cases: CaseBase) -> int:
