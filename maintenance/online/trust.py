@@ -8,6 +8,7 @@ from maintenance.search.distances import Distances
 
 _LEAST_NEW_CASES, _MOST_NEW_CASES = 20, 400  # To compare the past with.
 _DOUBT = 1.0  # Standard errors of contradiction that are put down to chance.
+_MOST_TESTIMONY = 2  # In past cases. Where cases repeat, one new case may meet hundreds.
 _TOLERATED = 0.015  # Each such share of a batch that is contradicted divides its trust by e.
 
 
@@ -40,8 +41,10 @@ def trust_in(memory: Memory, distances: Distances) -> Floats:
         return np.minimum(difference / (2 * spread), 1) if spread else np.sign(difference)
 
     excess = disagreement(past) - disagreement(nearest[new])
-    total, squares = (
-        np.bincount(steps[past], each, len(has_class)) for each in (excess, excess**2)
-    )
+    # The past cases that meet one new case all hang on its label, so they count as one witness.
+    witnesses, which = np.unique(steps[past] * len(cases) + new, return_inverse=True)
+    testimony = np.bincount(which, excess).clip(-_MOST_TESTIMONY, _MOST_TESTIMONY)
+    step_of = witnesses // len(cases)
+    total, squares = (np.bincount(step_of, x, len(has_class)) for x in (testimony, testimony**2))
     beyond_chance = np.maximum(total - _DOUBT * np.sqrt(squares + 1), 0)
     return np.exp(-beyond_chance / np.maximum(np.bincount(steps), 1) / _TOLERATED)[steps]

@@ -117,3 +117,12 @@ def test_with_no_keep_the_size_follows_the_problem():
     assert len(maintainer.kept_) > 1.5 * small
     assert "The size was chosen again" in " ".join(maintainer.history_["notes"].iloc[-1])
     assert maintainer.score(*board(2, 1)) == pytest.approx(1, abs=0.1)
+
+
+def test_chance_does_not_discredit_the_past_where_cases_repeat():
+    for seed in range(8):
+        random, maintainer = np.random.default_rng(seed), Maintainer(100)
+        for _ in range(4):
+            X = random.integers(2, size=(200, 3))
+            maintainer.partial_fit(X.astype(str), random.random(200) < 0.2 + 0.2 * X.sum(axis=1))
+            assert "the newest cases contradict its batch" not in set(maintainer.changes_["reason"])
