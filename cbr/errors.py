@@ -1,8 +1,10 @@
-"""The error that a user can put right, and the checks that raise it most often."""
+"""The error that a user can put right, and what its checks and messages most often need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -11,6 +13,26 @@ class InputError(ValueError):
 
 class Caution(UserWarning):
     """Something that the user should know of. The command line shows it as a note."""
+
+
+@contextmanager
+def faults_of(place: object) -> Iterator[None]:
+    """Start the message of any ``InputError`` in the block with the place that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def one_or_many(given: Any) -> list[Any]:
+    """Return an argument that may be one thing or several as a list. A text is one thing."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def shortened(text: str, longest: int) -> str:
+    """Return a text on one line, of at most so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else f"{line[: longest - 3]}..."
 
 
 def listed(things: Iterable[object], most: int) -> str:

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from cbr.similarity.scaling import (
-    centred,
-)
+from cbr.similarity.scaling import centred
 from cbr.solutions import EVERY_TASK
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, shared

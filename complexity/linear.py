@@ -5,10 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.arrays import Floats, Ints
-from cbr.similarity.scaling import (
-    centred,
-    column_means,
-)
+from cbr.similarity.scaling import centred, column_means
 from complexity.planes import least_hinge_loss, svm_plane
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, points_within, shared

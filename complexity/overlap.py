@@ -6,12 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.similarity.scaling import (
-    column_means,
-    highest,
-    lowest,
-    spread,
-)
+from cbr.similarity.scaling import column_means, highest, lowest, spread
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, shared
 

@@ -6,9 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from cbr.arrays import Floats
-from cbr.similarity.scaling import (
-    centred,
-)
+from cbr.similarity.scaling import centred
 from complexity.subject import Undefined
 
 _SPARSE_SHARE = 0.1  # A column of 0 and 1 with at most this share of ones is left sparse.

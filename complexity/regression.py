@@ -7,9 +7,7 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints
 from cbr.runtime.threads import kernel
-from cbr.similarity.scaling import (
-    centred,
-)
+from cbr.similarity.scaling import centred
 from cbr.solutions import REGRESSION
 from complexity.registry import HIGHER, LOWER, measure
 from complexity.subject import Subject, Undefined, interpolate, nearest_to_points, shared

@@ -1,13 +1,12 @@
 """What must stay, whatever an editor says."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cbr.arrays import Array, Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.evaluation.ordering import class_turns
 
 PINNED, CLASS_FLOOR = "pinned", "class floor"
@@ -79,9 +78,7 @@ def most_typical_first(cases: CaseBase, among: Mask, for_each_class: int | None 
 
 def pinned_cases(cases: CaseBase, pin: object) -> Mask:
     """Return which cases some ids, or a mask of the input, pin."""
-    if pin is None:
-        return np.zeros(len(cases), dtype=bool)
-    wanted = [pin] if isinstance(pin, str) or not isinstance(pin, Iterable) else list(pin)
+    wanted = [] if pin is None else one_or_many(pin)
     if not wanted:
         return np.zeros(len(cases), dtype=bool)
     if all(isinstance(each, bool | np.bool_) for each in wanted):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cbr.arrays import Ints, Mask
 from cbr.cases.casebase import CaseBase
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.reasoners.reasoning import MAJORITY, Reasoner
 from cbr.reasoners.saved import SavedReasoner
 from cbr.similarity.learned import Fit, Similarity, under
@@ -168,10 +168,9 @@ def candidates_of(
     editors: EditorLike | Iterable[EditorLike], task: str, template: Candidate
 ) -> list[Candidate]:
     """Return ``template`` with each of some editors, given as names or objects. None is twice."""
-    single = isinstance(editors, str | Editor) or not isinstance(editors, Iterable)
     candidates: dict[Candidate, Candidate] = {}
-    for given in [editors] if single else editors:  # type: ignore[union-attr]
-        spec = spec_of(given)  # type: ignore[arg-type]
+    for given in one_or_many(editors):
+        spec = spec_of(given)
         label = given.strip() if isinstance(given, str) else str(spec)
         candidate = replace(template, editor=spec.without(k=template.k), label=label)
         check_task(candidate.build(), task)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from cbr.cases.casebase import CaseBase
 from cbr.checks.copies import check_within, default_within
-from cbr.errors import InputError, unknown, whole_number
+from cbr.errors import InputError, one_or_many, unknown, whole_number
 from cbr.evaluation.routing import threshold_for
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.limits import check_neighbours
@@ -99,7 +99,7 @@ class Options:
     @cached_property
     def only_tunes(self) -> bool:
         """Whether the similarity is to be tuned, and no case deleted."""
-        named: list[Any] = self.editors if isinstance(self.editors, list) else [self.editors]
+        named = one_or_many(self.editors)
         return self.tune and None not in named and set(map(spec_of, named)) == {NO_EDITING}
 
     @cached_property

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.checks import Finding, column_findings
+from cbr.errors import one_or_many
 from cbr.similarity.learned import under
 from maintenance.diagnosis.reasons import explain
 from maintenance.editor import input_positions
@@ -213,7 +214,7 @@ def _recorded(cases: CaseBase, chooser: Chooser) -> dict[str, Any]:
     if options.editors is not None:
         recorded["editors"] = list(map(str, chooser.selector.pool))
     if options.meta is not None:
-        sources = options.meta if isinstance(options.meta, list | tuple) else [options.meta]
+        sources = one_or_many(options.meta)
         recorded["meta"] = [
             Path(each).name if isinstance(each, str | Path) else repr(each) for each in sources
         ]

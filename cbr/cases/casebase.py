@@ -493,11 +493,11 @@ def once_per_case_base(function: Callable[[CaseBase], _T]) -> Callable[[CaseBase
     return remembered
 
 
-def check_case_base(cases: object) -> None:
+def check_case_base(cases: object, what: str = "The cases") -> None:
     """Refuse what is not a case base, and say how to make one."""
     if not isinstance(cases, CaseBase):
         raise InputError(
-            f"Expected a CaseBase, not {type(cases).__name__}. Make one with "
+            f"{what} must be a CaseBase, not {type(cases).__name__}. Make one with "
             "metacbr.CaseBase(X, y) or metacbr.read(path)."
         )
 

@@ -14,7 +14,7 @@ from cbr.cases.attribute import Attribute, repeats
 from cbr.cases.cells.column import NUMERIC, VECTOR, Cells
 from cbr.cases.cells.text import tidy
 from cbr.cases.vectors import component_names
-from cbr.errors import InputError
+from cbr.errors import InputError, listed
 
 _MOST_NAMED = 8
 _UNNAMED = re.compile(r"Unnamed: (\d+)")
@@ -68,9 +68,9 @@ class Heading:
         names = [column.name for column in cells.columns]
         if not any(column.named for column in cells.columns):
             if not self.order:
-                listed = ", ".join(each.name for each in self.attributes[:_MOST_NAMED])
+                wanted = listed((each.name for each in self.attributes), _MOST_NAMED)
                 raise InputError(
-                    f"It has no header. Name its columns as in the case base: {listed}."
+                    f"It has no header. Name its columns as in the case base: {wanted}."
                 )
             return self._by_position(cells.width, [column.position for column in cells.columns])
         places = self._by_name(names)
@@ -156,11 +156,10 @@ class Heading:
         spare = {name.casefold(): name for at, name in enumerate(names) if at not in taken}
         close = get_close_matches(lacking[0].casefold(), spare, n=1)
         close = list(spare) if len(spare) == 1 else close
-        listed = ", ".join(map(repr, lacking[:_MOST_NAMED]))
-        listed += ", ..." if len(lacking) > _MOST_NAMED else ""
+        named = listed(map(repr, lacking), _MOST_NAMED)
         hint = f" If {spare[close[0]]!r} is {lacking[0]!r}, rename it." if close else ""
         raise InputError(
-            f"It lacks the case base's column{'s' * (len(lacking) > 1)} {listed}. Columns are "
+            f"It lacks the case base's column{'s' * (len(lacking) > 1)} {named}. Columns are "
             f"matched by name, and a cell may be empty.{hint}"
         )
 

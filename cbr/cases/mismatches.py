@@ -8,7 +8,7 @@ from cbr.arrays import Floats
 from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells.column import NUMERIC, shown
 from cbr.cases.cells.numbers import is_number
-from cbr.errors import InputError
+from cbr.errors import InputError, listed
 
 FEWEST_ROWS = 5  # Fewer may be unusual by chance.
 _CHANCE = 1e-3  # What is likelier than this is not remarked on.
@@ -83,5 +83,4 @@ def _are_far(new: Floats, cases: Floats) -> np.ndarray:
 
 
 def _some(values: Sequence[object]) -> str:
-    named = ", ".join(map(shown, values[:_MOST_NAMED]))
-    return f"{named}, ..." if len(values) > _MOST_NAMED else named
+    return listed(map(shown, values), _MOST_NAMED)

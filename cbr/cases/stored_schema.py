@@ -11,7 +11,7 @@ from cbr.cases.attribute import Attribute, as_categories
 from cbr.cases.cells.column import NOMINAL
 from cbr.cases.schema import Schema
 from cbr.errors import InputError
-from cbr.runtime.archive import Record
+from cbr.runtime.archive import Record, with_tuples
 from cbr.similarity.sentences import SentenceModel
 
 SCALARS = (str, int, float, np.integer, np.floating, np.bool_)
@@ -27,7 +27,7 @@ def schema_from(record: Record) -> Schema:
     """Undo ``schema_record``."""
     attributes = tuple(map(_attribute_from, record["attributes"]))
     parts: Record = {"attributes": attributes, "target": _attribute_from(record["target"])}
-    return Schema(**_with_tuples(record) | parts)
+    return Schema(**with_tuples(record) | parts)
 
 
 def schema_record_of_version_1(
@@ -74,14 +74,10 @@ def _attribute_from(record: Record) -> Attribute:
         raise ValueError("only a nominal attribute has categories")
     parts: Record = {"categories": None if known is None else as_categories(known)}
     if "model" in record:
-        parts["model"] = SentenceModel(**_with_tuples(record["model"]), function=None)
-    return Attribute(**_with_tuples(record) | parts)
+        parts["model"] = SentenceModel(**with_tuples(record["model"]), function=None)
+    return Attribute(**with_tuples(record) | parts)
 
 
 def _changed(part: Any) -> Record:
     given = ((each, getattr(part, each.name)) for each in fields(part))
     return {each.name: value for each, value in given if value != each.default}
-
-
-def _with_tuples(record: Record) -> Record:
-    return {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}

@@ -15,7 +15,7 @@ from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR
 from cbr.cases.cells.dates import CLOCK, ISO
 from cbr.cases.schema import Coded, Schema
 from cbr.cases.vectors import VectorColumn, spread
-from cbr.errors import InputError, unknown
+from cbr.errors import InputError, faults_of, one_or_many, unknown
 from cbr.limits import check_size, check_vector_size
 
 _CELLS_IN_A_SAMPLE, _FEWEST_IN_A_SAMPLE = 2**18, 200
@@ -115,10 +115,8 @@ class Table:
             return np.array(queries, dtype=np.float64)
         if not isinstance(queries, Coded):
             rows = queries.decoded() if isinstance(queries, Table) else queries
-            try:
+            with faults_of("The queries"):
                 queries = self.schema.code(rows, self.sample)
-            except InputError as error:
-                raise InputError(f"The queries: {error}") from error
         queries.warn()
         return queries.values
 
@@ -165,8 +163,7 @@ def make_table(
         singles: Array = take(frame.to_numpy(), dtype=np.float32, order="C")
         frames.check_finite(singles, names)
         return Table(singles, _schema_of(attributes, vectors))
-    nominal = [nominal] if isinstance(nominal, str) else nominal
-    forced = {_position(names, attribute) for attribute in nominal}
+    forced = {_position(names, attribute) for attribute in one_or_many(nominal)}
     plain = frames.plain_numbers(frame) & ~mask_of(list(forced), len(names))
     values = _with_plain_numbers(frame, plain)
     for at in np.flatnonzero(~plain).tolist():

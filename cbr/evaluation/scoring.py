@@ -12,8 +12,7 @@ from cbr.arrays import Array, Floats, Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.cases.targets import names_label
 from cbr.errors import InputError, unknown
-from cbr.reasoners.reasoning import Answers, Reasoner
-from cbr.reasoners.saved import SavedReasoner
+from cbr.reasoners.reasoning import Answers
 from cbr.reasoners.thresholds import LEAST_STRAYS, Threshold
 
 _Figures = TypeVar("_Figures", float, Floats, pd.Series, pd.DataFrame)
@@ -27,11 +26,6 @@ def harmonic_mean(deleted: _Figures, accuracy: _Figures) -> _Figures:
 def percent_deleted(kept: Mask) -> float:
     """Return the share of cases that a mask leaves out."""
     return 100 * (1 - float(kept.mean()))
-
-
-def losses(split: Split, kept: Mask, k: int) -> Floats:
-    """Return each held-out case's loss when our own k-NN answers it from the kept cases."""
-    return SavedReasoner(k=k).answers(split, kept).losses
 
 
 @dataclass(frozen=True)
@@ -88,13 +82,8 @@ def accuracy(weights: Floats, case_losses: Floats) -> float:
     return max(0.0, round(100 - float(weights @ case_losses), 9))
 
 
-def score(split: Split, kept: Mask, reasoner: Reasoner) -> dict[str, float]:
-    """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
-    return score_of(split, kept, reasoner.answers(split, kept))
-
-
 def score_of(split: Split, kept: Mask, answers: Answers) -> dict[str, float]:
-    """As ``score``, from the answers of the kept cases."""
+    """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
     lost, solutions = answers.losses, split.base.solutions
     by_class = ErrorCosts(balanced=solutions.has_classes).importance(split.held_out.labels)
     return {

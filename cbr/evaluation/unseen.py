@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase, Split, check_case_base
 from cbr.errors import Caution, InputError
 
 _FEWEST_REPEATED = 3
@@ -15,11 +15,7 @@ _CELLS_AT_ONCE = 2**20
 
 def with_test_cases(cases: CaseBase, test: CaseBase) -> Split:
     """Return the split that puts some test cases to all the cases."""
-    if not isinstance(test, CaseBase):
-        raise InputError(
-            f"The test cases must be a CaseBase, not {type(test).__name__}. Make one with "
-            "metacbr.CaseBase(X, y) or metacbr.read(path)."
-        )
+    check_case_base(test, "The test cases")
     if test.task != cases.task:
         raise InputError(f"The test cases are for {test.task}, and the cases for {cases.task}.")
     if cases.metric == "precomputed":

@@ -7,7 +7,7 @@ make the case base's ``Schema``, by which ``queries`` reads new cases in the sam
 
 from cbr.files.casefile import CaseFile, load, read
 from cbr.files.formats.registry import SUFFIXES
-from cbr.files.queries import QueryFile, read_queries
+from cbr.files.queries import read_queries
 from cbr.files.records import Records
 from cbr.files.summary import summary_lines
 from cbr.files.writing import check_outputs, check_tables, table_bytes
@@ -15,7 +15,6 @@ from cbr.files.writing import check_outputs, check_tables, table_bytes
 __all__ = [
     "SUFFIXES",
     "CaseFile",
-    "QueryFile",
     "Records",
     "check_outputs",
     "check_tables",

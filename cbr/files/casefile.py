@@ -19,7 +19,7 @@ from cbr.cases.cells.text import Distinct, ids_in, tidy
 from cbr.cases.origin import Origin
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.errors import InputError
+from cbr.errors import InputError, faults_of, one_or_many
 from cbr.files.formats.registry import grid_of
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
@@ -167,7 +167,7 @@ def load(
         model=model,
         metric=metric,
     )
-    try:
+    with faults_of(path):
         source = Source.open(path, hints)
         grid = grid_of(source)
         if labels is not None:
@@ -189,8 +189,6 @@ def load(
             times=roles.times,
             texts=roles.texts,
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     summary = summary_of(grid, roles, cases, reader)
     identity = {"file": path.name, "sha256": source.sha256()}
     origin = Origin(path=path.absolute(), target=summary["target"], sha256=identity["sha256"])
@@ -226,10 +224,7 @@ def _solutions(target: Parsed, kind: type[Solutions]) -> Any:
 
 
 def _markers(missing: Collection[str | float] | str | float) -> tuple[str, ...]:
-    several = (
-        missing if isinstance(missing, Collection) and not isinstance(missing, str) else [missing]
-    )
-    return tuple(tidy(as_text(as_value(each))) for each in several)
+    return tuple(tidy(as_text(as_value(each))) for each in one_or_many(missing))
 
 
 def _schema(grid: Grid, roles: Roles, missing: tuple[str, ...], encoding: str | None) -> Schema:

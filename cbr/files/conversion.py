@@ -14,10 +14,10 @@ from cbr.cases.cells import numbers
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, VECTOR, Column, where
 from cbr.cases.cells.dates import CLOCK
 from cbr.cases.cells.text import NO_CATEGORY, matching, tidied
+from cbr.cases.vectors import rows_of
 from cbr.files import tables
 from cbr.files.excerpt import Notation
 from cbr.files.grid import Grid
-from cbr.files.inference.embeddings import rows_of
 
 _NO_FLOAT = r"[-+]?(?:0\d|\d{16}).*"  # It would lose leading zeros, or last digits.
 _ZONED = r".*\d:\d\d.*(?:Z|GMT|UTC|[-+]\d\d:?\d\d)"

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cbr.arrays import Ints
+from cbr.cases.attribute import repeats
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Value, as_text, as_value, shown
 from cbr.errors import InputError
 from cbr.files import tables
@@ -151,12 +151,7 @@ def notations_of(excerpts: Sequence[Excerpt]) -> dict[str, Notation]:
 
 def _keys(table: pa.Table) -> list[tuple[str, int]]:
     """Tell columns of one name apart by counting them."""
-    seen: Counter[str] = Counter()
-    keys = []
-    for name in table.column_names:
-        keys.append((name, seen[name]))
-        seen[name] += 1
-    return keys
+    return list(zip(table.column_names, repeats(table.column_names), strict=True))
 
 
 def _absent(excerpt: Excerpt) -> pa.Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cbr.cases.cells.text import tidied
-from cbr.errors import InputError
+from cbr.errors import InputError, faults_of
 from cbr.files.formats.registry import grid_of
 from cbr.files.source import Hints, Source
 from cbr.runtime.storage import FilePath
@@ -23,10 +23,8 @@ class Form:
 def read_form(path: FilePath, names: Collection[str]) -> Form:
     """Return those of the named columns that a file has. Headings may be in any letter case."""
     spellings = frozenset(case(name) for name in names for case in (str, str.title, str.upper))
-    try:
+    with faults_of(path):
         grid = grid_of(Source.open(Path(path), Hints(names=spellings)))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     columns = {}
     for column in grid.columns:
         if (name := column.name.lower()) in columns:

@@ -1,7 +1,8 @@
 """What every format is read into: columns of cells, and the original that they can go back to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -135,3 +136,23 @@ class Grid(Cells):
 def no_cases() -> InputError:
     """Return the error for a file with no records."""
     return InputError("It holds no cases. Check that the export finished.")
+
+
+@contextmanager
+def refusing_damage(
+    what: str, remedy: str, signs: tuple[type[Exception], ...], where: Callable[[], str] = str
+) -> Iterator[None]:
+    """Turn the many ways in which a library fails on a damaged file into one error.
+
+    ``signs`` are its own exceptions. ``where`` says how far the reading had come.
+    """
+    signs += (LookupError, OSError, ValueError)
+    try:
+        yield
+    except InputError:
+        raise
+    except signs as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(
+            f"It is not {what}, or is damaged{where()} ({reason}). {remedy}."
+        ) from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cbr.arrays import Mask
 from cbr.cases.cells.column import Column, Value
-from cbr.errors import InputError
+from cbr.errors import InputError, faults_of
 from cbr.files.formats.registry import grid_of
 from cbr.files.grid import Grid, Original
 from cbr.files.source import Hints, Source, suffix_of
@@ -18,11 +18,9 @@ def with_labels(grid: Grid, path: Path, encoding: str | None) -> Grid:
         raise InputError("--labels is for an .npy file. Here, name the labels with --target.")
     is_a_list = suffix_of(path) in ("", ".txt")
     hints = Hints(encoding=encoding)
-    try:
+    with faults_of(f"Its labels, {path}"):
         given = replace(hints, separator="\t", header=False) if is_a_list else hints
         other = grid_of(Source.open(path, given))
-    except InputError as error:
-        raise InputError(f"Its labels, {path}: {error}") from error
     if len(other.lines) != len(grid.lines):
         raise InputError(
             f"It has {len(grid.lines):,} rows, and {path} has {len(other.lines):,}. Give each row "

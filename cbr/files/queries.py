@@ -7,7 +7,7 @@ from cbr.arrays import Array
 from cbr.cases.cells.text import tidy
 from cbr.cases.schema import Coded
 from cbr.cases.table import Table
-from cbr.errors import InputError
+from cbr.errors import faults_of
 from cbr.files.formats.registry import grid_of
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.free_form import as_solutions, free_form_in
@@ -73,13 +73,11 @@ def read_queries(
         vector_width=schema.vectors[0].width if schema.vectors else None,
         prefers_test=not is_batch,
     )
-    try:
+    with faults_of(path):
         grid = grid_of(Source.open(path, hints))
         coded = schema.code(
             grid, table.sample, labelled=labelled, is_batch=is_batch, decimal=decimal
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     grid.release()
     records = FileRecords.of(path.absolute(), grid, coded.columns, coded.target_column)
     return QueryFile(path=path.absolute(), coded=coded, notes=grid.notes, records=records)

@@ -13,7 +13,7 @@ from cbr.files.excerpt import Excerpt, Notation
 from cbr.files.formats.delimited import Delimited
 from cbr.files.formats.registry import SYNTAXES
 from cbr.files.grid import Address
-from cbr.runtime.archive import Record
+from cbr.runtime.archive import Record, with_tuples
 
 
 def excerpt_record(excerpt: Excerpt) -> Record:
@@ -36,18 +36,14 @@ def excerpt_from(stored: Record) -> Excerpt:
     table.validate(full=True)
     if syntax and len(stored["spelled"]) != len(table):
         raise ValueError("its records do not fit each other")
-    syntax = syntax and _with_tuples(syntax)
+    syntax = syntax and with_tuples(syntax)
     rebuilt = {
         "table": table,
-        "target": stored["target"] and Address(**_with_tuples(stored["target"])),
-        "notations": {name: Notation(**_with_tuples(x)) for name, x in stored["notations"].items()},
+        "target": stored["target"] and Address(**with_tuples(stored["target"])),
+        "notations": {name: Notation(**with_tuples(x)) for name, x in stored["notations"].items()},
         "syntax": syntax and SYNTAXES[syntax.pop("key")](**syntax),
     }
     return Excerpt(**stored | rebuilt)
-
-
-def _with_tuples(stored: Record) -> Record:
-    return {key: tuple(each) if isinstance(each, list) else each for key, each in stored.items()}
 
 
 def excerpt_of_version_1(form: Mapping[str, Any], rows: list[list[Any]]) -> Excerpt:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Protocol, TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -208,13 +208,7 @@ def _classes_in_turn(threshold: Threshold, split: Split, kept: Mask) -> Iterator
             yield asked, known
 
 
-class Similarities(Protocol):
-    """What turns distances into similarities, as a case base does."""
-
-    def similarity(self, distances: Floats) -> Floats: ...
-
-
-def vote_weights(vote: str, stored: Similarities, distances: Floats) -> Floats:
+def vote_weights(vote: str, stored: CaseBase, distances: Floats) -> Floats:
     """Return how much each neighbour counts. Under ``distance``, exact matches outweigh all."""
     if vote == MAJORITY:
         return np.ones(distances.shape)

@@ -78,6 +78,11 @@ def is_archive(path: FilePath) -> bool:
         return False
 
 
+def with_tuples(record: Record) -> Record:
+    """Return a record with tuples again where JSON has made lists of them."""
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}
+
+
 def _record_in(content: bytes) -> Record:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > len(content):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import joblib
 
 from cbr.errors import InputError, install_command, whole_number
-from cbr.runtime.plugins import with_plug_ins
+from cbr.runtime.plugins import WithPlugIns
 from cbr.runtime.progress import progress
 from cbr.runtime.stopping import follow_parent, starting_workers
 from cbr.runtime.threads import limit_threads
@@ -68,7 +68,7 @@ def run_each(
     A job that raises is reported in ``failures``. The workers are sent every registered plug-in,
     and the ``code`` of any other that the job holds.
     """
-    job, done = with_plug_ins(job, code), {}
+    job, done = WithPlugIns(job, code), {}
     calls = [partial(_attempt, job, name, item) for name, item in items.items()]
     running = _on_this_computer if workers.scheduler is None else _on_a_cluster
     with running(calls, workers) as attempts:

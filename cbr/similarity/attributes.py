@@ -13,10 +13,7 @@ from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, Encoding, Fi
 from cbr.similarity.fitted import FittedMetric
 from cbr.similarity.metrics import counts_by_category
 
-SCALINGS = ("range", "robust", "rank")
 NORMS = {"euclidean": kernels.ROOT_OF_SQUARES, "manhattan": kernels.SUM}
-CATEGORIES = ("overlap", "differences")
-GAPS = ("far", "typical")
 
 _ROBUST_QUANTILES = (0.05, 0.95)
 _MOST_KNOTS = 64

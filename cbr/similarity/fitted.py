@@ -12,9 +12,7 @@ from cbr.search import kernels, lists
 from cbr.search.kernels import CAP, WEIGHT
 from cbr.search.space import Space
 from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill, UnitLength
-from cbr.similarity.scaling import (
-    column_means,
-)
+from cbr.similarity.scaling import column_means
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
 _FEW_STEPS = 600_000  # Up to this much arithmetic, an index costs more than it saves.

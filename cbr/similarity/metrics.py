@@ -13,11 +13,7 @@ from cbr.search import kernels
 from cbr.search.kernels import IF_MISSING
 from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, UnitLength
 from cbr.similarity.fitted import FittedMetric, column_rule
-from cbr.similarity.scaling import (
-    as_divisors,
-    deviations,
-    spread,
-)
+from cbr.similarity.scaling import as_divisors, deviations, spread
 
 
 def check_measurable(table: Table, metric: str, *, has_classes: bool) -> None:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from cbr.cases.cells.column import as_value, shown
 from cbr.cases.cells.text import tidy
-from cbr.errors import InputError, unknown
+from cbr.errors import InputError, faults_of, unknown
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from cbr.files.forms import read_form
@@ -80,13 +80,11 @@ def read_review(path: FilePath, file: CaseFile) -> Review:
         if not line["decision"]:
             overwritten += [place] * reader.has_new_label(line)
             continue
-        try:
+        with faults_of(f"{path}, {place}"):
             case, decision = reader.case(line), reader.decision(line)
             first_places.setdefault(case, place)
             if decided.setdefault(case, decision) != decision:
                 raise InputError(f"This case has another decision at {first_places[case]}.")
-        except InputError as error:
-            raise InputError(f"{path}, {place}: {error}") from error
     for case, (word, label) in decided.items():
         row = int(file.cases.rows[case])
         if word == DELETE:

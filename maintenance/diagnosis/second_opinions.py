@@ -15,9 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from cbr.arrays import Floats, Ints, Singles
 from cbr.cases.casebase import CaseBase
 from cbr.evaluation.ordering import stratified_folds
-from cbr.similarity.scaling import (
-    standardised,
-)
+from cbr.similarity.scaling import standardised
 
 KERNEL, LOGISTIC, FOREST = "kernel", "logistic", "forest"
 

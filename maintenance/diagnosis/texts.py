@@ -2,14 +2,9 @@
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
+from cbr.errors import shortened
 
 _LONGEST = 120
-
-
-def shortened(text: str, longest: int = _LONGEST) -> str:
-    """Return a text on one line, of at most so many characters."""
-    line = " ".join(text.split())
-    return line if len(line) <= longest else f"{line[: longest - 3]}..."
 
 
 def text_columns(cases: CaseBase, **positions: Ints) -> dict[str, list[str]]:
@@ -18,6 +13,6 @@ def text_columns(cases: CaseBase, **positions: Ints) -> dict[str, list[str]]:
     if texts is None:
         return {}
     return {
-        name: [shortened(texts[at]) if at >= 0 else "" for at in some]
+        name: [shortened(texts[at], _LONGEST) if at >= 0 else "" for at in some]
         for name, some in positions.items()
     }

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.runtime.storage import FilePath, locked
 from metacase.base.metacases import MetaCase, MetaCaseBase
 from metacase.options import Meta, Options
@@ -22,7 +22,7 @@ def shipped(name: str) -> MetaCaseBase:
 def resolve(meta: Meta, task: str) -> MetaCaseBase:
     """Return a task's meta-cases from None or ``"shipped"``, a path, a base, or a list of these."""
     bases = []
-    for source in meta if isinstance(meta, list | tuple) else [meta]:
+    for source in one_or_many(meta):
         if source is None or source == "shipped":
             source = shipped(task)
         bases.append(source if isinstance(source, MetaCaseBase) else MetaCaseBase.load(source))
@@ -40,7 +40,7 @@ def resolve_for_tuning(meta: Meta, task: str, *, with_editors: bool) -> MetaCase
 
     Those are in a file apart, which an ordinary run need not read.
     """
-    sources = list(meta) if isinstance(meta, list | tuple) else [meta]
+    sources = one_or_many(meta)
     own = [each for each in sources if each is not None and each != "shipped"]
     base = resolve(own, task) if own else MetaCaseBase()
     if len(own) == len(sources) and any(each.similarity for each in base.candidates):

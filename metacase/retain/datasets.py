@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.runtime.storage import FilePath
 from cbr.solutions import CLASSIFICATION, SCALAR_TASKS, kind_of
 
@@ -65,10 +65,7 @@ def paths_in(sources: object) -> list[Path]:
 
 
 def _listed(sources: object) -> list[object]:
-    if isinstance(sources, Mapping):
-        return list(sources.values())
-    is_many = isinstance(sources, Iterable) and not isinstance(sources, str)
-    return list(sources) if is_many else [sources]  # type: ignore[call-overload]
+    return one_or_many(sources.values() if isinstance(sources, Mapping) else sources)
 
 
 def _named(name: str, source: object, reading: Mapping[str, Any]) -> DataSet:

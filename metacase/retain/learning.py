@@ -1,13 +1,12 @@
 """Building meta-cases: describe part of a data set, edit it, and score the rest against it."""
 
-import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cbr.errors import Caution, InputError
+from cbr.errors import Caution, InputError, one_or_many
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from cbr.runtime.storage import FilePath
@@ -57,12 +56,11 @@ def learn(
     the ``base``, ``failures`` by data set, how many outcomes were ``reused`` by editor, and the
     ``warnings``.
     """
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     stored = load_if_present(output).settings
     given = {"splits": splits, "max_rows": max_rows, "k": k, "seed": random_state}
     settings = {name: stored.get(name) if value is None else value for name, value in given.items()}
     protocol = Protocol(**{name: value for name, value in settings.items() if value is not None})
-    sets = datasets.from_paths(paths, **reading)
+    sets = datasets.from_paths(one_or_many(paths), **reading)
     task = reading.get("task", CLASSIFICATION)
     workers = Workers(jobs, scheduler)
     return learn_from(sets, output, editors, task, protocol, workers, refresh=refresh, tune=tune)

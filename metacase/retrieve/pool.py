@@ -10,14 +10,7 @@ from maintenance.guarded_editing import takes_a_size
 from maintenance.registry import BUILT_IN
 from maintenance.specs import EditorSpec, parse
 from metacase.base.metacases import MetaCaseBase
-from metacase.candidates import (
-    CAREFUL,
-    COMPACT,
-    TALK_EDITORS,
-    Candidate,
-    candidates_of,
-    catalogue,
-)
+from metacase.candidates import CAREFUL, COMPACT, TALK_EDITORS, Candidate, candidates_of, catalogue
 from metacase.careful import at_every_size, careful_editors
 from metacase.options import TALK, Options
 from metacase.tuning import tuned

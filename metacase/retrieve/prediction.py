@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
-from cbr.similarity.scaling import (
-    as_divisors,
-    deviations,
-    highest,
-    lowest,
-)
+from cbr.similarity.scaling import as_divisors, deviations, highest, lowest
 from metacase.retrieve.retrieval import Retriever
 
 _REACH = 0.35  # The share of the meta-cases that count as near.

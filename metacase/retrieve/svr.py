@@ -17,11 +17,9 @@ from cbr.errors import InputError
 from cbr.runtime.storage import FilePath
 from cbr.solutions import REGRESSION
 from complexity import DEFAULTS
-from maintenance.specs import EditorSpec
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCaseBase
 from metacase.base.store import shipped
-from metacase.candidates import Candidate
 from metacase.retrieve.features import features_of, sample_of
 from metacase.retrieve.retrieval import Retriever
 
@@ -64,12 +62,6 @@ def scaler() -> BaseEstimator:
 def _nominal_columns(X: Rows) -> list[int]:
     kinds = pd.DataFrame(X).infer_objects().dtypes
     return [at for at, kind in enumerate(kinds) if not pd.api.types.is_numeric_dtype(kind)]
-
-
-def as_candidate(gamma: float, C: float, epsilon: float) -> Candidate:
-    """Return a configuration as the meta-case base stores it."""
-    values = {"gamma": float(gamma), "C": float(C), "epsilon": float(epsilon)}
-    return Candidate(editor=EditorSpec.of("svr", **values))
 
 
 def best_nearby(features: Floats, errors: Floats, query: Floats, count: int) -> tuple[int, Ints]:

@@ -15,7 +15,7 @@ from cbr.reasoners.reasoning import Reasoner, vote_weights
 from cbr.reasoners.saved import SavedReasoner
 from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
-from cbr.similarity.metrics import deviations
+from cbr.similarity.scaling import as_divisors, deviations
 from metacase.candidates import Candidate
 from metacase.trial_results import Run
 
@@ -93,7 +93,7 @@ def _ways(
 
 def _with_spans(stored: CaseBase, spans: Floats) -> CaseBase:
     rule = stored.fitted_metric.rule.copy()
-    rule[SPAN] = np.where(stored.table.nominal, 1, np.where(spans > 0, spans, np.inf))
+    rule[SPAN] = np.where(stored.table.nominal, 1, as_divisors(spans))
     metric = replace(stored.fitted_metric, rule=rule)
     return _under(
         stored, metric.filling_missing_values(stored.table) if stored.has_missing_values else metric

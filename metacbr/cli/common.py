@@ -19,9 +19,9 @@ _READ_AS_GIVEN = (
 )
 
 
-def add_file(parser: ArgumentParser, metavar: str = "FILE") -> None:
+def add_file(parser: ArgumentParser) -> None:
     """Add the file of cases."""
-    parser.add_argument("file", metavar=metavar, help="CSV, xlsx, Parquet, JSONL, ARFF and more")
+    parser.add_argument("file", metavar="FILE", help="CSV, xlsx, Parquet, JSONL, ARFF and more")
 
 
 def add_reading(parser: ArgumentParser) -> None:

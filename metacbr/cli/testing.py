@@ -7,7 +7,7 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import metacbr
-from cbr.errors import InputError
+from cbr.errors import InputError, faults_of
 from metacbr.cli import common
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
             file = read(model=options.model, sheet=options.test_sheet)
     test = file.coded
     test.warn()
-    try:
+    with faults_of(options.test):
         y, model = test.labels if is_scalar else None, None
         if cases.solutions.has_classes:
             y = as_classes(test.labels)
@@ -53,8 +53,6 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
             y, model = file.free_form(schema.target.name), options.model
         table = Table(test.values, test.schema)
         return CaseBase(table, y, task=cases.task, ids=test.ids, solution_model=model)
-    except InputError as error:
-        raise InputError(f"{options.test}: {error}") from error
 
 
 def load_beside_test(options: Namespace) -> "CaseFile":

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.runner import Workers
 from cbr.runtime.storage import FilePath
@@ -104,8 +104,7 @@ def compare(
 
 
 def _as_objects(editors: Any) -> list[EditorLike]:
-    is_many = isinstance(editors, Iterable) and not isinstance(editors, str)
     return [
         each() if inspect.isclass(each) and issubclass(each, Editor) else each
-        for each in (editors if is_many else [editors])
+        for each in one_or_many(editors)
     ]

@@ -12,11 +12,11 @@ import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.cells.column import TEXT
+from cbr.errors import shortened
 from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from maintenance.diagnosis.comparisons import nearest_of_class, telling_attributes
 from maintenance.diagnosis.reviews import COLUMNS, checksum
-from maintenance.diagnosis.texts import shortened
 from metacbr.terminal import Document, cell
 
 _MOST_SUSPECTS, _MOST_GROUPS, _MOST_OF_A_GROUP, _MOST_PAIRS = 1000, 200, 8, 20

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cbr.runtime import runner
-from cbr.runtime.plugins import registered_code
+from cbr.runtime.plugins import code_digest
+from cbr.runtime.plugins.registry import REGISTRIES
 from cbr.runtime.runner import Run, Workers
 from cbr.runtime.storage import write_atomically
 from metacase.retain.datasets import DataSet
@@ -34,7 +35,7 @@ def run_each(
     paths = {}
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-        study = [label, settings, registered_code()]
+        study = [label, settings, _registered_code()]
         paths = {each.name: folder / f"{_key(study, each)}.json" for each in sets}
     texts = {name: path.read_text("utf-8") for name, path in paths.items() if path.is_file()}
 
@@ -62,3 +63,9 @@ def _as_json(job: Job, dataset: DataSet) -> str:
 def _key(study: object, dataset: DataSet) -> str:
     text = json.dumps([study, dataset.name, dataset.version], sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _registered_code() -> dict[str, str]:
+    """Return a digest of each registered plug-in's code, by name."""
+    calls = (call for registry in REGISTRIES.values() for call in registry.calls.values())
+    return {call.args[0]: code_digest(call.args[1]) for call in calls}

@@ -17,7 +17,14 @@ from metacase.retain.datasets import DataSet
 from metacase.retrieve.advice import SHORTLIST
 from studies.output import Output, bars
 from studies.running import run_each
-from studies.splits import Choices, Figures, bare_editors, without_its_family, yardstick_splits
+from studies.splits import (
+    Choices,
+    Figures,
+    bare_editors,
+    figures_of,
+    without_its_family,
+    yardstick_splits,
+)
 from studies.statistics import compare
 
 _SINGLES = 5  # Of the whole catalogue, those that are best on average are run one by one.
@@ -44,7 +51,7 @@ def _on_split(
 
     def bare(name: str) -> Figures:
         kept = edit(bare_editors([name], seed)[name], split.base)
-        score = scoring.score(split, kept, SavedReasoner())
+        score = figures_of(split, kept, SavedReasoner())
         return score["deleted"], score["accuracy"]
 
     def first(choices: Choices) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from cbr.arrays import Mask
 from cbr.cases.casebase import CaseBase, Split
 from cbr.evaluation import scoring
+from cbr.reasoners.reasoning import Reasoner
 from cbr.solutions import CLASSIFICATION
 from maintenance.editor import Editor
 from metacase.base.metacases import MetaCaseBase
@@ -72,5 +73,10 @@ class Choices:
         """Return the held-out figures of the first candidate that works."""
         made = self.chooser.trials.first_that_works(candidates, self.chooser.scheme.cases)
         split = Split(made.cases, self._split.held_out)
-        figures = scoring.score(split, made.edit.kept, made.candidate.reasoner)
+        figures = figures_of(split, made.edit.kept, made.candidate.reasoner)
         return figures["deleted"], figures["accuracy"]
+
+
+def figures_of(split: Split, kept: Mask, reasoner: Reasoner) -> dict[str, float]:
+    """Return the percentage deleted, and the plain and balanced accuracy of what is kept."""
+    return scoring.score_of(split, kept, reasoner.answers(split, kept))

@@ -17,11 +17,13 @@ from cbr.arrays import Floats
 from cbr.cases.casebase import CaseBase
 from cbr.runtime.runner import Workers
 from complexity import describe
+from maintenance.specs import EditorSpec
 from maintenance.usable import check_usable
 from metacase.base.metacases import MetaCase, MetaCaseBase
+from metacase.candidates import Candidate
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.scoring import meta_case_about
-from metacase.retrieve.svr import NEIGHBOURS, as_candidate, best_nearby
+from metacase.retrieve.svr import NEIGHBOURS, best_nearby
 from studies.classical import classical_features
 from studies.encoding import encoded, folds
 from studies.output import Output
@@ -155,3 +157,9 @@ def _methods(results: list[dict[str, Any]], nmse: Floats, families: np.ndarray) 
         row["grid, in hindsight"] = grid[at].min()
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def as_candidate(gamma: float, C: float, epsilon: float) -> Candidate:
+    """Return a configuration as the meta-case base stores it."""
+    values = {"gamma": float(gamma), "C": float(C), "epsilon": float(epsilon)}
+    return Candidate(editor=EditorSpec.of("svr", **values))

@@ -30,6 +30,7 @@ from metacase.retrieve.wrapper import NeighbourMean
 from studies.encoding import encoded
 from studies.output import Output, bars
 from studies.running import run_each
+from studies.splits import figures_of
 from studies.statistics import compare
 
 _OVERLAP = {"F1", "F2'", "F3'", "F4'"}
@@ -58,7 +59,7 @@ def _repetitions(editors: Mapping[str, Editor], protocol: Protocol, dataset: Dat
 def _described(editors: Mapping[str, Editor], split: Split, k: int, seed: int) -> dict[str, Any]:
     outcomes = {}
     for name, editor in editors.items():
-        figures = scoring.score(split, edit(editor, split.base), SavedReasoner(k=k))
+        figures = figures_of(split, edit(editor, split.base), SavedReasoner(k=k))
         both = figures["deleted"], figures["accuracy"]
         outcomes[name] = [*both, scoring.harmonic_mean(*both)]
     measures = describe(split.base, random_state=seed)["value"].to_dict()
@@ -76,7 +77,8 @@ def _classifier_errors(
         "SVM": SVC(kernel="linear"),
         "tree": DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed),
     }
-    errors = {"3-NN": 100 * scoring.losses(split, np.ones(len(y), dtype=bool), 3).mean()}
+    answers = SavedReasoner(k=3).answers(split, np.ones(len(y), dtype=bool))
+    errors = {"3-NN": 100 * answers.losses.mean()}
     for name, model in models.items():
         with warnings.catch_warnings(action="ignore"):
             predicted = model.fit(X, y).predict(queries) if np.ptp(y) else y[0]

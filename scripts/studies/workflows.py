@@ -22,7 +22,7 @@ from metacase.retrieve.planning.search import name_of_workflow
 from studies.output import Output
 from studies.planning import Results, report_planning
 from studies.running import run_each
-from studies.splits import yardstick_splits
+from studies.splits import figures_of, yardstick_splits
 
 _K = 3
 
@@ -38,7 +38,7 @@ def _run_all(names: list[str], splits: int, seed: int, dataset: DataSet) -> dict
         for name in names:  # Each workflow comes after the one that it extends.
             start, _, step = name.rpartition("+")
             left[name] = left[start].subset(edit(get_editor(step, random_state=seed), left[start]))
-            figures = scoring.score(
+            figures = figures_of(
                 split, np.isin(split.base.rows, left[name].rows), SavedReasoner(k=_K)
             )
             scores[-1].append(scoring.harmonic_mean(figures["deleted"], figures["accuracy"]))

@@ -5,7 +5,6 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 import metacbr
 from cbr.arrays import mask_of
 from cbr.cases.casebase import Split
-from cbr.evaluation import scoring
 from cbr.reasoners.saved import SavedReasoner
 from maintenance.context import Context
 from maintenance.editors.compact import search
@@ -97,8 +96,8 @@ def test_it_beats_random_samples_on_held_out_cases(layout, task):
     split = Split.of(metacbr.CaseBase(X, y, task=task), np.arange(800), np.arange(800, 1600))
     samples = [mask_of(np.random.default_rng(n).permutation(800)[:40], 800) for n in range(10)]
     ours = metacbr.get_editor("compact", keep=40).select(split.base)
-    assert scoring.losses(split, ours, 3).mean() < 0.9 * np.mean(
-        [scoring.losses(split, s, 3).mean() for s in samples]
+    assert SavedReasoner(k=3).answers(split, ours).losses.mean() < 0.9 * np.mean(
+        [SavedReasoner(k=3).answers(split, s).losses.mean() for s in samples]
     )
 
 
@@ -109,7 +108,7 @@ def test_it_finds_every_square_of_a_chessboard(layout, seed):
     colour = (square // 4 + square % 4) % 2
     split = Split.of(metacbr.CaseBase(X, colour), np.arange(600), np.arange(600, 1200))
     kept = metacbr.get_editor("compact").select(split.base)
-    assert scoring.losses(split, kept, 3).mean() < 0.07
+    assert SavedReasoner(k=3).answers(split, kept).losses.mean() < 0.07
     assert kept.mean() < 0.2
 
 

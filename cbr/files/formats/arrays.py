@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from tokenize import TokenError
 from typing import IO
 
@@ -24,7 +25,7 @@ from cbr.errors import InputError, unknown
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats import typed
-from cbr.files.grid import Grid, NewColumns, Original, no_cases
+from cbr.files.grid import Grid, NewColumns, Original, no_cases, refusing_damage
 from cbr.files.source import Hints, Source
 from cbr.limits import check_file_size, check_text_column, check_vector_size
 
@@ -34,6 +35,9 @@ _SPLIT = re.compile(r"(?<![a-z])(train|test|val|dev)(?=ing|id|(?-i:[^a-z])|$)", 
 _LABELS = re.compile(r"(.*[\W_])?(y|labels?|targets?|class)([\W_].*)?", re.IGNORECASE)
 _FIRST_NAME = re.compile(rb"PK\x03\x04.{26}[^\x00]{1,200}?\.npy", re.DOTALL)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, TokenError)
+_reading_numpy = partial(
+    refusing_damage, "a NumPy file", "Save it again", (*_DAMAGE, pa.ArrowException, TypeError)
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def is_npz(source: Source) -> bool:
 
 def read_npy(source: Source) -> Grid:
     """Read named fields as columns, or a matrix as vectors with their labels last."""
-    with _refusing_damage(), source.stream() as stream:
+    with _reading_numpy(), source.stream() as stream:
         _check(_header(stream), VECTORS)
     array, hints, notes = _whole(source), source.hints, []
     if array.dtype.names:
@@ -197,7 +201,7 @@ def _flat_column(name: str, position: int, array: Array) -> Column:
         column = typed.unusable_column(name, position, array.tolist)
         column.given = lambda taken: tables.array_of(tables.plain(array[taken].tolist()))
         return column
-    with _refusing_damage():
+    with _reading_numpy():
         cells = rows[:, 0].astype(array.dtype.newbyteorder("="))
         if array.dtype.kind in "SU":  # Arrow would return many of these in chunks.
             texts = np.char.decode(cells, errors="replace") if array.dtype.kind == "S" else cells
@@ -208,25 +212,13 @@ def _flat_column(name: str, position: int, array: Array) -> Column:
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (*_DAMAGE, pa.ArrowException, LookupError, OSError, TypeError, ValueError) as error:
-        raise InputError(
-            f"It is not a NumPy file, or is damaged ({error}). Save it again."
-        ) from error
-
-
-@contextmanager
 def _archive(source: Source) -> Iterator[zipfile.ZipFile]:
-    with _refusing_damage(), source.stream() as stream, zipfile.ZipFile(stream) as archive:
+    with _reading_numpy(), source.stream() as stream, zipfile.ZipFile(stream) as archive:
         yield archive
 
 
 def _whole(source: Source) -> Array:
-    with _refusing_damage(), source.stream() as stream:
+    with _reading_numpy(), source.stream() as stream:
         header = _header(stream)
         start = stream.tell()
         rows = (stream.seek(0, io.SEEK_END) - start) // (header.width * header.dtype.itemsize or 1)

@@ -10,7 +10,7 @@ from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells.column import TEXT, VECTOR
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
-from cbr.errors import InputError
+from cbr.errors import InputError, one_or_many
 from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
 from cbr.files.inference.columns import ColumnReader
@@ -198,9 +198,7 @@ def _positions(grid: Grid, wanted: Collection[object] | object) -> set[int]:
     """Find columns. Commas separate several, unless the whole text is one column's name."""
     names = {column.name for column in grid.columns}
     found: set[int] = set()
-    for each in (
-        wanted if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]
-    ):
+    for each in one_or_many(wanted):
         several = isinstance(each, str) and each not in names
         found.update(map(grid.find, str(each).split(",") if several else [each]))
     return found

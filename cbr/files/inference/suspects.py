@@ -8,6 +8,7 @@ import numpy as np
 from cbr.arrays import Floats
 from cbr.cases.cells.column import NUMERIC, Column, as_text
 from cbr.checks.ids import counts_up
+from cbr.errors import listed
 from cbr.files.grid import Grid
 from cbr.files.inference.columns import ColumnReader
 
@@ -37,13 +38,8 @@ def caution_about(
         elif np.isnan(lowest[at]) or not np.isnan(values[:, at]).any():
             constant += [] if grid.omits_zeros and lowest[at] == 0 else [column]
     if constant and len(values) > 1:
-        names = ", ".join(repr(column.name) for column in constant[:_MOST_NAMED])
-        others = len(constant) - _MOST_NAMED
-        reader.caution(
-            constant,
-            f"Constant, and so of no use in telling cases apart: {names}"
-            f"{f' and {others:,} others' if others > 0 else ''}.",
-        )
+        names = listed((repr(column.name) for column in constant), _MOST_NAMED)
+        reader.caution(constant, f"Constant, and so of no use in telling cases apart: {names}.")
 
 
 def _caution_if_counter(reader: ColumnReader, column: Column, values: Floats) -> None:

@@ -8,32 +8,21 @@ from functools import cached_property, partial
 from typing import Generic, TypeVar
 
 from cbr.errors import InputError
-from cbr.runtime.plugins.digest import code_digest, pickled
+from cbr.runtime.plugins.digest import pickled
 from cbr.runtime.plugins.registry import REGISTRIES, adopt
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def registered_code() -> dict[str, str]:
-    """Return a digest of each registered plug-in's code, by name."""
-    calls = (call for registry in REGISTRIES.values() for call in registry.calls.values())
-    return {call.args[0]: code_digest(call.args[1]) for call in calls}
-
-
-def with_plug_ins(
-    job: Callable[[_Item], _Result], code: Sequence[object] = ()
-) -> Callable[[_Item], _Result]:
-    """Return the job in a form that brings every registered plug-in to wherever it runs.
+@dataclass
+class WithPlugIns(Generic[_Item, _Result]):
+    """A job that brings every registered plug-in to wherever it runs.
 
     ``code`` is any unregistered class or function that the job holds. Code that is not installed
     travels whole, since a worker may lack its file, or have imported an older version.
     """
-    return _Travelling(job, code)
 
-
-@dataclass
-class _Travelling(Generic[_Item, _Result]):
     job: Callable[[_Item], _Result]
     code: Sequence[object]
 

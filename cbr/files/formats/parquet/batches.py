@@ -1,8 +1,8 @@
 """A Parquet file's rows, a batch at a time."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 from cbr.errors import InputError
 from cbr.files.formats import typed
 from cbr.files.formats.parquet.declarations import with_range_index
+from cbr.files.grid import refusing_damage
 from cbr.files.source import Source
 
 _BYTES_AT_ONCE = 2**24
 _MOST_ROWS_AT_ONCE = 2**13  # A long text may be stored once, and stand in every row.
 _NO_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+reading_parquet = partial(refusing_damage, "a Parquet file", "Fetch it again", (pa.ArrowException,))
 
 
 class Batches:
@@ -29,7 +31,7 @@ class Batches:
 
     def __init__(self, source: Source) -> None:
         self.source, self._closing, self._int96_unit = source, ExitStack(), "ns"
-        with refusing_damage():
+        with reading_parquet():
             self.size = self.file.metadata.num_rows
             self._choose_int96_unit()
             self.stored, self._index = with_range_index(self.file.schema_arrow, self.size)
@@ -56,7 +58,7 @@ class Batches:
         """Yield the first row of each batch, and its cells in one column or in all."""
         done, index = 0, self.schema.names[-1] if self._index else None
         columns = None if column is None else [column] * (column != index)
-        with refusing_damage(lambda: f" at or after {typed.FROM_ZERO.format(done)}"):
+        with reading_parquet(lambda: f" at or after {typed.FROM_ZERO.format(done)}"):
             for batch in self.file.iter_batches(
                 self._rows_at_once, columns=columns, use_threads=False
             ):
@@ -103,20 +105,6 @@ class Batches:
         chunks = (group.column(at) for group in groups for at in range(group.num_columns))
         size = sum(max(each.total_uncompressed_size, 4 * each.num_values) for each in chunks)
         return int(np.clip(_BYTES_AT_ONCE * self.size // max(size, 1), 1, _MOST_ROWS_AT_ONCE))
-
-
-@contextmanager
-def refusing_damage(where: Callable[[], str] = str) -> Iterator[None]:
-    """Turn Arrow's errors into one that a user can act on."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, LookupError, ValueError) as error:
-        reason = " ".join(str(error).split()).rstrip(".")
-        raise InputError(
-            f"It is not a Parquet file, or is damaged{where()} ({reason}). Fetch it again."
-        ) from error
 
 
 def _ticks(file: pq.ParquetFile, paths: list[str]) -> np.ndarray:

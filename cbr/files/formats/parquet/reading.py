@@ -12,7 +12,7 @@ from cbr.cases.cells.column import NOMINAL, Column
 from cbr.files import tables
 from cbr.files.formats import typed
 from cbr.files.formats.parquet import declarations
-from cbr.files.formats.parquet.batches import Batches, refusing_damage
+from cbr.files.formats.parquet.batches import Batches, reading_parquet
 from cbr.files.formats.parquet.writing import ParquetOriginal
 from cbr.files.grid import Grid, no_cases
 from cbr.files.source import Source
@@ -92,7 +92,7 @@ def _cells(batches: Batches, classes: dict[str, list[str]], path: Path) -> pa.Ar
         parts.append(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
         size += parts[-1].nbytes
         check_text_column(name, size)
-    with refusing_damage():
+    with reading_parquet():
         cells = pa.concat_arrays(parts)
         cells.validate(full=True)
         return declarations.named(cells, classes[name]) if name in classes else cells

@@ -15,7 +15,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.writer.excel import ExcelWriter
 
 from cbr.cases.cells.column import where
-from cbr.errors import InputError
+from cbr.errors import InputError, faults_of
 from cbr.files import tables
 from cbr.files.excerpt import Excerpt, table_of
 from cbr.files.formats.workbook.sheet import (
@@ -75,10 +75,8 @@ def check_fits_a_workbook(table: pa.Table, place: Callable[[int], str]) -> None:
         unfit = where(pc.match_substring_regex(cells, ILLEGAL_CHARACTER))
         unfit |= where(pc.greater(pc.utf8_length(cells), LONGEST_TEXT))
         for record in np.flatnonzero(unfit)[:1]:
-            try:
+            with faults_of(f"Column {name!r}, {place(record)}"):
                 check_text(cells[record].as_py())
-            except InputError as error:
-                raise InputError(f"Column {name!r}, {place(record)}: {error}") from error
 
 
 def _values(cells: pa.ChunkedArray) -> list[Any]:

@@ -19,7 +19,7 @@ from cbr.files.formats.workbook.package import (
     Tab,
     children,
     elements,
-    refusing_damage,
+    reading_workbook,
     text_in,
 )
 from cbr.files.formats.workbook.references import Area, Deletion, RowMap
@@ -112,7 +112,7 @@ class Workbook(Original):
 
     def _edited(self, kept: Mask, column: Column | None, cells: Mapping[int, Value]) -> Package:
         package = Package(self.content)
-        with refusing_damage():
+        with reading_workbook():
             edit = _Edit(package, self.tab, RowMap(self.records, kept))
             if not kept.all():
                 edit.follow_deletion()

@@ -8,19 +8,21 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 from urllib.parse import unquote
 from xml.dom.minidom import Document, Element, Node, Text, parseString
 from xml.parsers.expat import ExpatError
 
 from cbr.errors import InputError
+from cbr.files.grid import refusing_damage
 from cbr.limits import check_bytes
 
 # minidom would write a line break in an attribute bare, and it would then be read as a space.
 _BREAK = re.compile(rb"&(?=#(?:9|1[03]|x0*[9aAdD]);)")
 _STAND_IN = "\U0010fffd".encode()
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ExpatError)
+reading_workbook = partial(refusing_damage, "an xlsx workbook", "Save it as one", _DAMAGE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Package:
     """The parts of a workbook, and the changes made to them."""
 
     def __init__(self, content: bytes) -> None:
-        with refusing_damage():
+        with reading_workbook():
             self._archive = zipfile.ZipFile(io.BytesIO(content))
         # No part can unpack to more than it declares.
         check_bytes(sum(each.file_size for each in self._archive.infolist()))
@@ -86,7 +88,7 @@ class Package:
 
     def read(self, part: str) -> bytes:
         """Return a part as it now is."""
-        with refusing_damage():
+        with reading_workbook():
             return self._changed.get(part) or self._archive.read(part)
 
     def write(self, part: str, content: bytes) -> None:
@@ -156,22 +158,9 @@ class Package:
         return stream.getvalue()
 
 
-@contextmanager
-def refusing_damage() -> Iterator[None]:
-    """Turn the many ways in which a damaged archive fails into one error."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (*_DAMAGE, LookupError, OSError, ValueError) as error:
-        raise InputError(
-            f"It is not an xlsx workbook, or is damaged ({error}). Save it as one."
-        ) from error
-
-
 def parsed(content: bytes) -> Document:
     """Return XML as a tree that keeps its prefixes, which Excel depends on."""
-    with refusing_damage():
+    with reading_workbook():
         return parseString(_BREAK.sub(_STAND_IN, content))
 
 

@@ -23,7 +23,7 @@ from cbr.cases.cells.column import Column, where
 from cbr.errors import InputError, unknown
 from cbr.files import tables
 from cbr.files.formats.workbook.editing import Workbook
-from cbr.files.formats.workbook.package import Package, Tab, elements, refusing_damage
+from cbr.files.formats.workbook.package import Package, Tab, elements, reading_workbook
 from cbr.files.formats.workbook.references import Area
 from cbr.files.formats.workbook.sheet import MOST_ROWS, Extent, Sheet, address, unescaped
 from cbr.files.grid import Grid, no_cases
@@ -48,7 +48,7 @@ _FROM_TEXT: dict[type, Callable[[str], object]] = {
 def read_workbook(source: Source) -> Grid:
     """Read the named sheet, or else the first visible one at least half as full as the fullest."""
     package = Package(source.content)
-    with refusing_damage():
+    with reading_workbook():
         tab, sheet, extent = _chosen_sheet(package, source.hints.sheet)
         totals = _declared_totals(package, tab)
         cells = _Cells(source.content, tab, sheet, extent, totals)
@@ -211,7 +211,7 @@ def _check_calculated(sheet: Sheet, records: Ints, is_from_a_script: bool) -> No
     """Refuse formulas with no result. Libraries store none for them, or 0 for each."""
     rows = set(records.tolist())
     results: dict[int, dict[int, bytes | None]] = defaultdict(dict)
-    with refusing_damage():
+    with reading_workbook():
         for row, cell, _ in sheet.formula_cells():
             if row in rows:
                 results[cell.column][row] = cell.result

@@ -3,12 +3,7 @@
 from collections.abc import Collection
 from xml.dom.minidom import Document
 
-from cbr.files.formats.workbook.package import (
-    Package,
-    Tab,
-    elements,
-    remove,
-)
+from cbr.files.formats.workbook.package import Package, Tab, elements, remove
 from cbr.files.formats.workbook.references import cannot_carry
 
 # Parts that hold copies of cells, by how their names start.
