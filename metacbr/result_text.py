@@ -22,6 +22,7 @@ _MATCH_SCORES = {
     "best three": "the mean similarity of the answer's best three cases",
     "lead": "the lead of the answer's best three cases over the runner-up",
 }
+_IN_WORDS = {"AUC": "the score for ranking cases by their votes"}
 _MOST_IDLE_NAMED, _MOST_FALLS_NAMED, _FEW_CLASSES = 30, 3, 4
 
 
@@ -31,18 +32,15 @@ def headline(result: Document) -> str:
     deleted = result["deleted_percent"]
     # Rounding must not turn a few cases into none.
     deleted = min(max(deleted, 0.1), 99.9) if 0 < deleted < 100 else deleted
-    what = (
-        f"{result['editor']} kept {result['cases_after']:,} of {result['cases_before']:,} cases "
-        f"({deleted:.1f}% deleted)"
-    )
     measure, is_tuned = result["evidence"]["measure"], result["options"]["tune"]
     if result["editor"] == "none" and not is_tuned:
         return f"All {result['cases_after']:,} cases were kept. Held-out {measure} is {after:.1f}%."
-    if is_tuned:
-        is_unedited = result["editor"] == "none"
-        what = (
-            f"Tuning kept all {result['cases_after']:,} cases" if is_unedited else f"Tuned {what}"
-        )
+    what = "Tuning kept" if is_tuned else "Kept"
+    if result["editor"] == "none":
+        what += f" all {result['cases_after']:,} cases"
+    else:
+        what += f" {result['cases_after']:,} of {result['cases_before']:,} cases"
+        what += f" ({deleted:.1f}% deleted)"
     return f"{what}, and held-out {measure} went from {before:.1f}% to {after:.1f}%."
 
 
@@ -51,7 +49,8 @@ def verdict(result: Document) -> str:
     evidence = result["evidence"]
     falls = listed(
         (
-            f"{each['figure']} fell from {each['before']:.1f} to {each['after']:.1f}"
+            f"{_IN_WORDS.get(each['figure'], each['figure'])} fell "
+            f"from {each['before']:.1f} to {each['after']:.1f}"
             for each in evidence["worse"]
         ),
         _MOST_FALLS_NAMED,
@@ -65,7 +64,7 @@ def verdict(result: Document) -> str:
     elif result["cases_after"] == result["cases_before"] and evidence["loss"] == 0:
         sentence = "Nothing got worse."
     else:
-        others = ", no class collapsed, and the AUC held" if evidence["classes"] else ""
+        others = ", and no class fell far" if evidence["classes"] else ""
         limit = f"{result['max_loss']:g} point{'' if result['max_loss'] == 1 else 's'}"
         sentence = f"Nothing got worse beyond the limits: at most {limit} was lost{others}."
     if evidence["guess"] is None:
@@ -145,8 +144,7 @@ def result_lines(result: Document, verbose: bool = False) -> Iterator[str]:
     """Yield the outcome, and each section that has something to say."""
     yield from wrapped(headline(result))
     yield from wrapped(verdict(result))
-    sections = [_evidence(result), _routing(result)]
-    sections.append(_classes(result, MOST_ROWS if verbose else _FEW_CLASSES))
+    sections = [_evidence(result, verbose), _routing(result)]
     sections += [_conditions(result), _choice(result), _guards(result)] if verbose else []
     for section in (*sections, _curve(result), _weights(result), _next(result, verbose)):
         if lines := list(section):
@@ -167,7 +165,24 @@ def figure_columns(figures: Document, measure: str) -> dict[str, str]:
     return columns | {key: optional[key] for key in given}
 
 
-def _evidence(result: Document) -> Iterator[str]:
+def _evidence(result: Document, verbose: bool) -> Iterator[str]:
+    """The classes' table is enough, unless the headline's measure hides the plain accuracy."""
+    evidence = result["evidence"]
+    is_brief = not verbose and evidence["classes"] and evidence["unweighted_after"] is None
+    sentences = [f"Measured on {evidence['cases']:,} cases: {evidence['method']}."]
+    if is_brief:
+        interval = "{:.1f} to {:.1f}".format(*evidence["after_interval"])
+        sentences.append(f"The 95% interval of the {evidence['measure']} is now {interval}.")
+    if result["editor"] != "none":
+        sentences.append(f"The editor was {result['editor']}.")
+    yield from wrapped(" ".join(sentences))
+    if not is_brief:
+        yield from _figures(result)
+        yield from [""] if evidence["classes"] else []
+    yield from _classes(result, MOST_ROWS if verbose else _FEW_CLASSES)
+
+
+def _figures(result: Document) -> Iterator[str]:
     evidence, others = result["evidence"], ["unweighted", "auc", "error", "median_error"]
     if evidence["measure"] != "balanced accuracy":
         others.append("balanced")
@@ -181,7 +196,6 @@ def _evidence(result: Document) -> Iterator[str]:
         }
         for when in ("before", "after")
     ]
-    yield from wrapped(f"Measured on {evidence['cases']:,} cases: {evidence['method']}")
     yield from table(
         rows, {"when: ": "", "cases": "s"} | figure_columns(rows[0], evidence["measure"])
     )

@@ -98,12 +98,11 @@ def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
     keep, delivered = chooser.options.keep, attempt.delivered
     keeps_all = delivered.edit.kept.all()
     if first := attempt.rejected:
-        instead = "every case was kept" if keeps_all else "a safer set was chosen and measured"
+        instead = "every case was kept" if keeps_all else "a safer set was chosen and checked"
         fallen = first.evidence.worse[first.evidence.worse["clearly"]].iloc[0]
         yield (
-            f"In the independent check the first choice, {first.delivered.candidate}, took "
-            f"{fallen['figure']} from {fallen['before']:.1f} to {fallen['after']:.1f}, "
-            f"so {instead}."
+            f"The first choice took {fallen['figure']} from {fallen['before']:.1f} to "
+            f"{fallen['after']:.1f}, so {instead}."
         )
     elif chooser.objective.keeps_limits and keeps_all and not _predicts_nothing(attempt):
         yield (

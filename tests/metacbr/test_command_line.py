@@ -21,7 +21,8 @@ def test_maintain_prints_the_outcome(cli):
     document = cli("maintain", source, "-o", "a.csv", "--json").json
     assert (document["cases_before"], document["cases_after"]) == (300, len(pd.read_csv("a.csv")))
     text = cli("maintain", source, "-o", "b.csv").out
-    assert f"{document['editor']} kept {document['cases_after']} of 300 cases" in text
+    assert f"Kept {document['cases_after']} of 300 cases" in text
+    assert f"The editor was {document['editor']}." in " ".join(text.split())
     assert "Trials" not in text
     assert f"from {document['accuracy_before']:.1f}% to {document['accuracy_after']:.1f}%" in text
 

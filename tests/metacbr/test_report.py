@@ -45,10 +45,18 @@ def written(tmp_path_factory):
 def test_the_page_records_the_run(written):
     document, path = written
     text = path.read_text(encoding="utf-8")
-    assert f"<h1>{document['editor']} kept {document['cases_after']} of 300 cases" in text
+    assert f"<h1>Kept {document['cases_after']} of 300 cases" in text
+    assert f"This run applied <b>{document['editor']}</b>" in text
     assert hashlib.sha256(path.with_name("in.csv").read_bytes()).hexdigest() in text
     assert "<dt>seed<dd>7" in text
     assert "<img src=x" not in text
+
+
+def test_the_page_opens_in_plain_words(written):
+    document, path = written
+    opening = path.read_text(encoding="utf-8").partition("<header>")[2].partition("</header>")[0]
+    assert "accuracy" in opening
+    assert [each for each in (document["editor"], "--", "heom", "AUC") if each in opening] == []
 
 
 @pytest.mark.parametrize("width", [1280, 375])
