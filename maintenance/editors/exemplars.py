@@ -12,7 +12,7 @@ from maintenance.editor import BuiltIn, parameters
 from maintenance.sized import KeptSets, SizedEditor
 from maintenance.sizes import Size
 
-# These were set on the two case bases of docs/results/solutions.md.
+# These were set on the two case bases with solutions in docs/results/embeddings.md.
 _DECAY = 0.5  # What a query's next nearest case counts for, against the one before it.
 _OWN_DISTANCE = 0.5  # With no solutions, a query like a case is this far on the way to the next.
 _PLACES = 6  # So many of a query's nearest kept cases count.

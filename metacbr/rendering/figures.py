@@ -60,8 +60,8 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.fill_between(kept, change - margin, change + margin, color=KEPT, alpha=0.15, lw=0)
     axes.plot(kept, change, "o-", color=KEPT, ms=4, label=evidence.measure)
     for column, name, before, line in (
-        ("balanced_accuracy", "balanced", evidence.balanced_before, "--"),
-        ("auc", "AUC", evidence.auc_before, ":"),
+        ("balanced_accuracy", "mean recall", evidence.balanced_before, "--"),
+        ("auc", "ranking score", evidence.auc_before, ":"),
     ):
         if before is not None and curve[column].notna().any():
             axes.plot(kept, curve[column] - before, line, color="black", lw=1, label=name)

@@ -20,7 +20,7 @@ from metacase.retrieve.planning.miner import Method, best_plans
 from metacase.retrieve.planning.patterns import Patterns
 from metacase.retrieve.planning.search import Domain, Workflow, name_of_workflow
 
-# The winner on unseen families: see docs/results/planner.md.
+# The winner on unseen families: see docs/results/selectors.md.
 METHOD = Method("blended")
 
 
