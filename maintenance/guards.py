@@ -68,11 +68,11 @@ def most_typical_first(cases: CaseBase, among: Mask, for_each_class: int | None 
     """
     positions = np.flatnonzero(among)
     if for_each_class is None or len(cases) <= _MOST_TO_RANK:
-        near = cases.neighbours(_DEPTH)[positions]
+        indices = cases.neighbours(_DEPTH)[positions]
     else:
         positions = positions[class_turns(cases.codes[positions]) < _OFFERS * for_each_class]
-        near, _ = cases.neighbourhood.search(positions, np.arange(len(cases)), _DEPTH)
-    friends = cases.agree(cases.targets[near], cases.targets[positions, None]).sum(axis=1)
+        indices, _ = cases.neighbourhood.search(positions, np.arange(len(cases)), _DEPTH)
+    friends = cases.agree(cases.targets[indices], cases.targets[positions, None]).sum(axis=1)
     return positions[np.argsort(-friends, kind="stable")]
 
 

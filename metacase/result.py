@@ -62,7 +62,7 @@ class Result:
     order: Ints  # In which the run had the cases.
     pinned_rows: Ints
     meta: MetaCaseBase
-    doubts: list[Finding]
+    findings: list[Finding]
     hint: str | None
 
     @classmethod
@@ -88,7 +88,7 @@ class Result:
             order=order,
             pinned_rows=chooser.trials.pinned_rows,
             meta=chooser.selector.meta,
-            doubts=findings,
+            findings=findings,
             hint=tuning_hint(attempt),
         )
 
@@ -168,7 +168,9 @@ class Result:
 
         These figures made the choice, so they are optimistic. Empty if nothing was tried.
         """
-        table = self.choice.trials.drop(columns=["expected_loss", "doubt"], errors="ignore")
+        table = self.choice.trials.drop(
+            columns=["expected_loss", "posterior_error"], errors="ignore"
+        )
         table = table.assign(chosen=table.index.isin([self.candidate]))
         return table.rename(index=str).reset_index(names="editor")
 

@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from cbr.errors import shortened
+
 Document: TypeAlias = dict[str, Any]
 
 _LONGEST_TEXT = 60
@@ -54,7 +56,7 @@ def table(
 def brief(value: object) -> str:
     """As ``cell``, on one line and cut short, for a text that may be a page long."""
     line = cell(" ".join(value.split()) if isinstance(value, str) else value)
-    return line if len(line) <= _LONGEST_TEXT else f"{line[: _LONGEST_TEXT - 3]}..."
+    return shortened(line, _LONGEST_TEXT)
 
 
 def cell(value: object, form: str = "") -> str:

@@ -77,7 +77,7 @@ def plain_numbers(frame: pd.DataFrame) -> Mask:
 
 
 def as_numbers(column: pd.Series, name: str) -> Floats:
-    """Return a column as floats. A date or a duration is in seconds, and a gap is NaN."""
+    """Return a column as floats. A date or a duration is in seconds, and a missing value is NaN."""
     kind = types.infer_dtype(column.dropna(), skipna=True)
     if kind == "period":
         column = column.dt.to_timestamp()

@@ -293,7 +293,7 @@ class Schema(Heading):
 
     @cached_property
     def _is_plain(self) -> Mask:
-        """In which attributes a number means just itself, and not a gap, a date or thousands."""
+        """In which attributes a number means just itself: no missing value, date or thousands."""
         plain = (each.kind == NUMERIC and not each.whole for each in self.attributes)
         return np.fromiter(plain, dtype=bool) & (not self.missing)
 

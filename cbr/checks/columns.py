@@ -29,8 +29,8 @@ _ID = (
 _OR_TIME = " If it is a time, give --time {word} (times=)."
 _GROUP = (
     "Column {name!r} looks like a group, such as a patient or a machine: {sign}, so shuffled folds "
-    "flatter. If new cases will come from new groups, give --group {word} (in Python, move it from "
-    "X to groups=)."
+    "are optimistic. If new cases will come from new groups, give --group {word} (in Python, move "
+    "it from X to groups=)."
 )
 _ALIKE = "cases that share a value are near each other"
 _ONE_SOLUTION = "cases that share a value share their {solution}"
@@ -64,7 +64,7 @@ def column_findings(cases: CaseBase) -> list[Finding]:
 
     group, sign = None, _ONE_SOLUTION if pure else _ALIKE
     if cases.groups is None:
-        group = pure[0] if pure else _flattering(cases, records, possible, leaking, ids)
+        group = pure[0] if pure else _optimistic_group(cases, records, possible, leaking, ids)
     findings = [_finding(cases, at, LEAK, _LEAK) for at in leaking if at != group][:_MOST_LEAKS]
     if group is not None:
         findings.append(_finding(cases, group, GROUP, _GROUP.replace("{sign}", sign)))
@@ -74,7 +74,7 @@ def column_findings(cases: CaseBase) -> list[Finding]:
     return findings
 
 
-def _flattering(
+def _optimistic_group(
     cases: CaseBase, records: Ints, possible: list[Grouping], leaking: list[int], ids: list[int]
 ) -> int | None:
     set_aside = leaking + ids
@@ -82,7 +82,9 @@ def _flattering(
         # A leak with many values may be patients who are numbered class by class.
         if each.at in leaking and not each.has_many_groups():
             continue
-        if each.flatters(set_aside) and not owes_it_to_copies(cases, records, each.at, set_aside):
+        if each.is_optimistic(set_aside) and not owes_it_to_copies(
+            cases, records, each.at, set_aside
+        ):
             return each.at
     return None
 

@@ -27,7 +27,7 @@ _PURE, _FEWEST_PURE_GROUPS, _GROUPS_TO_A_CLASS = 0.2, 10, 3
 # with many names, or with several values that are about equally frequent.
 _OWN_NEIGHBOURS, _OWN_NEIGHBOURS_IF_TYPICAL = 0.75, 0.2
 _MANY_NAMES, _SEVERAL_VALUES, _EVENNESS = 15, 8, 0.75
-_FLATTERY = 0.12  # How much the error grows without them, as a share of a blind guess's.
+_OPTIMISM = 0.12  # How much the error grows without them, as a share of a blind guess's.
 _ERROR_IF_ORDERED = 0.5  # When predicting from a case with the next number.
 _ORDERED = 0.3  # The share, beyond chance, whose nearest outsider has the next number.
 
@@ -56,7 +56,7 @@ class Grouping:
             return False
         return bool(sample.nominal[self.at]) or not self._solution_follows_order(shared)
 
-    def flatters(self, set_aside: list[int]) -> bool:
+    def is_optimistic(self, set_aside: list[int]) -> bool:
         """Say whether, by the other attributes, its own group solves a case better than others."""
         sample, codes = self.sample, self.sample.codes(self.at)
         distances = sample.distances([self.at, *set_aside])
@@ -69,7 +69,7 @@ class Grouping:
         outsider = distances.argmin(axis=1)
         within = sample.errors_by_neighbours(nearest[:, None])
         across = sample.errors_by_neighbours(outsider[:, None])
-        if across.mean() - within.mean() < _FLATTERY or not clearly_exceeds(across, within):
+        if across.mean() - within.mean() < _OPTIMISM or not clearly_exceeds(across, within):
             return False
         return bool(sample.nominal[self.at]) or not self._nearness_follows_order(outsider)
 
@@ -117,12 +117,12 @@ def groupings(cases: CaseBase, records: Ints, sample: Sample, columns: list[int]
 
 
 def owes_it_to_copies(cases: CaseBase, records: Ints, at: int, set_aside: list[int]) -> bool:
-    """Say whether a column flatters only because near-copies, which share a fold, agree on it."""
+    """Say whether a column's optimism is only that of near-copies, which share a fold anyway."""
     originals = records[~pd.Index(near_copies(cases)[records]).duplicated()]
     if len(originals) == len(records):
         return False
     among_originals = groupings(cases, originals, Sample(cases, originals[:SAMPLE_SIZE]), [at])
-    return any(not each.flatters(set_aside) for each in among_originals)
+    return any(not each.is_optimistic(set_aside) for each in among_originals)
 
 
 def _whole_groups(codes: Ints) -> Ints:

@@ -16,7 +16,7 @@ from cbr.solutions import Solutions
 
 Interval = tuple[float, float]
 
-_Z = 1.96
+Z_95 = 1.96
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -108,7 +108,7 @@ class HeldOut:
 
     @property
     def _quantile(self) -> float:
-        return _Z if self.groups is None else float(stdtrit(max(self.independent - 1, 1), 0.975))
+        return Z_95 if self.groups is None else float(stdtrit(max(self.independent - 1, 1), 0.975))
 
     def _covariance(self, losses: Floats) -> Floats:
         terms = self.weights * losses
@@ -119,13 +119,20 @@ class HeldOut:
         return sums @ sums.T * self.independent / (self.independent - 1)
 
     def _wilson_interval(self, losses: Floats) -> Interval:
-        """Wilson's (1927), for as many cases as the weights and groups are worth (Kish 1965)."""
+        """Wilson's, for as many cases as the weights and groups are worth (Kish 1965)."""
         share, z = self.accuracy(losses) / 100, self._quantile
         spread, size = max(share * (1 - share), 0), 100**2 / float(self.weights @ self.weights)
         if self.groups is not None:
             variance = self._covariance(losses[None])[0, 0] / 100**2
             size = min(size, spread / variance if spread * variance > 0 else self.independent)
-        centre, scale = share + z**2 / (2 * size), 100 / (1 + z**2 / size)
-        half = z * np.sqrt(spread / size + (z / (2 * size)) ** 2)
-        low, high = (centre - half) * scale, (centre + half) * scale
+        low, high = wilson_interval(share, size, z)
         return float(np.clip(low, 0, 100 * share)), float(np.clip(high, 100 * share, 100))
+
+
+def wilson_interval(
+    share: Floats | float, size: Floats | float, z: float = Z_95
+) -> tuple[Floats, Floats]:
+    """Return the interval of Wilson (1927), in percent, for a share of so many cases."""
+    centre, scale = share + z**2 / (2 * size), 100 / (1 + z**2 / size)
+    half = z * np.sqrt(np.maximum(share * (1 - share), 0) / size + (z / (2 * size)) ** 2)
+    return (centre - half) * scale, (centre + half) * scale

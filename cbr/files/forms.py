@@ -12,7 +12,7 @@ from cbr.runtime.storage import FilePath
 
 
 @dataclass(frozen=True, kw_only=True)
-class Form:
+class FilledForm:
     """Some columns as text, and where a user will find each record."""
 
     columns: dict[str, list[str]]
@@ -20,7 +20,7 @@ class Form:
     has_decimal_commas: bool
 
 
-def read_form(path: FilePath, names: Collection[str]) -> Form:
+def read_form(path: FilePath, names: Collection[str]) -> FilledForm:
     """Return those of the named columns that a file has. Headings may be in any letter case."""
     spellings = frozenset(case(name) for name in names for case in (str, str.title, str.upper))
     with faults_of(path):
@@ -32,4 +32,4 @@ def read_form(path: FilePath, names: Collection[str]) -> Form:
         if name in names:
             columns[name] = tidied(column.text()).to_pylist()
     places = [grid.place(record) for record in range(len(grid.lines))]
-    return Form(columns=columns, places=places, has_decimal_commas=grid.may_be_local)
+    return FilledForm(columns=columns, places=places, has_decimal_commas=grid.may_be_local)

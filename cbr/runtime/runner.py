@@ -36,7 +36,7 @@ class Workers:
 
 
 @dataclass
-class Run:
+class JobResults:
     """What became of each data set, by name, in the order given."""
 
     results: dict[str, Any] = field(default_factory=dict)
@@ -44,14 +44,14 @@ class Run:
     warnings: list[str] = field(default_factory=list)  # Each once.
 
 
-class _Attempt(NamedTuple):
+class _Finished(NamedTuple):
     name: str
     result: Any = None
     failure: str | None = None
     warnings: Sequence[str] = ()
 
 
-_Call = Callable[[], _Attempt]
+_Call = Callable[[], _Finished]
 
 
 def run_each(
@@ -62,7 +62,7 @@ def run_each(
     workers: Workers,
     finished: Callable[[str, Any], None],
     code: Sequence[object] = (),
-) -> Run:
+) -> JobResults:
     """Call a seeded ``job`` on each item, and hand ``finished`` each result as it arrives.
 
     A job that raises is reported in ``failures``. The workers are sent every registered plug-in,
@@ -77,28 +77,28 @@ def run_each(
             if attempt.failure is None:
                 finished(attempt.name, attempt.result)
     ordered = [done[name] for name in items]
-    return Run(
+    return JobResults(
         results={each.name: each.result for each in ordered if each.failure is None},
         failures={each.name: each.failure for each in ordered if each.failure is not None},
         warnings=list(dict.fromkeys(text for each in ordered for text in each.warnings)),
     )
 
 
-def _attempt(job: Callable[[_Item], Any], name: str, item: _Item) -> _Attempt:
+def _attempt(job: Callable[[_Item], Any], name: str, item: _Item) -> _Finished:
     listening = warnings.catch_warnings(record=True, action="always", category=UserWarning)
     # One thread each, so that results do not depend on where the job runs.
     try:
         with limit_threads(1), listening as heard:
             result = job(item)
     except InputError as error:
-        return _Attempt(name, failure=str(error))
+        return _Finished(name, failure=str(error))
     except Exception as error:
-        return _Attempt(name, failure=f"{type(error).__name__}: {error}")
-    return _Attempt(name, result, warnings=[str(each.message) for each in heard or []])
+        return _Finished(name, failure=f"{type(error).__name__}: {error}")
+    return _Finished(name, result, warnings=[str(each.message) for each in heard or []])
 
 
 @contextmanager
-def _on_this_computer(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Attempt]]:
+def _on_this_computer(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Finished]]:
     jobs = joblib.cpu_count() if workers.jobs is None else whole_number("jobs", workers.jobs)
     if (jobs := min(jobs, len(calls))) <= 1:
         yield (call() for call in calls)
@@ -116,7 +116,7 @@ def _delayed(call: _Call) -> object:
 
 
 @contextmanager
-def _cancelling(attempts: Generator[_Attempt, None, None]) -> Iterator[Iterable[_Attempt]]:
+def _cancelling(attempts: Generator[_Finished, None, None]) -> Iterator[Iterable[_Finished]]:
     """End the jobs that still run when the block is left, as it is after an error."""
     try:
         yield attempts
@@ -126,7 +126,7 @@ def _cancelling(attempts: Generator[_Attempt, None, None]) -> Iterator[Iterable[
 
 
 @contextmanager
-def _on_a_cluster(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Attempt]]:
+def _on_a_cluster(calls: Sequence[_Call], workers: Workers) -> Iterator[Iterable[_Finished]]:
     try:
         from distributed import Client
     except ImportError as error:

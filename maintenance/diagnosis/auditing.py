@@ -10,7 +10,7 @@ from cbr.checks.copies import check_within, default_within, identical, near_dupl
 from cbr.errors import InputError, whole_number
 from cbr.evaluation.ordering import canonical_order
 from cbr.solutions import WITH_SOLUTIONS
-from maintenance.diagnosis.mislabelling import best_cut_off, label_doubts
+from maintenance.diagnosis.mislabelling import best_cut_off, label_scores
 from maintenance.diagnosis.reasons import as_objects
 from maintenance.diagnosis.texts import text_columns
 from maintenance.usable import check_usable
@@ -44,7 +44,7 @@ def audit(cases: CaseBase, random_state: int = 0) -> pd.DataFrame:
     elif cases.solutions.are_free_form:
         (scores, suggested), cut_off = _misfits(cases), 0.5
     else:
-        scores, suspicions = label_doubts(cases, seed)
+        scores, suspicions = label_scores(cases, seed)
         suggested, cut_off = cases.classes[suspicions.suggested], best_cut_off(scores)
     indices, groups = cases.neighbours(_SHOWN), identical(cases)
     table = pd.DataFrame(

@@ -17,10 +17,10 @@ def nearest_of_class(
     found: list[dict[int, float]] = [{} for _ in queries]
     for code in np.unique(codes):
         asking, members = np.flatnonzero(codes == code), np.flatnonzero(cases.codes == code)
-        indices, lengths = cases.neighbourhood.search(queries[asking], members, count)
-        for at, others, distances in zip(asking, indices, lengths, strict=True):
+        indices, distances = cases.neighbourhood.search(queries[asking], members, count)
+        for at, others, apart in zip(asking, indices, distances, strict=True):
             is_case = others >= 0
-            found[at] = dict(zip(others[is_case].tolist(), distances[is_case], strict=True))
+            found[at] = dict(zip(others[is_case].tolist(), apart[is_case], strict=True))
     return found
 
 
@@ -32,11 +32,11 @@ def telling_attributes(cases: CaseBase, first: Ints, second: Ints, count: int) -
     first, second = first[:_SAMPLE], second[:_SAMPLE]
     values = cases.table.take(np.concatenate([first, second])).values
     signs = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
-    gaps = [_gap(values[:, at], signs, cases.table.nominal[at]) for at in used]
-    return np.sort(used[np.argsort(np.negative(gaps), kind="stable")[:count]])
+    separations = [_separation(values[:, at], signs, cases.table.nominal[at]) for at in used]
+    return np.sort(used[np.argsort(np.negative(separations), kind="stable")[:count]])
 
 
-def _gap(column: Floats, signs: Floats, is_nominal: bool) -> float:
+def _separation(column: Floats, signs: Floats, is_nominal: bool) -> float:
     """Return the total variation distance or, for numbers, Kolmogorov and Smirnov's."""
     by_value = np.bincount(np.unique(column, return_inverse=True)[1], signs)
     return np.abs(by_value).sum() / 2 if is_nominal else np.abs(by_value.cumsum()).max()

@@ -86,7 +86,7 @@ class LabelModel:
         return chances
 
 
-def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
+def label_scores(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
     """Return a score for each label, and what the case may be instead.
 
     The score is the probability that the label is wrong, lowered for small classes. O(n (k + m))
@@ -107,7 +107,7 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
         )
 
     def judge(model: LabelModel, trust: Floats, before: Suspicions) -> tuple[Floats, Suspicions]:
-        doubts, suggested, chances = np.empty(size), np.empty_like(labels), np.empty(size)
+        scores, suggested, chances = np.empty(size), np.empty_like(labels), np.empty(size)
         for block in blocks:
             terms = terms_of(block, trust, before)
             joint = model.truth(terms) * model.label_given_truth(terms)
@@ -116,8 +116,8 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
             posterior[terms.own] = -1
             suggested[block], chances[block] = posterior.argmax(axis=1), posterior.max(axis=1)
             wrong = (1 - right) * _blame(cases.class_sizes, labels[block], suggested[block])
-            doubts[block] = wrong / (wrong + right)
-        return doubts, Suspicions(labels=labels, suggested=suggested, chances=chances)
+            scores[block] = wrong / (wrong + right)
+        return scores, Suspicions(labels=labels, suggested=suggested, chances=chances)
 
     # Otherwise the expected errors of a large class could account for the whole of a small one.
     noise = min(_USUAL_NOISE, _MOST_NOISE_IN_REST * (1 - cases.class_sizes.max() / size))
@@ -125,16 +125,16 @@ def label_doubts(cases: CaseBase, seed: int) -> tuple[Floats, Suspicions]:
     usual = LabelModel(weights=evidence.usual_weights, noise=noise, mix=USUAL_MIX, strays=no_strays)
     trust = np.ones(size)
     no_suspicions = Suspicions(labels=labels, suggested=labels, chances=np.zeros(size))
-    doubts, suspicions = judge(usual, trust, no_suspicions)
+    scores, suspicions = judge(usual, trust, no_suspicions)
     for _ in range(_ROUNDS):
         terms = terms_of(sample, trust, suspicions)
         model = fit(terms, usual, evidence.firmness)
-        doubts, suspicions = judge(model, trust, suspicions)
-        trust = 1 - _MOST_DISTRUST * doubts
+        scores, suspicions = judge(model, trust, suspicions)
+        trust = 1 - _MOST_DISTRUST * scores
         # Of many classes, each overlaps only a few, so a stray is less likely at any one place.
         strays = _STRAYS * model.overlap(terms) / (len(cases.classes) - 1)
         usual = replace(usual, strays=strays)
-    return doubts, suspicions
+    return scores, suspicions
 
 
 def _blame(sizes: Ints, labels: Ints, suggested: Ints) -> Floats:
@@ -185,8 +185,8 @@ def log_likelihood(model: LabelModel, terms: Terms) -> tuple[float, Floats]:
     return np.log(likelihoods).sum(), np.array([*by_weights, by_noise, *by_mix])
 
 
-def best_cut_off(doubts: Floats) -> float:
+def best_cut_off(scores: Floats) -> float:
     """Return the score to flag from, which gives the highest expected F1."""
-    ranked = np.sort(doubts)[::-1]
+    ranked = np.sort(scores)[::-1]
     expected = ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
     return max(float(ranked[expected.argmax()]), _LEAST_CUT_OFF)

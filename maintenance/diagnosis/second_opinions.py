@@ -171,7 +171,8 @@ def _directions(cases: CaseBase) -> Singles:
 def _standardised(cases: CaseBase) -> Singles:
     """Return the attributes that have weight, with a mean of 0 and a deviation of 1.
 
-    A nominal one gives an indicator for each of its commonest categories. A gap is the mean.
+    A nominal one gives an indicator for each of its commonest categories. A missing value is the
+    mean.
     """
     used, nominal = cases.weights > 0, cases.table.nominal
     room = _MOST_INDICATOR_CELLS // (len(cases) * max(int(np.sum(used & nominal)), 1))

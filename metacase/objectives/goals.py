@@ -56,7 +56,7 @@ class Objective(ABC):
     def promise(self, predicted: pd.DataFrame, best_on_average: Candidate | None) -> pd.Series:
         """Score candidates by their predicted ``deleted``, ``accuracy``, ``loss`` and ``spread``.
 
-        The best on average keeps its place against a rival whose lead is within the doubt.
+        The best on average keeps its place against a rival whose lead is within the spread.
         """
         has_head_start = predicted.index.isin([best_on_average])
         return self.score(predicted) + _HEAD_START * predicted["spread"] * has_head_start
@@ -71,8 +71,8 @@ class Objective(ABC):
         To displace the best on average, another must lead it by a standard error of accuracy.
         """
         if best_on_average in trials.index:
-            doubt = trials["error"] * ~trials.index.isin([best_on_average])
-            trials = trials.assign(accuracy=(trials["accuracy"] - doubt).clip(lower=0))
+            handicap = trials["error"] * ~trials.index.isin([best_on_average])
+            trials = trials.assign(accuracy=(trials["accuracy"] - handicap).clip(lower=0))
         return list(self.score(trials).sort_values(ascending=False, kind="stable").index)
 
     def score(self, figures: pd.DataFrame) -> pd.Series:

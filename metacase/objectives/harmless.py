@@ -40,7 +40,7 @@ class PreferHarmless(Objective):
         harms = [results.harm(candidate) for candidate in table.index]
         unknown = np.full(len(table), np.nan)
         posteriors = zip(
-            table.get("expected_loss", unknown), table.get("doubt", unknown), strict=True
+            table.get("expected_loss", unknown), table.get("posterior_error", unknown), strict=True
         )
         bounds = [
             _with_posterior(harm, len(results.held_out), *posterior)
@@ -91,18 +91,18 @@ class Harmless(PreferHarmless):
 
 
 def loss_bound(harm: Harm) -> float:
-    """Return the least ``max_loss`` whose limits hold every loss, with a margin for doubt."""
+    """Return the least ``max_loss`` whose limits hold every loss, with a margin for its error."""
     bounds = [
         each.loss / each.per_point + _margin(each.error / each.per_point) for each in harm.means
     ]
     return max(bounds + [(each.loss - each.allowed) / each.per_point for each in harm.recalls])
 
 
-def _with_posterior(harm: Harm, cases: int, expected_loss: float, doubt: float) -> float:
+def _with_posterior(harm: Harm, cases: int, expected_loss: float, error: float) -> float:
     """As ``loss_bound``. Thin evidence goes by the posterior loss."""
     if cases >= _THIN or np.isnan(expected_loss):
         return loss_bound(harm) + max(_ENOUGH_WITH_NO_PRIOR / cases - 1, 0)
-    accuracy = harm.means[0]._replace(loss=expected_loss + _margin(doubt), error=doubt)
+    accuracy = harm.means[0]._replace(loss=expected_loss + _margin(error), error=error)
     return loss_bound(replace(harm, means=[accuracy, *harm.means[1:]]))
 
 

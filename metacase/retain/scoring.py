@@ -13,7 +13,6 @@ import numpy as np
 
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, whole_number
-from cbr.evaluation.splits import training_and_held_out
 from cbr.runtime.plugins import code_digest, our_digest
 from cbr.runtime.runner import Workers, run_each
 from cbr.runtime.storage import FilePath
@@ -28,6 +27,7 @@ from metacase.candidates import Candidate
 from metacase.careful import curves
 from metacase.retain.datasets import DataSet, shuffled_rows
 from metacase.retain.outcomes import outcomes_of
+from metacase.retain.splits import training_and_held_out
 from metacase.retrieve.features import description_of
 from metacase.tuning import worth_remembering
 

@@ -48,8 +48,8 @@ class Advice:
         """Return how the losses of some candidates stray together from their predictions."""
         residuals = self.residuals.reindex(columns=candidates, fill_value=0.0).to_numpy()
         products = (residuals.T * self.weights) @ residuals
-        lengths = np.sqrt(np.diag(products)) + 1e-12
-        correlations = products / np.outer(lengths, lengths)
+        norms = np.sqrt(np.diag(products)) + 1e-12
+        correlations = products / np.outer(norms, norms)
         np.fill_diagonal(correlations, 1)
         spreads = self.predicted["spread"].reindex(candidates).to_numpy()
         return correlations * np.outer(spreads, spreads)

@@ -131,9 +131,9 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
 
 def _accuracy(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> float:
     search = cases.neighbourhood.search
-    near, _ = search(queries, np.sort(kept), min(k, len(cases)), cases.group_codes)
+    indices, _ = search(queries, np.sort(kept), min(k, len(cases)), cases.group_codes)
     truth = cases.targets[queries]
-    lost = cases.solutions.losses(cases.predictions(near), truth)
+    lost = cases.solutions.losses(cases.predictions(indices), truth)
     return scoring.accuracy(cases.solutions.loss_weights(truth), lost) / 100
 
 

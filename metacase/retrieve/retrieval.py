@@ -38,9 +38,9 @@ class Retriever:
 
     def distances(self, queries: Floats) -> Floats:
         """Return the distance from each row of features to each meta-case; 1 if none is shared."""
-        gaps = np.abs(self.scale(queries)[:, None] - self.scaled)
-        shared = (~np.isnan(gaps)).sum(axis=2)
-        return np.where(shared > 0, np.nansum(gaps, axis=2) / np.maximum(shared, 1), 1.0)
+        differences = np.abs(self.scale(queries)[:, None] - self.scaled)
+        shared = (~np.isnan(differences)).sum(axis=2)
+        return np.where(shared > 0, np.nansum(differences, axis=2) / np.maximum(shared, 1), 1.0)
 
     def nearest(self, query: Floats, count: int) -> tuple[Ints, Floats]:
         """Return the positions of the nearest meta-cases, nearest first, and their distances."""

@@ -56,8 +56,8 @@ class VoteSelector(Selector):
         measures = DEFAULTS[cases.task]
         features = self.measure(cases, measures)
         query = {name: features.get(name, np.nan) for name in measures}
-        near = self.neighbours(query)
-        predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
+        neighbours = self.neighbours(query)
+        predicted, residuals = self.predict(neighbours, self.pool, features.get("accuracy"))
         point = np.array(list(query.values()))
         votes = np.where(self._scores.notna().any(), 0.0, np.nan)
         for place, voter in enumerate(self._vote.voters(point)):
@@ -67,7 +67,7 @@ class VoteSelector(Selector):
         return Advice(
             predicted=best_first(predicted, pd.Series(votes, predicted.index)),
             residuals=residuals,
-            weights=near.weights,
+            weights=neighbours.weights,
             best_on_average=self.best_on_average(self.pool),
             features=features,
             distances=distances,
@@ -111,16 +111,16 @@ class PlanSelector(Selector):
         template = replace(self.options.baseline, keep=keep)
         known = self.meta.features.reindex(columns=list(features))
         plans, candidates = self._plan(cases, known, pd.Series(features, dtype=float), template)
-        near = self.neighbours(features)
-        predicted, residuals = self.predict(near, candidates, features.get("accuracy"))
+        neighbours = self.neighbours(features)
+        predicted, residuals = self.predict(neighbours, candidates, features.get("accuracy"))
         plans = plans.set_axis(predicted.index)
         predicted = predicted.assign(observed=plans["observed"], patterns=plans["patterns"])
         return Advice(
             predicted=best_first(predicted, plans["score"]),
             residuals=residuals,
-            weights=near.weights,
+            weights=neighbours.weights,
             features=features,
-            distances=near.distances,
+            distances=neighbours.distances,
         )
 
     def _plan(

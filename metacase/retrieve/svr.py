@@ -1,7 +1,7 @@
 """Parameters for a support vector regressor, from the most similar regression problems.
 
 After section 5 of Lorena et al. (2018). The parameters are for attributes and a target scaled to
-[0, 1], with indicator columns for categories and gaps filled with the mean.
+[0, 1], with indicator columns for categories and missing values filled with the mean.
 """
 
 from dataclasses import dataclass

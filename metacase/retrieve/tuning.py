@@ -30,8 +30,8 @@ class TuningSelector(OutcomeSelector):
         return None
 
     def neighbours(self, features: dict[str, float], compared: Sequence[str] = ()) -> Neighbours:
-        near = super().neighbours(features, compared)
-        return near.unadapted() if self._differences_are_faint else near
+        neighbours = super().neighbours(features, compared)
+        return neighbours.unadapted() if self._differences_are_faint else neighbours
 
     @property
     def _differences_are_faint(self) -> bool:

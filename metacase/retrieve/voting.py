@@ -46,13 +46,13 @@ class NeighbourVote:
         self._codes, self._choices = pd.factorize(np.asarray(winners))
         scaled, groups = self._retriever.scaled, pd.factorize(families)[0]
         step = -(-len(scaled) // 1000)  # At most a thousand of them judge a subset.
-        gaps = [_squared(each[::step, None] - each).astype(np.float32) for each in scaled.T]
+        differences = [_squared(each[::step, None] - each).astype(np.float32) for each in scaled.T]
         related = np.where(groups[::step, None] == groups, np.float32(np.inf), np.float32(0))
 
         def merit(subset: frozenset[int]) -> float:
             distances = related.copy()
             for feature in sorted(subset):
-                distances += gaps[feature]
+                distances += differences[feature]
             return float(
                 np.mean(lists.vote(_nearest(distances), self._codes) == self._codes[::step])
             )
@@ -74,14 +74,14 @@ class NeighbourVote:
         return str(self._choices[lists.vote(self.voters(query)[None], self._codes)[0]])
 
 
-def _squared(gaps: Floats) -> Floats:
-    return np.nan_to_num(gaps**2, nan=1)
+def _squared(differences: Floats) -> Floats:
+    return np.nan_to_num(differences**2, nan=1)
 
 
 def _nearest(distances: Array) -> Ints:
-    rows, near = np.arange(len(distances)), []
+    rows, indices = np.arange(len(distances)), []
     for _ in range(VOTERS):
         found = distances.argmin(axis=1)
-        near.append(np.where(np.isfinite(distances[rows, found]), found, -1))
+        indices.append(np.where(np.isfinite(distances[rows, found]), found, -1))
         distances[rows, found] = np.inf
-    return np.column_stack(near)
+    return np.column_stack(indices)

@@ -24,17 +24,17 @@ class NeighbourMean:
         self._scaled = np.nan_to_num(self._retriever.scaled, nan=0.5).astype(np.float32)
         judges = slice(None, None, -(-len(outcomes) // _MOST_JUDGES))
         groups, wanted = pd.factorize(families)[0], _leading_components(outcomes)
-        gaps = [(each[judges, None] - each) ** 2 for each in self._scaled.T]
+        differences = [(each[judges, None] - each) ** 2 for each in self._scaled.T]
         # The slight slope settles ties, which argpartition would leave to the platform.
         slope = np.linspace(0, 1e-5, len(groups))
         apart = np.where(groups[judges, None] == groups, 1e3, slope).astype(np.float32)
         count = max(min(NEIGHBOURS, len(groups) - np.bincount(groups).max()), 1)
 
         def merit(subset: frozenset[int]) -> float:
-            distances = sum((gaps[feature] for feature in sorted(subset)), apart)
+            distances = sum((differences[feature] for feature in sorted(subset)), apart)
             reach = np.partition(distances, count - 1, axis=1)[:, count - 1, None]
-            near = (distances <= reach).astype(np.float32)
-            means = near @ wanted / near.sum(axis=1, keepdims=True)
+            is_near = (distances <= reach).astype(np.float32)
+            means = is_near @ wanted / is_near.sum(axis=1, keepdims=True)
             return -round(float(np.mean((means - wanted[judges]) ** 2)), 4)
 
         self._chosen = sorted(best_first_search(features.shape[1], merit))

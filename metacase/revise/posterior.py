@@ -17,7 +17,7 @@ _FRESH_EDIT = 0.5  # The variance that editing all the cases afresh adds, over t
 
 
 def posterior(trials: pd.DataFrame, covariance: Floats, advice: Advice | None) -> pd.DataFrame:
-    """Return the ``expected_loss`` of each final edit, and its standard deviation, the ``doubt``.
+    """Return the ``expected_loss`` of each final edit, and its ``posterior_error``.
 
     ``covariance`` is that of the trials' losses. Both figures are NaN if there is no history.
     """
@@ -29,8 +29,8 @@ def posterior(trials: pd.DataFrame, covariance: Floats, advice: Advice | None) -
         gain = np.linalg.solve(past + covariance[np.ix_(known, known)], past).T
         losses[known] = prior + gain @ (trials["loss"].to_numpy()[known] - prior)
         variances[known] = np.maximum(np.diag(past - gain @ past), 0)
-    doubt = np.sqrt(variances + _FRESH_EDIT * trials["error"] ** 2)
-    return pd.DataFrame({"expected_loss": losses, "doubt": doubt}, trials.index)
+    deviations = np.sqrt(variances + _FRESH_EDIT * trials["error"] ** 2)
+    return pd.DataFrame({"expected_loss": losses, "posterior_error": deviations}, trials.index)
 
 
 def expected_accuracy(trials: pd.DataFrame, covariance: Floats, advice: Advice | None) -> pd.Series:

@@ -1,18 +1,17 @@
 """The report of ``update``: accuracy, size and measures, batch by batch."""
 
 import jinja2
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from cbr.evaluation.held_out import wilson_interval
 from maintenance.online.state import State
 from metacbr.rendering.figures import CHOSEN, DELETED, KEPT, own_style
 from metacbr.rendering.page import inline_svg
 from metacbr.terminal import Document
 
-_Z = 1.96
 _MOST_MARKED, _MOST_LISTED = 60, 200
 _MEASURES = {
     "N3": "N3, 1-NN error",
@@ -55,7 +54,9 @@ def _accuracy(axes: Axes, history: pd.DataFrame) -> None:
         axes.set_ylabel("RMSE")
     else:
         _line(axes, history["accuracy"], KEPT)
-        axes.fill_between(history.index, *_wilson(history), color=KEPT, alpha=0.15, linewidth=0)
+        tested = history["cases"] - history["unlabelled"]
+        interval = wilson_interval(history["accuracy"].to_numpy() / 100, tested.to_numpy())
+        axes.fill_between(history.index, *interval, color=KEPT, alpha=0.15, linewidth=0)
         axes.plot(history.index, history["guessing"], "_--", color=DELETED, label="guessing")
         axes.set_ylabel("% right, with 95% interval")
     shifted = history.index[(history["shifts"] + history["falls"]).map(bool)]
@@ -84,14 +85,6 @@ def _measures(axes: Axes, history: pd.DataFrame) -> None:
     for key, colour in zip(present, (KEPT, CHOSEN, "#6a4c93", "#56616b"), strict=False):
         _line(axes, history[key], colour, _MEASURES[key])
     axes.set_ylim(0, None)
-
-
-def _wilson(history: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    share, cases = history["accuracy"] / 100, history["cases"] - history["unlabelled"]
-    centre = share + _Z**2 / (2 * cases)
-    reach = _Z * np.sqrt(share * (1 - share) / cases + _Z**2 / (4 * cases**2))
-    scale = 100 / (1 + _Z**2 / cases)
-    return scale * (centre - reach), scale * (centre + reach)
 
 
 def _line(axes: Axes, values: pd.Series, colour: str, label: str | None = None) -> None:

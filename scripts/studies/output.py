@@ -10,7 +10,7 @@ import pandas as pd
 
 from cbr.errors import InputError
 from cbr.files import table_bytes
-from cbr.runtime.runner import Run, Workers
+from cbr.runtime.runner import JobResults, Workers
 from cbr.runtime.storage import write_atomically
 from metacase.retain.datasets import DataSet, from_paths
 from studies import datasets
@@ -45,7 +45,7 @@ class Output:
         """Save a figure as ``name.png``."""
         figure.savefig(self.folder / f"{name}.png", dpi=110, bbox_inches="tight")
 
-    def failures(self, run: Run) -> None:
+    def failures(self, run: JobResults) -> None:
         """Name the data sets that a run left out. If that is all of them, stop."""
         for name, message in run.failures.items():
             print(f"Left out {name}: {message}", file=sys.stderr)

@@ -11,7 +11,7 @@ from typing import Any
 from cbr.runtime import runner
 from cbr.runtime.plugins import code_digest
 from cbr.runtime.plugins.registry import REGISTRIES
-from cbr.runtime.runner import Run, Workers
+from cbr.runtime.runner import JobResults, Workers
 from cbr.runtime.storage import write_atomically
 from metacase.retain.datasets import DataSet
 
@@ -26,7 +26,7 @@ def run_each(
     settings: Any = None,
     folder: Path | None = None,
     workers: Workers | None = None,
-) -> Run:
+) -> JobResults:
     """Call ``job`` on each data set. It must be seeded, and return what JSON can hold.
 
     Each result is saved in ``folder`` as it arrives, and is reused by a later run with the same

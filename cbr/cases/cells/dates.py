@@ -79,7 +79,7 @@ def dates_in(form: str, values: Array) -> Floats:
 
 
 def or_else_iso(seconds: Floats, values: Array) -> Floats:
-    """Fill the gaps with dates such as 2024-01-31, which mean the same in any column."""
+    """Fill in the unread dates that are like 2024-01-31, which mean the same in any column."""
     unread = [at for at in np.flatnonzero(np.isnan(seconds)) if _FULL_ISO.match(values[at])]
     if unread:
         seconds[unread] = _seconds(ISO, values[unread])

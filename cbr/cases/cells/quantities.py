@@ -24,7 +24,7 @@ _COLUMNS_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Reading:
     """What a column's different cells would mean as numbers or dates."""
 
     attribute: Attribute
@@ -79,7 +79,7 @@ class QuantityReader:
             column, Attribute(name=column.name, kind=NUMERIC, decimal=mark), values
         )
 
-    def attempt(self, column: Column, decided: Attribute | None = None) -> Attempt:
+    def attempt(self, column: Column, decided: Attribute | None = None) -> Reading:
         """Try each different cell as a number or, if most look like dates, as a date."""
         cells = self._without_markers(column, column.text(), decided)
         kind, power = decided.kind if decided else column.kind, _power(column, decided)
@@ -93,9 +93,9 @@ class QuantityReader:
             kind = DATE if 2 * dated > distinct.count(present) else NUMERIC
         read = self._dates if kind == DATE else self._numbers
         attribute, values = read(column, distinct, decided)
-        return Attempt(attribute, distinct, values, present & np.isnan(values))
+        return Reading(attribute, distinct, values, present & np.isnan(values))
 
-    def refuse_strays(self, column: Column, attempt: Attempt, is_required: bool) -> None:
+    def refuse_strays(self, column: Column, attempt: Reading, is_required: bool) -> None:
         """Name the first cell that is neither a quantity nor missing, if there is one."""
         if not attempt.strays.any():
             return
@@ -115,7 +115,7 @@ class QuantityReader:
             f"{self._grid.place(record)} has {column.shown(record)}. {remedy}."
         )
 
-    def finished(self, column: Column, attempt: Attempt) -> Parsed:
+    def finished(self, column: Column, attempt: Reading) -> Parsed:
         """Return the values of an attempt that has no strays."""
         return self._checked(column, attempt.attribute, attempt.values[attempt.distinct.codes])
 

@@ -1,6 +1,6 @@
 """Finding a case base's category in a query, whose program may have written it another way.
 
-pandas turns 007 into 7, TRUE into True, and 3 into 3.0 beside a gap; so does a spreadsheet.
+pandas turns 007 into 7, TRUE into True, and 3 into 3.0 beside a missing value; so does Excel.
 """
 
 import re

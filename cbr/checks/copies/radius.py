@@ -57,12 +57,12 @@ def _past_own_missing(cases: CaseBase, rows: Ints, distances: Floats) -> Floats:
     """Take out of each row's distances what its missing values put between it and a copy."""
     if not cases.measures_values:
         return distances
-    gappy = np.flatnonzero(np.isnan(cases.values.sum(axis=1))[rows])
-    if len(gappy) == 0:
+    incomplete = np.flatnonzero(np.isnan(cases.values.sum(axis=1))[rows])
+    if len(incomplete) == 0:
         return distances
-    twice = cases.fitted_metric.space(cases.values[np.tile(rows[gappy], 2)])
+    twice = cases.fitted_metric.space(cases.values[np.tile(rows[incomplete], 2)])
     own = np.zeros((len(rows), 1))
-    own[gappy, 0] = twice.pair_distances(*np.arange(len(twice)).reshape(2, -1))
+    own[incomplete, 0] = twice.pair_distances(*np.arange(len(twice)).reshape(2, -1))
     power = 2 if cases.fitted_metric.form == ROOT_OF_SQUARES else 1
     rest = distances**power - own**power
     return np.where(rest > _ROUNDING * own**power, rest, 0) ** (1 / power)

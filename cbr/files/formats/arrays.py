@@ -41,7 +41,7 @@ _reading_numpy = partial(
 
 
 @dataclass(frozen=True)
-class _Header:
+class _ArrayHeader:
     shape: tuple[int, ...]
     dtype: np.dtype
 
@@ -125,7 +125,7 @@ def npz_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
     return stream.getvalue()
 
 
-def _one_table(headers: Mapping[str, _Header], hints: Hints) -> list[str]:
+def _one_table(headers: Mapping[str, _ArrayHeader], hints: Hints) -> list[str]:
     """Return the arrays that are columns of one table: not X_train beside X_test."""
     wanted, names = hints.sheet, [name for name, header in headers.items() if header.shape]
     if wanted is not None and wanted not in names:
@@ -160,14 +160,14 @@ def _one_table(headers: Mapping[str, _Header], hints: Hints) -> list[str]:
     return names
 
 
-def _header(stream: IO[bytes]) -> _Header:
+def _header(stream: IO[bytes]) -> _ArrayHeader:
     is_first_version = npy.read_magic(stream) == (1, 0)
     read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read(stream)
-    return _Header(shape, dtype)
+    return _ArrayHeader(shape, dtype)
 
 
-def _check(header: _Header, name: str) -> None:
+def _check(header: _ArrayHeader, name: str) -> None:
     if not header.shape or not math.prod(header.shape):
         raise no_cases()
     if header.dtype.hasobject:

@@ -11,7 +11,7 @@ from cbr.arrays import Mask
 from cbr.cases.attribute import Attribute, Parsed
 from cbr.cases.cells import dates, numbers
 from cbr.cases.cells.column import DATE, NOMINAL, NUMERIC, TEXT, Column, shown, where
-from cbr.cases.cells.quantities import FEW_NUMBERS, Attempt, QuantityReader, are_measured
+from cbr.cases.cells.quantities import FEW_NUMBERS, QuantityReader, Reading, are_measured
 from cbr.cases.cells.spelling import essence
 from cbr.cases.cells.text import NO_CATEGORY, Distinct, matching, tidied, tidy
 from cbr.files.grid import Grid
@@ -106,7 +106,7 @@ class ColumnReader:
                 )
         return None
 
-    def _finished(self, column: Column, attempt: Attempt, is_required: bool) -> Parsed:
+    def _finished(self, column: Column, attempt: Reading, is_required: bool) -> Parsed:
         self._quantities.refuse_strays(column, attempt, is_required)
         if attempt.attribute.unit:
             self._grid.notes.append(
@@ -148,7 +148,7 @@ class ColumnReader:
         self.note(column, f"{column.name!r} has leading zeros, as in {example}, so it holds codes.")
         return True
 
-    def _holds_categories(self, column: Column, attempt: Attempt) -> bool:
+    def _holds_categories(self, column: Column, attempt: Reading) -> bool:
         """Say whether the cells that are no quantities are too many to be slips, or are codes."""
         distinct, is_read = attempt.distinct, ~np.isnan(attempt.values)
         strays, understood = distinct.count(attempt.strays), distinct.count(is_read)
@@ -231,7 +231,7 @@ def _is_mostly_words(column: Column) -> bool:
     return are_varied and quantities < _SAMPLE / 10
 
 
-def _are_lettered_codes(attempt: Attempt, are_many: bool) -> bool:
+def _are_lettered_codes(attempt: Reading, are_many: bool) -> bool:
     """Say whether the strays are like PC 17599 among tickets, and not like 12 kg or about 3."""
     distinct, values = attempt.distinct, attempt.values[~np.isnan(attempt.values)]
     lettered = matching(distinct.texts, _HAS_LETTER_AND_DIGIT)

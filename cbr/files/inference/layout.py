@@ -87,7 +87,7 @@ def _guessed_layout(rows: Rows, used: Ints, place: Place, hints: Hints) -> Layou
         return layout
     if known is not None:
         start, width = int(np.searchsorted(used, known)), min(width, rows.widths[known])
-    elif hints.names is not None:  # A first query with gaps is no title.
+    elif hints.names is not None:  # A first query with empty cells is no title.
         start = int(np.argmax(rows.widths[used] >= width))
     else:
         start = _table_start(rows, used, width, full)
@@ -169,7 +169,7 @@ def _table_start(rows: Rows, used: Ints, width: int, full: int) -> int:
         bare = len(cells) < usual and (len(cells) <= max(1, usual / 2) or len(row) < width - 1)
         if not (bare or len(cells) == 2 < usual) or is_number(tidy(cells[0])):
             return at
-        # A case with gaps shares a value with the others, and a title does not.
+        # A case with empty cells shares a value with the others, and a title does not.
         this, *later = _sample(rows, top[at:], width)
         fitting = _sample(rows, top[at + 1 :][rows.widths[top[at + 1 :]] >= width], width)
         if len(row) == full and recurring(this, later) and not count_header_rows(fitting):

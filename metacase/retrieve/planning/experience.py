@@ -15,21 +15,21 @@ class Experience:
     """Past runs, as one row for each data set.
 
     ``features`` and ``performance`` have one row for each meta-case, and ``datasets`` names its
-    data set. Performance is NaN where a workflow was not run. It is kept as ``standings``: ranks
+    data set. Performance is NaN where a workflow was not run. It is kept as ``mean_ranks``: ranks
     within the meta-case, scaled into (0, 1], so that easy and hard data sets weigh the same.
     """
 
     def __init__(self, features: Floats, performance: Floats, datasets: Array) -> None:
         groups = pd.factorize(np.asarray(datasets))[0]
         ranks = pd.DataFrame(performance).rank(axis=1, pct=True)
-        self.standings: Floats = ranks.groupby(groups).mean().to_numpy()
+        self.mean_ranks: Floats = ranks.groupby(groups).mean().to_numpy()
         self._retriever = Retriever(pd.DataFrame(features).groupby(groups).median().to_numpy())
 
     def values(self, query: Floats, learned: bool = False) -> Floats:
         """Return each workflow's mean standing on the five most similar data sets that ran it."""
-        standings = self.standings[self.most_similar(query, learned)]
-        ran = ~np.isnan(standings)
-        return np.mean(standings, axis=0, where=ran & (ran.cumsum(axis=0) <= NEIGHBOURS))
+        mean_ranks = self.mean_ranks[self.most_similar(query, learned)]
+        ran = ~np.isnan(mean_ranks)
+        return np.mean(mean_ranks, axis=0, where=ran & (ran.cumsum(axis=0) <= NEIGHBOURS))
 
     def most_similar(self, query: Floats, learned: bool = False) -> Ints:
         """Return all the data sets, nearest first, by plain retrieval or the learned similarity."""
@@ -42,7 +42,7 @@ class Experience:
     @cached_property
     def _embedded(self) -> Floats:
         X = _standardised(self._retriever.scaled)
-        agreement = pd.DataFrame(self.standings.T).corr(method="spearman").fillna(0).to_numpy()
+        agreement = pd.DataFrame(self.mean_ranks.T).corr(method="spearman").fillna(0).to_numpy()
         U = learn_projection(X, agreement, penalty=len(X))
         return X @ U @ U.T
 

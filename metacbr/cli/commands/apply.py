@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from metacbr.cli import common
 from metacbr.terminal import MOST_ROWS, Document, brief, table
 
-_FLATTERS = (
+_OPTIMISM = (
     "Accuracy measured on the new file will look better than it is, since the cases that were "
     "hardest to get right now agree with their neighbours or are gone. To see whether it really "
     "is better, give maintain --test with cases that the audit never saw."
@@ -56,7 +56,7 @@ def run(options: Namespace) -> Document:
             "deleted": [about(row) for row in sorted(review.deleted)],
             "kept": [about(row) for row in sorted(review.kept)],
             "cases_after": len(staying),
-            "warnings": review.warnings + [_FLATTERS] * bool(review.relabelled or review.deleted),
+            "warnings": review.warnings + [_OPTIMISM] * bool(review.relabelled or review.deleted),
             "written": {"output": options.output},
         }
     )

@@ -114,7 +114,7 @@ def _summary(file: "CaseFile", result: "Result") -> Document:
     """A column that a caution is about is always named."""
     from metacbr.documents import plain
 
-    summary, doubted = plain(file.summary), {doubt.column for doubt in result.doubts}
+    summary, doubted = plain(file.summary), {each.column for each in result.findings}
     for column in summary["columns"]:
         column["doubted"] |= column["name"] in doubted
     return summary

@@ -33,8 +33,8 @@ class Record:
         given = tokens_of(line)
         tokens = without_weight(given)
         is_weighted = len(tokens) < len(given)
-        ends_in_gap = sum(token[0] == "," for token in tokens) == width - 1 and not is_weighted
-        while tokens and tokens[-1][0] == "," and not (ends_in_gap and _is_dense(tokens, width)):
+        ends_empty = sum(token[0] == "," for token in tokens) == width - 1 and not is_weighted
+        while tokens and tokens[-1][0] == "," and not (ends_empty and _is_dense(tokens, width)):
             tokens = tokens[:-1]
         fields = _sparse(tokens[1:-1], width) if is_braced(tokens) else _dense(tokens, width)
         return cls(tokens=tokens, fields=fields, is_weighted=is_weighted)
