@@ -31,10 +31,13 @@ class Run:
 
 
 class TrialResults:
-    """The ``runs`` of each candidate, beside those of the whole case base: one for each split."""
+    """The ``runs`` of each candidate, beside those of the whole case base: one for each split.
 
-    def __init__(self, unedited: Sequence[Run], costs: ErrorCosts) -> None:
-        self.unedited = unedited
+    In a margin for doubt, each held-out case counts as ``worth`` cases.
+    """
+
+    def __init__(self, unedited: Sequence[Run], costs: ErrorCosts, worth: float = 1) -> None:
+        self.unedited, self.worth = unedited, worth
         self.held_out = HeldOut.of([run.split for run in unedited], costs)
         self.runs: dict[Candidate, list[Run]] = {}
         self._harms: dict[Candidate, Harm] = {}

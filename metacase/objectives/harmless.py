@@ -18,7 +18,6 @@ from metacase.trial_results import TrialResults
 # These were set on half of the families of the classification and regression sets.
 _SMALL_ERROR = 0.8  # The margin is what a standard error has beyond this many points.
 _THIN = 400  # With fewer held-out cases the prior counts, and the accuracy's margin is doubled.
-_ENOUGH_WITH_NO_PRIOR = 200  # Half as many cases add a point to the margin.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +37,12 @@ class PreferHarmless(Objective):
 
     def judged(self, table: pd.DataFrame, results: TrialResults) -> pd.DataFrame:
         harms = [results.harm(candidate) for candidate in table.index]
-        unknown = np.full(len(table), np.nan)
-        posteriors = zip(
-            table.get("expected_loss", unknown), table.get("posterior_error", unknown), strict=True
-        )
-        bounds = [
-            _with_posterior(harm, len(results.held_out), *posterior)
-            for harm, posterior in zip(harms, posteriors, strict=True)
-        ]
+        cases, bounds = len(results.held_out), []
+        for harm, (_, trial) in zip(harms, table.iterrows(), strict=True):
+            if cases * results.worth < _THIN and pd.notna(trial.get("expected_loss")):
+                expected = {"loss": trial["expected_loss"], "error": trial["posterior_error"]}
+                harm = replace(harm, means=[harm.means[0]._replace(**expected), *harm.means[1:]])
+            bounds.append(loss_bound(harm, cases, results.worth))
         table = table.assign(
             balanced_loss=[harm.loss_of("balanced accuracy") for harm in harms],
             auc_loss=[harm.loss_of("AUC") for harm in harms],
@@ -90,21 +87,15 @@ class Harmless(PreferHarmless):
         return self.goal.order(harmless, None)
 
 
-def loss_bound(harm: Harm) -> float:
-    """Return the least ``max_loss`` whose limits hold every loss, with a margin for its error."""
-    bounds = [
-        each.loss / each.per_point + _margin(each.error / each.per_point) for each in harm.means
-    ]
-    return max(bounds + [(each.loss - each.allowed) / each.per_point for each in harm.recalls])
+def loss_bound(harm: Harm, cases: int, worth: float = 1) -> float:
+    """Return the least ``max_loss`` whose limits hold every loss, with a margin for its error.
 
-
-def _with_posterior(harm: Harm, cases: int, expected_loss: float, error: float) -> float:
-    """As ``loss_bound``. Thin evidence goes by the posterior loss."""
-    if cases >= _THIN or np.isnan(expected_loss):
-        return loss_bound(harm) + max(_ENOUGH_WITH_NO_PRIOR / cases - 1, 0)
-    accuracy = harm.means[0]._replace(loss=expected_loss + _margin(error), error=error)
-    return loss_bound(replace(harm, means=[accuracy, *harm.means[1:]]))
-
-
-def _margin(error: float) -> float:
-    return max(error - _SMALL_ERROR, 0)
+    The harm was measured on so many ``cases``, each of which counts as ``worth``.
+    """
+    losses = np.array([each.loss / each.per_point for each in harm.means])
+    errors = np.array([each.error / each.per_point for each in harm.means]) / np.sqrt(worth)
+    margins = np.maximum(errors - _SMALL_ERROR, 0)
+    if cases * worth < _THIN:
+        margins[0] *= 2
+    for_classes = [(each.loss - each.allowed) / each.per_point for each in harm.recalls]
+    return float(max(*(losses + margins), *for_classes, -np.inf))

@@ -107,11 +107,8 @@ class _Scorer:
         if split.base.solutions.has_classes:
             figures["auc"] = harm.means[-1].after
         # As if a trial had held out each of the cases in turn.
-        factor = np.sqrt(len(split.held_out) / len(split.base))
-        harm = replace(
-            harm, means=[each._replace(error=factor * each.error) for each in harm.means]
-        )
-        bound = loss_bound(harm) if is_informative else _HOPELESS
+        worth = len(split.base) / len(split.held_out)
+        bound = loss_bound(harm, len(split.held_out), worth) if is_informative else _HOPELESS
         return figures | {"loss_bound": min(bound, _HOPELESS)}
 
     def _with_every_case(self, reasoner: Reasoner) -> tuple[Answers, bool]:

@@ -10,7 +10,7 @@ from metacase.candidates import NO_EDITING, Candidate, Maintained, as_index
 from metacase.options import Options
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.selectors import selector_for
-from metacase.revise.independence import check_splittable, with_copies_together
+from metacase.revise.independence import check_splittable, with_copies_together, with_repeats
 from metacase.revise.posterior import expected_accuracy, posterior
 from metacase.revise.rounds import rounds
 from metacase.revise.scheme import scheme_for
@@ -124,13 +124,24 @@ class Chooser:
         )
         return [*shortlist, *(replace(first, recent=share) for share in _WINDOWS)]
 
+    @property
+    def _expects_repeats(self) -> bool:
+        """Whether trials should count queries that repeat a case. They would bias a threshold."""
+        is_usual = self.scheme.cases.solutions.are_scalar and self.options.decline_rule is None
+        return self.objective.avoids_harm and is_usual and bool(self.copies) and not self.has_groups
+
     def _try(
         self, shortlist: list[Candidate], training: CaseBase, advice: Advice | None
     ) -> pd.DataFrame:
         splits = self.scheme.splitter.for_trials(training) if self.scheme.has_trials else []
         if not splits:
             return pd.DataFrame([], as_index([]), [*FIGURES, "score"], dtype=float)
-        results = self.trials.results(splits)
+        if self._expects_repeats:
+            splits = [with_repeats(split, training) for split in splits]
+        # A choice on fewer cases stands for the real one, so it gets that one's margins.
+        results = self.trials.results(
+            splits, len(self.scheme.splitter.for_choice()) / len(training)
+        )
         prior = advice if self.selector.knows_the_reasoner else None
         for candidates, most_left in rounds(shortlist, training, self.options):
             self.trials.add(candidates, results)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from cbr.arrays import frozen
-from cbr.cases.casebase import CaseBase
+from cbr.cases.casebase import CaseBase, Split
 from cbr.checks.copies import near_copies
 from cbr.errors import InputError
 from cbr.search.spanning import join
 
 _LEAST_GROUPS = 3  # One to measure by, one to choose by, and one to learn from.
+_MOST_REPEATS = 0.5  # Of the queries.
 
 
 def check_splittable(cases: CaseBase) -> None:
@@ -35,6 +36,25 @@ def with_copies_together(cases: CaseBase) -> tuple[CaseBase, int]:
     if len(np.unique(joined)) < _LEAST_GROUPS or _swallows_groups(cases, joined):
         return cases, 0
     return cases.replace(groups=frozen(joined)), moved
+
+
+def with_repeats(split: Split, cases: CaseBase) -> Split:
+    """Return a split of ``cases`` that also asks some of the copies in its base.
+
+    Where records recur, so will queries. The whole case base answers those from memory, and an edit
+    that is judged on new records alone would not be seen to lose them. If every record that has
+    copies has the same number, they were stored twice by accident, and are not asked.
+    """
+    groups = split.base.group_codes
+    assert groups is not None
+    counts = np.bincount(groups)
+    if len(np.unique(counts[counts > 1])) < 2:
+        return split
+    copied = np.flatnonzero(counts[groups] > 1)
+    share = min(len(copied) / len(groups), _MOST_REPEATS)  # Good and Turing's chance of a repeat.
+    asked = split.base.rows[copied[: round(len(split.held_out) * share / (1 - share))]]
+    is_asked = np.isin(cases.rows, np.append(split.held_out.rows, asked))
+    return Split(split.base, cases.take(np.flatnonzero(is_asked)))
 
 
 def _swallows_groups(cases: CaseBase, joined: np.ndarray) -> bool:

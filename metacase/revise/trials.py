@@ -92,10 +92,10 @@ class Trials:
         """Put a split's held-out cases to the user's own reasoner, with every case."""
         return self.run(self.apply(self._options.baseline, split.base), split)
 
-    def results(self, splits: Sequence[Split]) -> TrialResults:
+    def results(self, splits: Sequence[Split], worth: float = 1) -> TrialResults:
         """Return the trials on some splits, with no candidate tried yet."""
         unedited = list(in_threads(self.unedited, splits, self.work_on(splits)))
-        return TrialResults(self._at_best_threshold(unedited), self._options.objective.costs)
+        return TrialResults(self._at_best_threshold(unedited), self._options.objective.costs, worth)
 
     def add(self, candidates: Sequence[Candidate], results: TrialResults) -> None:
         """Try some more candidates. One that fails on any split is left out."""

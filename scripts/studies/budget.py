@@ -37,13 +37,14 @@ def draws(cases: CaseBase, seed: int) -> Iterator[tuple[str, Split]]:
     sizes |= {str(size): (size, _OTHER_SEEDS + size + seed) for size in _THIN}
     for name, (size, shuffle) in sizes.items():
         rows = shuffled_rows(len(cases), shuffle, size + _MOST_TESTED)
-        yield name, Split.of(cases, np.sort(rows[:size]), rows[size:])
+        yield name, Split.of(cases, rows[:size], rows[size:])
 
 
 def harm_in_use(split: Split, kept: Ints) -> dict[str, float]:
     """Return what scikit-learn's 3-NN loses when it has only the kept cases."""
     models = [
-        fitted_in_scikit_learn(split.base, each) for each in (np.arange(len(split.base)), kept)
+        fitted_in_scikit_learn(split.base, each)
+        for each in (np.arange(len(split.base)), np.sort(kept))
     ]
     queries, figures = split.held_out.values, {"deleted": 100 - 100 * len(kept) / len(split.base)}
     if not split.base.solutions.has_classes:

@@ -87,11 +87,25 @@ def test_numbers_keep_their_r_squared():
     assert before - after < 0.02
 
 
+def test_queries_that_repeat_a_record_keep_their_answers():
+    random = np.random.default_rng(0)
+    records, labels = make_classification(250, 6, flip_y=0.4, random_state=0)
+    stored, asked = random.integers(250, size=(2, 600))
+    kept = metacbr.maintain(metacbr.CaseBase(records[stored], labels[stored])).kept
+    before, after = (
+        metacbr.KNNClassifier()
+        .fit(records[rows], labels[rows])
+        .score(records[asked], labels[asked])
+        for rows in (stored, stored[kept])
+    )
+    assert before - after < 0.02
+
+
 def test_thin_evidence_raises_the_bound():
     def bound(error, cases):
         return loss_bound(Harm([Figure("accuracy", 90, 89.5, 0.5, error)], []), cases)
 
-    assert 0.5 == bound(0.3, 2000) < bound(2, 2000) < bound(2, 100) < bound(2, 50)
+    assert 0.5 == bound(0.3, 2000) < bound(2, 2000) < bound(2, 100) < bound(3, 100)
 
 
 def test_every_limit_moves_with_max_loss():

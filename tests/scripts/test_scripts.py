@@ -111,7 +111,7 @@ def test_the_budget_study(script, monkeypatch):
     frame.to_csv("large.csv", index=False)
     read = script("run_experiment", "--data large.csv --study budget --meta shipped --jobs 1")
     rows = np.random.default_rng(0).permutation(500)
-    base, test = frame.iloc[np.sort(rows[:250])], frame.iloc[rows[250:]]
+    base, test = frame.iloc[rows[:250]], frame.iloc[rows[250:]]
     kept = metacbr.maintain(metacbr.CaseBase(base.iloc[:, 1:-1], base["label"])).kept
     before, after = (
         metacbr.KNNClassifier()
