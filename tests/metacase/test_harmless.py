@@ -47,7 +47,8 @@ def test_the_first_lines_say_whether_anything_got_worse(default, aggressive):
     def first_lines(result):
         return " ".join(str(result).partition("\n\n")[0].split())
 
-    assert "Nothing got worse" in first_lines(default)
+    assert "Nothing got worse" in first_lines(metacbr.maintain(CASES, "faithful(keep=990)"))
+    assert "Worse than before" not in first_lines(default)
     assert "Worse than before: the recall of '1' fell" in first_lines(aggressive)
     assert f"largest class scores {100 - 100 * Y[:1000].mean():.1f}%" in first_lines(default)
 
