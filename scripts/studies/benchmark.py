@@ -24,7 +24,7 @@ from cbr.runtime.progress import progress
 from complexity import describe
 from maintenance.composition import get_editor
 from maintenance.editor import edit
-from metacbr import maintain
+from metacbr import maintain, recommend
 
 _NINE = ["F1", "F2", "F3", "F4", "N1", "N2", "N3", "N4", "T1"]
 _REGRESSION_PEERS = ["c1", "c2", "c3", "c4", "l1", "l2", "l3", "s1", "s2", "s3", "s4", "t2"]
@@ -34,6 +34,7 @@ _AWKWARD = {
     "plant-margin: 100 classes": "classification/plant-margin.arff.gz",
     "borovecki: 22,283 attributes": "microarray/borovecki.csv.gz",
 }
+_SCRIPTS = Path(__file__).parents[1]
 Cost = tuple[float, float]  # Seconds, and the peak memory of the process in MiB.
 
 
@@ -98,7 +99,9 @@ _WORK: dict[str, Callable[[Any, Any], object]] = {
     "enemies": partial(_graph, True),
     "faiss": _faiss,
     "cosine graph": lambda X, y: CaseBase(X, y, "cosine").neighbours(16),
-    "maintain": lambda X, y: maintain(CaseBase(X, y, "cosine")),
+    "maintain vectors": lambda X, y: maintain(CaseBase(X, y, "cosine")),
+    "maintain": lambda X, y: maintain(CaseBase(X, y)),
+    "recommend": lambda X, y: recommend(CaseBase(X, y)),
     "cover": lambda X, y: maintain(CaseBase(X, metric="cosine"), within=0.1),
     "nine": lambda X, y: describe(CaseBase(X, y), _NINE),
     "twelve": lambda X, y: describe(CaseBase(X, y, task="regression")),
@@ -112,7 +115,7 @@ def _time_here(work: str, rows: int, shape: str) -> float:
     times: list[float] = []
     with warnings.catch_warnings(action="ignore"):
         few = slice(None, None, max(len(X) // 300, 1))
-        run(X[few], y[few].astype(str) if work == "maintain" else y[few])
+        run(X[few], y[few].astype(str) if work == "maintain vectors" else y[few])
         while len(times) < 3 and sum(times) < 5:
             start = time.perf_counter()
             run(X, y)
@@ -120,14 +123,15 @@ def _time_here(work: str, rows: int, shape: str) -> float:
     return min(times)
 
 
-def process(*arguments: object) -> tuple[str, Cost]:
+def process(*arguments: object, folder: Path = _SCRIPTS, **environment: str) -> tuple[str, Cost]:
     """Run Python, and return what it printed and what it cost. Needs a Unix."""
     start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.PIPE,
         text=True,
-        cwd=Path(__file__).parents[1],
+        cwd=folder,
+        env=os.environ | environment,
     )
     printed = child.stdout.read() if child.stdout else ""
     _, status, usage = os.wait4(child.pid, 0)
@@ -143,13 +147,14 @@ def cost(work: str, rows: int, shape: str = "classes") -> Cost:
     return float(printed), memory
 
 
-def _command(*arguments: object, runs: int = 1) -> Cost:
+def command(*arguments: object, runs: int = 1) -> Cost:
+    """Return the cost of the quickest of some runs of Python."""
     return min(process(*arguments)[1] for _ in range(runs))
 
 
-def _maintain(path: Path, folder: Path, runs: int = 1) -> Cost:
+def _maintain(path: Path, folder: Path) -> Cost:
     output = folder / f"kept{''.join(path.suffixes).removesuffix('.gz')}"
-    return _command("-m", "metacbr", "maintain", path, "-o", output, "--force", runs=runs)
+    return command("-m", "metacbr", "maintain", path, "-o", output, "--force")
 
 
 def as_csv(rows: int, shape: str, folder: Path) -> Path:
@@ -159,7 +164,7 @@ def as_csv(rows: int, shape: str, folder: Path) -> Path:
     return path
 
 
-def _races(data: Path | None, scale: float, folder: Path) -> Iterator[tuple[Any, ...]]:
+def _races(scale: float, folder: Path) -> Iterator[tuple[Any, ...]]:
     """Yield the work, our cost, the peer and its cost, and the most that the ratio may be."""
     small, medium, huge = (int(scale * n) for n in (5000, 20_000, 1_000_000))
     _maintain(as_csv(4000, "classes", folder), folder)  # Compiles the kernels.
@@ -179,25 +184,14 @@ def _races(data: Path | None, scale: float, folder: Path) -> Iterator[tuple[Any,
     )
     ours, peer = (cost(work, huge, "thin") for work in ("graph", "k-d tree"))
     yield f"graph, {huge:,} x 3", ours, "k-d tree", peer, 2
-    if data is not None:
-        ours = _maintain(data / "classification/credit-g.arff.gz", folder, runs=3)
-        yield (
-            "maintain, credit-g",
-            ours,
-            "imports",
-            _command("-c", "import pandas, sklearn.neighbors", runs=3),
-            4,
-        )
 
 
-def races(data: Path | None, scale: float) -> pd.DataFrame:
+def races(scale: float) -> pd.DataFrame:
     """Return our time and memory beside each peer's, and whether the ratio meets its target."""
     with tempfile.TemporaryDirectory() as folder:
         rows = [
             (work, *ours, name, *peer, ours[0] / peer[0], most)
-            for work, ours, name, peer, most in progress(
-                _races(data, scale, Path(folder)), "racing"
-            )
+            for work, ours, name, peer, most in progress(_races(scale, Path(folder)), "racing")
         ]
     columns = ["work", "seconds", "MiB", "peer", "peer seconds", "peer MiB", "ratio", "target"]
     table = pd.DataFrame(rows, columns=columns).set_index("work")
@@ -216,7 +210,7 @@ def awkward_shapes(data: Path | None, scale: float) -> pd.DataFrame:
             edit(get_editor("icf"), cases)
             icf, described = (
                 time.perf_counter() - start,
-                _command("-m", "metacbr", "describe", path),
+                command("-m", "metacbr", "describe", path),
             )
             rows[title] = (len(cases), icf, *described, *_maintain(path, folder))
     columns = ["cases", "icf s", "describe s", "describe MiB", "maintain s", "maintain MiB"]
