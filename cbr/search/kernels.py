@@ -15,6 +15,7 @@ from cbr.runtime.threads import approximate_kernel, inner_kernel, kernel
 
 TILE = 256
 UNROLL = 4
+_HALVINGS = 6
 
 # How the differences of the columns make a distance. For MATRIX, ``points`` is the distances.
 ROOT_OF_SQUARES, SQUARES, SUM, MEAN_OF_PRESENT, MATRIX = range(5)
@@ -255,6 +256,21 @@ def _next_tile(waiting: Ints, left: int, gaps: Floats, priority: Floats, reach: 
     return kept
 
 
+@approximate_kernel
+def _level_of_least(screens: Singles, size: int, count: int) -> np.float32:
+    """Return a level with a few more than ``count`` of the first ``size`` screens below it."""
+    low = high = np.float32(0)
+    for j in range(size):
+        high += screens[j]
+    high /= np.float32(size)
+    for _ in range(_HALVINGS):
+        middle, below = np.float32(0.5) * (low + high), np.int32(0)
+        for j in range(size):
+            below = np.int32(below + (screens[j] < middle))
+        low, high = (low, middle) if below > count else (middle, high)
+    return high
+
+
 @inner_kernel
 def _insert(found: Ints, distances: Floats, at: int, row: int, length: float) -> bool:
     """Put a point in a sorted list if it belongs there. The lower row wins a tie."""
@@ -349,20 +365,24 @@ def find_nearest(
                 ):
                     continue
                 _screen(points, screen, asked, at, held, tile, rough)
-                for j in range(TILE):
-                    passed[j] = not rough[j] > reach
-                for word in range(TILE // 8):
-                    if words[word] == 0:
-                        continue
-                    for j in range(word * 8, min(word * 8 + 8, size)):
-                        if rough[j] > reach:
+                # While a list has room, every point enters. So the likeliest have a turn first.
+                has_room = reach == np.inf
+                level = _level_of_least(rough, size, last + 1) if has_room else np.float32(0)
+                for turn in range(0 if has_room else 1, 2):
+                    for j in range(TILE):
+                        passed[j] = ((rough[j] < level) == (turn == 0)) & (not rough[j] > reach)
+                    for word in range(TILE // 8):
+                        if words[word] == 0:
                             continue
-                        row = held.rows[tile * TILE + j]
-                        if abs(keys[row] - key) <= tolerance:
-                            continue
-                        length = _distance(points, rule, screen.form, query, row)
-                        if _insert(found, distances, at, row, length):
-                            reach = _bound(screen, distances[at, last], 1.0)
+                        for j in range(word * 8, min(word * 8 + 8, size)):
+                            if not passed[j] or rough[j] > reach:
+                                continue
+                            row = held.rows[tile * TILE + j]
+                            if abs(keys[row] - key) <= tolerance:
+                                continue
+                            length = _distance(points, rule, screen.form, query, row)
+                            if _insert(found, distances, at, row, length):
+                                reach = _bound(screen, distances[at, last], 1.0)
                 limit[i] = reach
             widest = 0.0
             for i in range(count):

@@ -35,6 +35,7 @@ class ProductIndex:
     ) -> tuple[Ints, Floats]:
         """As ``Space.nearest``."""
         tiles, norms = self._tiles, self._rough.norms
+        among = np.sort(among)  # So that a graph is known for one, in whatever order it was asked.
         distinct = np.arange(len(tiles), dtype=np.float64) if keys is None else keys
         # A few points are all listed, since a mostly empty tile of wide ones is large.
         is_few_and_wide = len(among) <= _FEW and tiles.points.shape[1] >= _WIDE

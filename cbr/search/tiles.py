@@ -27,7 +27,8 @@ class TileIndex:
     ) -> tuple[Ints, Floats]:
         """As ``Space.nearest``."""
         found, distances = kernels.empty_lists(len(queries), k)
-        order = self._by_place(queries)
+        # With one tile to search there is none to skip, so the queries need no order.
+        order = self._by_place(queries) if len(among) > TILE else np.arange(len(queries))
         among = among[self._by_place(among)]
         if keys is None:
             keys = self._identities

@@ -53,24 +53,22 @@ def forecast(edits: pd.DataFrame, distances: Floats) -> Forecast:
 
 def _best_of(case: MetaCase, max_loss: float) -> tuple[float, str | None]:
     """Go by the curves of sizes. A meta-case with none has only the accuracy of its editors."""
-    untuned = {each: outcome for each, outcome in case.results.items() if not each.similarity}
-    bounds = {
-        each: outcome["loss_bound"]
-        for each, outcome in untuned.items()
+    untuned = [(each, outcome) for each, outcome in case.results.items() if not each.similarity]
+    bounded = [
+        (each, outcome, outcome["loss_bound"])
+        for each, outcome in untuned
         if each.keep and "loss_bound" in outcome
-    }
-    if not bounds:
-        scored = {
-            each: outcome["accuracy"] for each, outcome in untuned.items() if "accuracy" in outcome
-        }
-        unedited = [accuracy for each, accuracy in scored.items() if each.editor == NO_EDITING]
-        before = max(unedited or scored.values(), default=0)
-        bounds = {
-            each: untuned[each].get("loss_bound", before - accuracy)
-            for each, accuracy in scored.items()
-        }
-    harmless = [each for each, bound in bounds.items() if bound <= max_loss]
-    best = max(harmless, key=lambda each: untuned[each]["deleted"], default=None)
+    ]
+    if not bounded:
+        scored = [(each, outcome) for each, outcome in untuned if "accuracy" in outcome]
+        unedited = [(each, outcome) for each, outcome in scored if each.editor == NO_EDITING]
+        before = max((outcome["accuracy"] for _, outcome in unedited or scored), default=0)
+        bounded = [
+            (each, outcome, outcome.get("loss_bound", before - outcome["accuracy"]))
+            for each, outcome in scored
+        ]
+    harmless = [(outcome["deleted"], each) for each, outcome, bound in bounded if bound <= max_loss]
+    deleted, best = max(harmless, key=lambda pair: pair[0], default=(0.0, None))
     if best is None or best.editor == NO_EDITING:
         return 0.0, None
-    return untuned[best]["deleted"], str(best.method.editor)
+    return deleted, str(best.method.editor)
