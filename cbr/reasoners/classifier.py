@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -255,6 +254,8 @@ class KNNRegressor(RegressorMixin, KNN):
 
         No answer counts as a guess of the mean target.
         """
+        from sklearn.metrics import r2_score  # It is slow to import, and a query does not need it.
+
         answers = np.nan_to_num(self.predict(X).astype(float), nan=self.cases_.targets.mean())
         return r2_score(_truth(X, y), answers, sample_weight=sample_weight)
 

@@ -4,19 +4,17 @@ Kernels are serial and release the GIL. numba's own ``parallel=True`` does not s
 work is cut into blocks here, on threads that live no longer than one call.
 """
 
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import joblib
 import numba
-from numba.core import event
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from cbr.errors import whole_number
@@ -61,23 +59,6 @@ def inlined_kernel(function: _Function) -> _Function:
 def approximate_kernel(function: _Function) -> _Function:
     """As ``inner_kernel``, with fused and reordered arithmetic, for what is only a screen."""
     return _compiled(function, _nrt=False, fastmath={"contract", "reassoc"})
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
-            print("metacbr: compiling for this computer, on first use only...", file=sys.stderr)
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
-def announce_compiling() -> AbstractContextManager[object]:
-    """Inside this block, say once on standard error if a kernel is not in the cache."""
-    return event.install_listener("numba:compile", _CompileNotice())
 
 
 @cache

@@ -62,12 +62,14 @@ def _collecting_cautions() -> Iterator[list[str]]:
 
 def _run(options: Namespace) -> None:
     from cbr.files import summary_lines
-    from cbr.runtime.threads import announce_compiling, limit_threads
+    from cbr.runtime.threads import limit_threads
+    from metacbr.cli.first_use import watching_for_compiling
 
     command = options.module
     uses_processes = getattr(command, "USES_PROCESSES", False)
     threads = None if uses_processes else getattr(options, "jobs", None)
-    with limit_threads(threads), announce_compiling(), _collecting_cautions() as cautions:
+    watching = watching_for_compiling(will_edit=options.command == "maintain")
+    with limit_threads(threads), watching, _collecting_cautions() as cautions:
         document = command.run(options)
     if cautions:
         document["warnings"] = list(dict.fromkeys([*document.get("warnings", []), *cautions]))

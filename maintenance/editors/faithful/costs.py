@@ -64,7 +64,7 @@ def _place_stakes(votes: Votes, query: int) -> None:
     has_successor = indices[query, k] >= 0
     in_reach = votes.in_reach[query]
     hangs_on_one = in_reach == 1
-    now = _cost(votes, query, k, -1) if has_successor else 0.0
+    now = _cost(votes, query, k, k) if has_successor else 0.0
     for place in range(k):
         case = indices[query, place]
         stake = _UNKNOWN
