@@ -61,7 +61,7 @@ def _frontier(axes: Axes, result: Result) -> None:
     axes.plot(kept, change, "o-", color=KEPT, ms=4, label=evidence.measure)
     for column, name, before, line in (
         ("balanced_accuracy", "mean recall", evidence.balanced_before, "--"),
-        ("auc", "ranking score", evidence.auc_before, ":"),
+        ("auc", "ranking", evidence.auc_before, ":"),
     ):
         if before is not None and curve[column].notna().any():
             axes.plot(kept, curve[column] - before, line, color="black", lw=1, label=name)
