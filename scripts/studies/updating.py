@@ -11,16 +11,16 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from cbr.arrays import Floats, Ints
+from cbr.arrays import Array, Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, install_command
+from cbr.reasoners.classifier import KNNClassifier
 from cbr.runtime.runner import Workers
 from cbr.runtime.threads import limit_threads
 from cbr.search import lists
 from maintenance.online.policies import POLICIES, STEADY
 from maintenance.online.state import State
 from metacase.retain.datasets import DataSet, name_of_file
-from metacbr.maintaining import maintain
 from metacbr.updating.maintainer import Maintainer
 from studies.output import Output
 from studies.running import run_each
@@ -83,14 +83,14 @@ def _replay(X: Floats, y: Ints, keep: int) -> dict[str, object]:
 
 
 def run_year(output: Output, sets: list[DataSet], seed: int, workers: Workers) -> None:
-    """Compare twelve updates with one ``maintain`` of the same size, on shuffled cases."""
+    """Compare twelve updates with a k-NN that keeps every case, on shuffled cases."""
     run = run_each(partial(_year, seed=seed), sets, label="year", workers=workers)
     output.failures(run)
     rows = [{"dataset": name, **row} for name, rows in run.results.items() for row in rows]
     if not rows:
         raise InputError(f"A year needs a data set of at least {LEAST_ROWS:,} cases.")
     table = pd.DataFrame(rows)
-    table["lead"] = table["updates"] - table["maintain"]
+    table["lead"] = table["updates"] - table["all"]
     output.table("year", "A year without drift", table, 1)
     output.table("year-means", "Means", table.drop(columns="dataset").groupby("share").mean(), 2)
 
@@ -102,26 +102,31 @@ def _year(dataset: DataSet, seed: int) -> list[dict[str, float]]:
     order = np.random.default_rng(seed).permutation(len(cases))
     tested, learned = np.split(order, [min(len(cases) // 3, _MOST_TESTED)])
     test, learned = cases.take(tested), learned[:_MOST_LEARNED]
-    rows = []
+    rows, everything = [], KNNClassifier().fit(cases.take(learned))
+    whole = _scores("all", everything.predict(test), test.labels)
     for share in _SHARES_KEPT:
         keep = int(share * len(learned))
         maintainer = Maintainer(keep, random_state=seed)
         for month in np.array_split(learned, MONTHS):
             maintainer.partial_fit(cases.take(month))
-        once = maintain(cases.take(learned), "compact", keep=keep, random_state=seed)
         history = maintainer.history_
         rows.append(
             {
                 "share": 100 * share,
                 "keep": keep,
-                "updates": 100 * np.mean(maintainer.predict(test) == test.labels),
-                "maintain": 100 * np.mean(once.reasoner.predict(test) == test.labels),
+                **_scores("updates", maintainer.predict(test), test.labels),
+                **whole,
                 "replaced": 100 * history["added"].iloc[MONTHS // 2 :].mean() / keep,
                 "false_alarms": int(history["shifts"].map(bool).sum()),
                 "false_falls": int(history["falls"].map(bool).sum()),
             }
         )
     return rows
+
+
+def _scores(name: str, answers: Array, truth: Array) -> dict[str, float]:
+    is_right = pd.Series(100.0 * (answers == truth))
+    return {name: is_right.mean(), f"{name}_balanced": is_right.groupby(truth).mean().mean()}
 
 
 def generated(size: int, attributes: int, seed: int) -> tuple[Floats, Ints]:

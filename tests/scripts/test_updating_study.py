@@ -23,7 +23,7 @@ def test_a_stream_is_scored_before_it_is_learned(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_year_of_updates_ends_near_one_maintain(tmp_path, monkeypatch):
+def test_a_year_of_updates_ends_near_keeping_every_case(tmp_path, monkeypatch):
     monkeypatch.setattr(updating, "LEAST_ROWS", 900)
     sets = [DataSet("halves", "halves", lambda: CaseBase(*halves(900, 0)))]
     updating.run_year(Output(tmp_path), sets, 0, Workers(1, None))
