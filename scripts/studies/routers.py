@@ -114,10 +114,10 @@ def _semantic_router(data: Intents, seed: int) -> Iterator[Row]:
     found: dict[bytes, Any] = {}
 
     class Stored(DenseEncoder):
-        """An utterance is the number of its vector."""
+        """An utterance is the number of its vector. The router also tries a word, for the width."""
 
         def __call__(self, docs: list[str]) -> list[list[float]]:
-            return data.vectors[list(map(int, docs))].tolist()
+            return data.vectors[[int(x) if x.isdecimal() else 0 for x in docs]].tolist()
 
     class Remembering(LocalIndex):
         """The search asks for the same neighbours 500 times."""
