@@ -1,5 +1,6 @@
 """Names for the kinds of array that the packages pass around."""
 
+import hashlib
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,3 +53,11 @@ def as_mask(given: ArrayLike, size: int) -> Mask:
             "A position is given twice. If this is a mask of 0 and 1, make it boolean."
         )
     return mask
+
+
+def sha256_of(*parts: Array | str) -> str:
+    """Return a hash of the bytes of some arrays and texts."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.encode() if isinstance(part, str) else part.tobytes())
+    return digest.hexdigest()

@@ -1,7 +1,7 @@
 """The case base: attributes, solutions and one fitted metric."""
 
 import copy
-from collections.abc import Callable, Collection, Mapping, Sized
+from collections.abc import Callable, Collection, Sized
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from numbers import Real
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from cbr.arrays import Array, Floats, Ints, Mask, as_mask, as_positions, frozen
 from cbr.cases import targets
-from cbr.cases.containers import Rows, take_rows
+from cbr.cases.containers import Rows, keys_of, take_rows
 from cbr.cases.dependence import as_groups, as_times
 from cbr.cases.frames import as_frame, is_polars
 from cbr.cases.origin import Origin
@@ -123,7 +123,7 @@ class CaseBase:
         self.order_is_final = True  # False if the kept cases will be used in another order.
         self.origin: Origin | None = None
         self._records = X = X.tocsr() if hasattr(X, "tocsr") else X  # One format is a Mapping.
-        keys = np.fromiter(X, dtype=object, count=len(X)) if isinstance(X, Mapping) else None
+        keys = keys_of(X)
         if y is None and not kind.are_present:
             y = kind(np.full(_count(X), None))
         is_read = isinstance(y, Solutions)

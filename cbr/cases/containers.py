@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cbr.arrays import Ints
+from cbr.arrays import Array, Ints
 
 # An array, a list, a pandas or polars object, a sparse matrix or a mapping. They share no type.
 Rows: TypeAlias = Any
@@ -22,3 +22,10 @@ def take_rows(data: Rows, positions: Ints) -> Rows:
         items = list(data.items())
         return dict(items[position] for position in positions)
     return _safe_indexing(data if hasattr(data, "__getitem__") else np.asarray(data), positions)
+
+
+def keys_of(data: Rows) -> Array | None:
+    """Return the keys of a mapping of cases. One format of sparse matrix is a mapping too."""
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):
+        return np.fromiter(data, dtype=object, count=len(data))
+    return None

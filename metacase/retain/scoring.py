@@ -4,13 +4,13 @@ The outcomes are meta-cases, and a meta-case base is their store. Each figure is
 digest of the data, the seed and the code that made it, and is reused while that stays the same.
 """
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from cbr.arrays import sha256_of
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, whole_number
 from cbr.runtime.plugins import code_digest, our_digest
@@ -164,7 +164,7 @@ class _Freshness:
 
     def digest(self, subject: _Subject) -> str:
         text = ascii([self._data, self.seed, our_digest(), self._plug_in(subject)])
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
+        return sha256_of(text)[:12]
 
     def holds(self, subject: _Subject) -> bool:
         """Say whether a stored figure stands. One with no digest does if it is of our own code."""
@@ -182,15 +182,13 @@ class _Freshness:
     @cached_property
     def _data(self) -> str:
         """A hash of all that an editor is given, and is scored on."""
-        split, base, digest = self.split, self.split.base, hashlib.sha256()
+        split, base = self.split, self.split.base
         everyone = np.arange(len(base))
         probes = everyone[:_PROBES] if base.measures_values else everyone
         numbers = base.values, base.weights, base.table.nominal, base.distances(probes, everyone)
-        for array in (*numbers, split.queries, split.truth):
-            digest.update(np.ascontiguousarray(array).tobytes())
         texts = base.labels, split.held_out.labels, base.ids, base.groups, base.times
-        digest.update(ascii([None if each is None else each.tolist() for each in texts]).encode())
-        return digest.hexdigest()
+        spelled = ascii([None if each is None else each.tolist() for each in texts])
+        return sha256_of(*numbers, split.queries, split.truth, spelled)
 
 
 def _score_dataset(
@@ -244,10 +242,7 @@ def _features(
 
 def meta_case_about(cases: CaseBase, *, dataset: str, family: str, split: int, k: int) -> MetaCase:
     """Return a meta-case that says which case base it is about, and no more."""
-    digest = hashlib.sha256()
-    for part in (np.nan_to_num(cases.values, nan=np.inf), cases.targets, cases.weights):
-        digest.update(np.ascontiguousarray(part).tobytes())
-    digest.update(f"{dataset} {cases.tolerance:.9g}".encode())
+    numbers = np.nan_to_num(cases.values, nan=np.inf), cases.targets, cases.weights
     return MetaCase(
         dataset=dataset,
         family=family,
@@ -257,5 +252,5 @@ def meta_case_about(cases: CaseBase, *, dataset: str, family: str, split: int, k
         k=int(k),
         cases=len(cases),
         attributes=len(cases.table.names),
-        fingerprint=digest.hexdigest()[:16],
+        fingerprint=sha256_of(*numbers, f"{dataset} {cases.tolerance:.9g}")[:16],
     )
