@@ -402,7 +402,7 @@ def test_the_guide_takes_a_vector_store_to_the_answers_of_the_reasoner(store):
     for code in re.findall(r"^```py\n(.*?)^```", section, re.MULTILINE | re.DOTALL):
         exec(code, names)
     result, asked = names["result"], queries(100, 100, seed=1)[0]
-    assert names["client"].count("intents").count == len(result.kept) < 150
+    assert names["client"].count("intents").count == len(result.kept) < len(result.cases)
     answers = [names["answer"](each.tolist()) for each in asked]
     assert answers == list(result.reasoner.predict(asked))
     assert 70 < answers.count(None) < 130
