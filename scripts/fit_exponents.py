@@ -12,6 +12,7 @@ from metacase.candidates import catalogue
 # Smaller case bases are searched in other ways, which would bend the fit.
 _ROWS = [3000, 6000, 12_000]
 _FEW_ROWS = [1200, 2400, 4800]  # Some of the slow editors take no more.
+_MANY_ROWS = [7000, 14_000, 28_000]  # With fewer, faithful makes up queries.
 
 
 def main() -> None:
@@ -25,7 +26,8 @@ def main() -> None:
     slow = sorted(EDITORS.everything().keys() - default_editors().keys())
     output, names = io.Output(options.out), options.names or [*catalogue(CLASSIFICATION, 1), *slow]
     if options.only != "models":
-        rows = {name: options.rows or (_FEW_ROWS if name in slow else _ROWS) for name in names}
+        usual = dict.fromkeys(slow, _FEW_ROWS) | {"faithful": _MANY_ROWS}
+        rows = {name: options.rows or usual.get(name, _ROWS) for name in names}
         time_editors(output, rows, options.attributes or [10, 40])
     if options.only != "editors" and not options.names:
         time_models(output, options.rows or [250, 500, 1000, 2000], options.attributes or [5, 40])

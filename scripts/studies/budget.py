@@ -70,7 +70,7 @@ def _on_split(
 ) -> Iterator[dict[str, Any]]:
     chooser, order = cycle.chooser_for(split.base, Options(meta=meta, random_state=seed))
     attempt = cycle.attempt(chooser)
-    about = {"method": "maintain", "editor": str(attempt.delivered.candidate)}
+    about: dict[str, Any] = {"method": "maintain", "editor": str(attempt.delivered.candidate)}
     about |= {"reported loss": attempt.evidence.loss}
     if (advice := attempt.choice.advice) and advice.forecast:
         about |= advice.forecast.deletable._asdict()

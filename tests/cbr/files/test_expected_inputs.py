@@ -63,7 +63,7 @@ def test_05_a_class_of_one():
     assert any("cannot be estimated" in warning for warning in result.warnings)
 
 
-@pytest.mark.parametrize("editor", [[], ["--editor", "enn"]])
+@pytest.mark.parametrize("editor", [["--aggressive"], ["--editor", "enn"]])
 def test_06_a_class_is_wiped_out(cli, editor):
     run = cli("maintain", numbered(6), "-o", "out.csv", "--json", *editor)
     assert len(metacbr.read("out.csv").classes) == 3
