@@ -85,3 +85,10 @@ def _finite(numbers: Floats) -> Floats:
 def names_label(given: object, label: object) -> bool:
     """Say whether a user means this label, which they may have typed as text."""
     return str(given) in (str(label), str(label).removesuffix(".0")) or bool(given == label)
+
+
+def as_classes(labels: Array) -> Any:
+    """Return labels so that numbers among them are taken for classes, however many differ."""
+    if pd.api.types.infer_dtype(labels) not in ("integer", "floating"):
+        return labels
+    return pd.Categorical(labels)

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from cbr.arrays import Array, Floats, Ints, Singles
 from cbr.cases import targets
 from cbr.cases.casebase import CaseBase
+from cbr.cases.stored_cases import cases_from, cases_record
 from cbr.cases.stored_schema import schema_record_of_version_1
 from cbr.errors import InputError, unknown, whole_number
-from cbr.reasoners import records
 from cbr.reasoners.reasoning import MAJORITY, VOTES, vote_weights
 from cbr.reasoners.same_metric import LearnedMetric, UserSimilarity, metric_of
 from cbr.reasoners.thresholds import MATCHES, NEAREST, Threshold
@@ -27,6 +27,7 @@ from cbr.similarity.sentences import GivenModel
 from cbr.solutions import CLASSIFICATION, REGRESSION, RETRIEVAL, SOLUTIONS
 
 _KIND, _VERSION = "saved reasoner", 2
+_THRESHOLD_KEYS = ("value", "match", "out_of_scope")
 _TIE_BREAK = 1e-9  # Makes the class that wins a tied vote the likeliest too.
 
 
@@ -240,7 +241,7 @@ class KNNClassifier(ClassifierMixin, KNN):
         if y is None or isinstance(y, np.ndarray | pd.Series | list):
             labels = targets.as_labels(y)
             if labels.dtype.kind in "iu":
-                return records.as_classes(labels)
+                return targets.as_classes(labels)
         return y
 
 
@@ -299,10 +300,10 @@ def reasoner_for(cases: CaseBase, k: int, vote: str, threshold: Threshold | None
 def reasoner_bytes(reasoner: KNN) -> bytes:
     """Return the file of a fitted reasoner."""
     check_is_fitted(reasoner)
-    cases = records.cases_record(reasoner.cases_)
+    cases = cases_record(reasoner.cases_)
     rule = {"k": reasoner.k, "vote": reasoner.vote}
     if (threshold := reasoner.decline_rule) is not None:
-        rule["threshold"] = records.threshold_record(threshold)
+        rule["threshold"] = {key: getattr(threshold, key) for key in _THRESHOLD_KEYS}
     return archive_bytes(_KIND, _VERSION, rule | cases)
 
 
@@ -312,7 +313,7 @@ def load_reasoner(path: FilePath, *, model: GivenModel | None = None) -> KNN:
     ``model`` says where its sentence model now is, or is the function that embedded its cases.
     """
     with opened_archive(path, _KIND, _VERSION) as record:
-        cases = records.cases_from(_upgraded(record), model)
+        cases = cases_from(_upgraded(record), model)
         threshold = Threshold(**record["threshold"]) if "threshold" in record else None
         return reasoner_for(cases, record["k"], record["vote"], threshold)
 

@@ -11,7 +11,7 @@ from cbr.runtime.progress import progress
 from cbr.search import kernels, lists
 from cbr.search.kernels import CAP, WEIGHT
 from cbr.search.space import Space
-from cbr.similarity.encodings import MISSING_CODE, Encoding, Fill, UnitLength
+from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, Encoding, Fill, UnitLength
 from cbr.similarity.scaling import column_means
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
@@ -36,6 +36,16 @@ class FittedMetric:
     def is_cosine(self) -> bool:
         """Whether a distance is one minus the cosine of two encoded vectors."""
         return any(isinstance(each, UnitLength) for each in self.encodings[-1:])
+
+    @property
+    def learned_categories(self) -> dict[int, int]:
+        """By column: for how many of its first categories the metric holds a vector."""
+        return {
+            int(column): len(table) - 2
+            for encoding in self.encodings
+            if isinstance(encoding, CategoryVectors)
+            for column, table in zip(encoding.columns, encoding.tables, strict=True)
+        }
 
     def encode(self, values: Floats) -> Floats:
         """Return the points of cases with these attribute values, without unweighted columns."""

@@ -1,6 +1,5 @@
 """New cases, coded as the remembered ones are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from cbr.arrays import Array, Ints
 from cbr.cases.casebase import CaseBase
+from cbr.cases.containers import keys_of
 from cbr.cases.dependence import as_groups, as_times
 from cbr.cases.schema import Coded
 from cbr.cases.table import Table
@@ -33,7 +33,7 @@ class Batch:
     @classmethod
     def first(cls, cases: CaseBase) -> Self:
         """Return the batch that settles the schema. A part of a case base counts from 0."""
-        if not (cases.solutions.has_classes or cases.solutions.is_averaged):
+        if not cases.solutions.are_scalar:
             raise InputError(
                 "Updates are for classes and numbers. Keep all these cases in one file, and "
                 "maintain it again when it has grown."
@@ -101,10 +101,3 @@ def solutions_like(known: CaseBase, labels: Array) -> Solutions:
     if any(isinstance(each, float) and each % 1 for each in set(schema.target.codes) - classes):
         check_classes(labels)
     return kind(schema.target.as_labels(codes))
-
-
-def keys_of(X: Any) -> Array | None:
-    """Return the keys of a mapping of cases."""
-    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
-        return np.fromiter(X, dtype=object, count=len(X))
-    return None

@@ -16,7 +16,7 @@ from maintenance.context import Context
 from maintenance.guards import Guards, class_floor
 from maintenance.online import remembering
 from maintenance.online.memory import STEP
-from maintenance.online.policies import POLICIES, STEADY, KeptSet, Reasons, Situation
+from maintenance.online.policies import POLICIES, STEADY, PolicySet, Reasons, Situation
 from maintenance.online.scaling import LEAST_TO_FREEZE
 from maintenance.online.state import State
 from maintenance.online.trust import trust_in
@@ -69,7 +69,7 @@ def next_resizing(seen: int, remembered: int) -> int:
 
 def _answered(state: State, distances: Distances, new: Ints) -> State:
     """Return the state once each policy, and the whole memory, has answered the new rows."""
-    cases, settings, standings = state.cases, state.settings, state.standings
+    cases, settings, prequential = state.cases, state.settings, state.prequential
     steps = float(state.memory.ages[new].max()) + min(len(new) / STEP, 1)
 
     asked = new[:: -(-len(new) // min(_sample_size(state), _MOST_ASKED))]
@@ -82,14 +82,14 @@ def _answered(state: State, distances: Distances, new: Ints) -> State:
         answers = np.array([asking(np.flatnonzero(each.kept))[0] for each in state.sets.values()])
         costs = state.sets[STEADY].weights_of(cases)[cases.codes] * _costs(state)
         losses = costs[asked] * cases.solutions.losses(answers, cases.targets[asked])
-        standings = standings.after(losses, steps)
+        prequential = prequential.after(losses, steps)
     by_whole, voters = asking(np.arange(len(cases)))
     tally = state.tally
     if cases.solutions.has_classes:
         tally = tally.after(cases, asked, by_whole, steps)
     are_spread = np.mean(voters >= new[0]) <= _HUDDLING * len(new) / len(cases)
-    is_calm = bool(are_spread and standings.favour_the_default)
-    return replace(state, standings=standings, tally=tally, is_calm=is_calm)
+    is_calm = bool(are_spread and prequential.favour_the_default)
+    return replace(state, prequential=prequential, tally=tally, is_calm=is_calm)
 
 
 def _sample_size(state: State) -> int:
@@ -112,7 +112,7 @@ def _chosen_again(
         notes.append(f"The threshold was chosen again. Set it to {threshold:g}.")
     state = replace(
         state,
-        sets=dict.fromkeys(POLICIES, KeptSet(kept)),
+        sets=dict.fromkeys(POLICIES, PolicySet(kept)),
         size=state.settings.keep or int(kept.sum()),
         chosen_threshold=threshold,
         learned=state.seen,

@@ -5,9 +5,9 @@ import json
 import numpy as np
 
 from cbr.cases.cells.column import as_value
+from cbr.cases.stored_cases import cases_from
 from cbr.cases.stored_schema import schema_record_of_version_1
 from cbr.files import Records
-from cbr.reasoners.records import cases_from
 from cbr.runtime.archive import Record
 from maintenance.online.memory import records_of
 
@@ -42,6 +42,7 @@ def _from_version_1(old: Record) -> Record:
         "settings": old["settings"] | {"reasoner": "saved"},
         "size": old["settings"]["keep"],
         "learned": old["seen"],
+        "chosen_threshold": None,
         "is_calm": False,
         "resize_at": old["seen"] + 1,
         "cases": cases,

@@ -34,31 +34,31 @@ _IN_WORDS = {
 }
 
 
-class Figure(NamedTuple):
+class Estimate(NamedTuple):
     """A value and its standard error, or their means over some batches."""
 
     value: float
     error: float
     batches: int = 1
 
-    def followed_by(self, now: "Figure") -> "Figure":
+    def followed_by(self, now: "Estimate") -> "Estimate":
         """Return the means with one more batch."""
         value, error, batches = self
         count = batches + 1
-        return Figure(
+        return Estimate(
             value + (now.value - value) / count, error + (now.error - error) / count, count
         )
 
 
-def mean_of(terms: Floats, unit: float = 0) -> Figure:
+def mean_of(terms: Floats, unit: float = 0) -> Estimate:
     """Return a mean. A ``unit`` adds the doubt of one more term that far from the others."""
     root = len(terms) ** 0.5
-    return Figure(float(terms.mean()), math.hypot(terms.std(), unit / root) / root)
+    return Estimate(float(terms.mean()), math.hypot(terms.std(), unit / root) / root)
 
 
-def share_of(share: float, count: int, unit: float = 1) -> Figure:
+def share_of(share: float, count: int, unit: float = 1) -> Estimate:
     """As ``mean_of``, for terms that are 0 or ``unit``."""
-    return Figure(unit * share, unit * math.sqrt((share * (1 - share) + 1 / count) / count))
+    return Estimate(unit * share, unit * math.sqrt((share * (1 - share) + 1 / count) / count))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,7 +69,7 @@ class Monitor:
     among the ``falls`` until it is back.
     """
 
-    usual: Mapping[str, Figure] = field(default_factory=dict)
+    usual: Mapping[str, Estimate] = field(default_factory=dict)
     falls: Mapping[str, float] = field(default_factory=dict)  # The latest value of each.
     is_comparing: bool = False  # Whether a score has yet had a usual one to be compared with.
     # Of the last cases that were answered, to add to a small batch or a small class.
@@ -115,7 +115,7 @@ class Monitor:
             self, usual=usual, falls=falls, is_comparing=is_comparing, **last_few
         ), shifts
 
-    def measured(self, signals: Mapping[str, Figure]) -> tuple[Self, list[str]]:
+    def measured(self, signals: Mapping[str, Estimate]) -> tuple[Self, list[str]]:
         """Return the monitor after these measures of the newest cases, and the shifts in words."""
         usual, moves = dict(self.usual), {}
         for name, now in signals.items():
@@ -165,7 +165,7 @@ class Monitor:
         )
 
 
-def readings(newest: CaseBase, classes: Array) -> tuple[dict[str, float], dict[str, Figure]]:
+def readings(newest: CaseBase, classes: Array) -> tuple[dict[str, float], dict[str, Estimate]]:
     """Return the measures as ``describe`` defines them, and the signals to watch for shifts.
 
     The measures depend on how many cases there are, so nothing is watched until that is settled.
@@ -182,7 +182,7 @@ def readings(newest: CaseBase, classes: Array) -> tuple[dict[str, float], dict[s
         if 0 < between.sum() < np.inf:
             ratio = float(within.sum() / between.sum())
             error = mean_of(within - ratio * between).error / between.mean()  # The delta method.
-            signals["N2"] = Figure(ratio, float(error))
+            signals["N2"] = Estimate(ratio, float(error))
         measures = {name: each.value for name, each in signals.items()}
         shares = newest.class_sizes / len(newest)
         if len(shares) > 1:

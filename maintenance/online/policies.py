@@ -37,7 +37,7 @@ _DAMPING = 0.25  # One round moves the answers only part of the way, so the weig
 
 
 @dataclass(frozen=True, eq=False)
-class KeptSet:
+class PolicySet:
     """Some rows of the memory, and what a search needs to go on from them."""
 
     kept: Mask
@@ -98,7 +98,7 @@ class Situation:
 class Policy(Protocol):
     """A way to choose a kept set."""
 
-    def update(self, start: KeptSet, situation: Situation) -> tuple[KeptSet, Reasons]:
+    def update(self, start: PolicySet, situation: Situation) -> tuple[PolicySet, Reasons]:
         """Return the set after a batch, and why cases came and went."""
 
 
@@ -113,7 +113,7 @@ class Swapping:
     half_life: float | None = None
     offers: tuple[float, float]  # The least and the most for each new case.
 
-    def update(self, start: KeptSet, situation: Situation) -> tuple[KeptSet, Reasons]:
+    def update(self, start: PolicySet, situation: Situation) -> tuple[PolicySet, Reasons]:
         memory, cases = situation.memory, situation.memory.cases
         relevance, is_distrusted = situation.trust, situation.trust < _LEAST_TRUST
         if self.half_life is not None:
@@ -135,7 +135,7 @@ class Swapping:
         class_weights = self._improve(search, situation, relevance, class_weights, len(filling))
 
         by_label = dict(zip(map(str, cases.classes), class_weights.tolist(), strict=True))
-        return KeptSet(search.kept, search.lists, by_label), {
+        return PolicySet(search.kept, search.lists, by_label), {
             "its class had too few": required,
             "there was room": mask_of(filling, len(memory)),
             "it gets more cases right": search.kept,
@@ -196,7 +196,7 @@ class Window:
 
     size: int | None = None
 
-    def update(self, start: KeptSet, situation: Situation) -> tuple[KeptSet, Reasons]:
+    def update(self, start: PolicySet, situation: Situation) -> tuple[PolicySet, Reasons]:
         cases = situation.memory.cases
         kept = mask_of(
             situation.newest_first[: min(self.size or len(cases), situation.size)], len(cases)
@@ -206,7 +206,7 @@ class Window:
         if (excess := np.count_nonzero(kept) - situation.size) > 0:
             oldest_first = situation.newest_first[kept[situation.newest_first]][::-1]
             kept[situation.context.guards.dispensable(cases, oldest_first)[:excess]] = False
-        return KeptSet(kept), {
+        return PolicySet(kept), {
             "its class had too few": required,
             "it is among the newest": kept,
             "it is no longer among the newest": ~kept,

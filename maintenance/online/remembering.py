@@ -12,7 +12,6 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
 from cbr.cases.targets import as_labels
 from cbr.errors import InputError
-from cbr.reasoners.records import learned_categories
 from maintenance.online.batch import Batch, solutions_like
 from maintenance.online.memory import Memory, joined_labels, rebuilt
 from maintenance.online.scaling import Scaling
@@ -67,7 +66,7 @@ def retracting(state: State, ids: Collection[Any]) -> State:
     if not going.any():
         return state
     state = _pruned(_keeping(state, ~going))
-    columns = list(learned_categories(state.scaling.metric))
+    columns = list(state.scaling.metric.learned_categories)
     had_its_own = any(
         len(pd.unique(known.values[:, at])) > len(pd.unique(known.values[~going, at]))
         for at in columns
@@ -112,7 +111,7 @@ def _without_lists(state: State) -> State:
 def _pruned(state: State, keeps_learned: bool = True) -> State:
     """Return the state without the categories that no case has."""
     cases = state.memory.cases
-    fixed = learned_categories(state.scaling.metric) if keeps_learned else {}
+    fixed = state.scaling.metric.learned_categories if keeps_learned else {}
     schema, values = cases.schema.pruned(cases.values, fixed)
     cases = rebuilt(cases, table=Table(values, schema))
     return replace(state, memory=replace(state.memory, cases=cases))

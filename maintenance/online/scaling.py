@@ -10,7 +10,6 @@ from cbr.arrays import Floats, Mask
 from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError, listed
 from cbr.reasoners.reasoning import Reasoner
-from cbr.reasoners.records import learned_categories
 from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.learned import Similarity, under
@@ -84,7 +83,7 @@ class Scaling:
         counts = (known.weights > 0) & (self.name != "cosine")
         is_filled = np.isnan(span) & ~np.isnan(values).all(axis=0)
         is_stray = ((values < self.low - span) | (values > self.high + span)) & ~new.table.nominal
-        for column, size in learned_categories(self.metric).items():
+        for column, size in self.metric.learned_categories.items():
             is_stray[:, column] = values[:, column] >= size
         are_strays = (is_stray.mean(axis=0) >= _STRAY_SHARE) & ~is_filled
 
@@ -100,7 +99,7 @@ class Scaling:
                 f"Many new values of {named(are_strays & counts)} are far outside the range that "
                 "the scaling was fitted to, so check their units."
             )
-        if has_new_class and (self.is_learned or learned_categories(self.metric)):
+        if has_new_class and (self.is_learned or self.metric.learned_categories):
             yield "The similarity was learned without the new classes."
 
     def following(self, reasoner: Reasoner, cases: CaseBase, kept: Mask) -> tuple[Self, Mask]:

@@ -21,10 +21,10 @@ from cbr.reasoners.saved import SavedReasoner
 from cbr.reasoners.thresholds import Threshold
 from maintenance.online.memory import Memory
 from maintenance.online.monitor import Monitor
-from maintenance.online.policies import KeptSet
+from maintenance.online.policies import PolicySet
+from maintenance.online.prequential import PrequentialScores
 from maintenance.online.scaling import Scaling
 from maintenance.online.shares import Tally
-from maintenance.online.standings import Standings
 
 MOST_KEPT, MOST_REMEMBERED, MOST_VOTERS = 50_000, 200_000, 100
 _LEAST_MEMORY_FOR_EACH_KEPT = 4  # Every policy's members are remembered.
@@ -119,8 +119,8 @@ class State:
     chosen_threshold: float | None = None  # If the settings leave it to ``maintain``.
     scaling: Scaling
     memory: Memory
-    sets: Mapping[str, KeptSet]
-    standings: Standings = field(default_factory=Standings)
+    sets: Mapping[str, PolicySet]
+    prequential: PrequentialScores = field(default_factory=PrequentialScores)
     tally: Tally = field(default_factory=Tally)
     monitor: Monitor = field(default_factory=Monitor)
     history: tuple[Entry, ...] = ()
@@ -136,7 +136,7 @@ class State:
     @property
     def policy(self) -> str:
         """The name of the policy that is served."""
-        return self.standings.served
+        return self.prequential.served
 
     @property
     def kept(self) -> Mask:

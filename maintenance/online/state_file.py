@@ -1,28 +1,28 @@
 """A state as one versioned file. Its keys are described in docs/reference/stored-files.md."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from cbr.cases.stored_cases import cases_from, cases_record
 from cbr.files import Records
-from cbr.reasoners.records import cases_from, cases_record
 from cbr.runtime.archive import Record, archive_bytes, opened_archive
 from cbr.runtime.storage import FilePath
 from cbr.similarity.learned import Similarity
 from maintenance.online.memory import COLUMNS, Memory, rebuilt
 from maintenance.online.migrations import upgraded
-from maintenance.online.monitor import Figure, Monitor
-from maintenance.online.policies import POLICIES, KeptSet
+from maintenance.online.monitor import Estimate, Monitor
+from maintenance.online.policies import POLICIES, PolicySet
+from maintenance.online.prequential import PrequentialScores
 from maintenance.online.scaling import Scaling
 from maintenance.online.shares import Tally
-from maintenance.online.standings import Standings
 from maintenance.online.state import Entry, Settings, State
 from maintenance.search.swaps import NOBODY, Lists
 
 _KIND, _VERSION = "state", 2
 _AS_THEY_ARE = (
-    *("size", "seen", "learned", "is_calm", "resize_at"),
+    *("size", "chosen_threshold", "seen", "learned", "is_calm", "resize_at"),
     *("largest_batch", "searches", "files", "last_run"),
 )
 
@@ -48,8 +48,7 @@ def state_bytes(state: State) -> bytes:
             **{name: getattr(scaling, name) for name in ("fitted_to", "low", "high")},
         },
         "sets": {name: _fields(each) for name, each in state.sets.items()},
-        "standings": _fields(state.standings, policies=list(POLICIES)),
-        "chosen_threshold": state.chosen_threshold,
+        "standings": _fields(state.prequential, policies=list(POLICIES)),
         "tally": state.tally.counts,
         "monitor": _fields(state.monitor, labels=state.monitor.labels.tolist()),
         "history": list(map(_fields, state.history)),
@@ -84,8 +83,7 @@ def read_state(path: FilePath) -> State:
                 **{name: memory[name] for name in COLUMNS},
             ),
             sets={name: _kept_set(sets.get(name, served)) for name in POLICIES},
-            standings=_standings(record["standings"]),
-            chosen_threshold=record.get("chosen_threshold"),
+            prequential=_prequential(record["standings"]),
             tally=Tally(record["tally"]),
             monitor=_monitor(record["monitor"]),
             history=tuple(Entry(**each) for each in record["history"]),
@@ -100,21 +98,22 @@ def _fields(record: Any, **replaced: object) -> Record:
     return {each.name: getattr(record, each.name) for each in fields(record)} | replaced
 
 
-def _kept_set(record: Record) -> KeptSet:
+def _kept_set(record: Record) -> PolicySet:
     parts: Record = {"lists": record["lists"] and Lists(*record["lists"])}
-    return KeptSet(**record | parts)
+    return PolicySet(**record | parts)
 
 
 def _monitor(record: Record) -> Monitor:
-    usual = {name: Figure(*each) for name, each in record["usual"].items()}
+    usual = {name: Estimate(*each) for name, each in record["usual"].items()}
     parts: Record = {"usual": usual, "labels": np.array(record["labels"], dtype=str)}
     return Monitor(**record | parts)
 
 
-def _standings(record: Record) -> Standings:
+def _prequential(record: Record) -> PrequentialScores:
     """If the policies are no longer those of the file, all start level."""
-    is_as_now = record.pop("policies") == list(POLICIES)
-    return Standings(**record) if is_as_now else replace(Standings(), served=record["served"])
+    if record.pop("policies") == list(POLICIES):
+        return PrequentialScores(**record)
+    return PrequentialScores(served=record["served"])
 
 
 def _is_consistent(state: State) -> bool:

@@ -16,7 +16,7 @@ from maintenance.online.changes import ADDED, Changes, changes_between
 from maintenance.online.learning import Sizer, learned, next_resizing
 from maintenance.online.memory import Memory
 from maintenance.online.monitor import MEASURED_CASES, readings
-from maintenance.online.policies import POLICIES, KeptSet, Reasons
+from maintenance.online.policies import POLICIES, PolicySet, Reasons
 from maintenance.online.scaling import LEAST_TO_FREEZE, Scaling
 from maintenance.online.state import Entry, Settings, State
 
@@ -48,7 +48,7 @@ def begin(
         size=settings.keep or int(len(batch) if kept is None else kept.sum()),
         scaling=scaling,
         memory=memory if ranks is None else replace(memory, ranks=ranks),
-        sets=dict.fromkeys(POLICIES, KeptSet(np.zeros(len(batch), dtype=bool))),
+        sets=dict.fromkeys(POLICIES, PolicySet(np.zeros(len(batch), dtype=bool))),
         seen=batch.given,
         resize_at=next_resizing(batch.given, len(memory)),
         largest_batch=len(batch),
@@ -60,7 +60,7 @@ def begin(
             state, later, _ = learned(state, None, unsettled=len(batch))
             reasons = {reason: fits | later[reason] for reason, fits in reasons.items()}
     else:
-        sets = dict.fromkeys(POLICIES, KeptSet(kept))
+        sets = dict.fromkeys(POLICIES, PolicySet(kept))
         state = remembering.forgetting(replace(state, sets=sets, learned=state.seen))
         reasons = {"maintain kept it": state.kept}
     return _recorded(blank, state, batch, reasons, [], {"shifts": []})

@@ -43,12 +43,12 @@ class Distances:
         """Return each query's nearest members and their distances, which may be rough."""
         if len(queries) * len(members) > _MOST_IN_A_BLOCK:
             return self.exactly_nearest(queries, members, count)
-        members, (near, lengths) = np.sort(members), empty_lists(len(queries), count)
+        members, (indices, distances) = np.sort(members), empty_lists(len(queries), count)
         block = self._engine.rough_distances(members, queries)
         _fill_from_columns(
-            block, members, self._group_of[members], self._group_of[queries], near, lengths
+            block, members, self._group_of[members], self._group_of[queries], indices, distances
         )
-        return near, lengths
+        return indices, distances
 
     def exactly_nearest(self, queries: Ints, members: Ints, count: int) -> tuple[Ints, Floats]:
         """As ``nearest``, by the index."""
@@ -123,16 +123,16 @@ def _standardise(
 
 @kernel
 def _fill_from_columns(
-    block: Singles, members: Ints, of_rows: Ints, of_columns: Ints, near: Ints, lengths: Floats
+    block: Singles, members: Ints, of_rows: Ints, of_columns: Ints, indices: Ints, distances: Floats
 ) -> None:
     """Fill each query's list from its column. ``members`` ascends, which settles ties."""
     for row, member in enumerate(members):
-        last = min(row, near.shape[1] - 1)
-        for query in range(len(near)):
-            length, place = block[row, query], last
-            if length < lengths[query, last] and of_columns[query] != of_rows[row]:
-                while place > 0 and length < lengths[query, place - 1]:
-                    near[query, place] = near[query, place - 1]
-                    lengths[query, place] = lengths[query, place - 1]
+        last = min(row, indices.shape[1] - 1)
+        for query in range(len(indices)):
+            distance, place = block[row, query], last
+            if distance < distances[query, last] and of_columns[query] != of_rows[row]:
+                while place > 0 and distance < distances[query, place - 1]:
+                    indices[query, place] = indices[query, place - 1]
+                    distances[query, place] = distances[query, place - 1]
                     place -= 1
-                near[query, place], lengths[query, place] = member, length
+                indices[query, place], distances[query, place] = member, distance

@@ -7,7 +7,7 @@ enemies are not all of one class. That is the exact vote for k up to 3, and clos
 The margin one level sooner also earns partial credit. For numeric targets a query scores minus
 its squared error.
 
-Each query keeps its nearest kept cases in a column of ``near``, so that one candidate is
+Each query keeps its nearest kept cases in a column of ``lists``, so that one candidate is
 scored against all of them in a loop without branches.
 """
 
@@ -33,7 +33,7 @@ class Subproblem(NamedTuple):
     classes: Ints
     truth: Singles  # Of the queries.
     weights: Singles
-    background: Singles  # As ``near``, for the kept cases that are not on this problem.
+    background: Singles  # As ``lists``, for the kept cases that are not on this problem.
     credit: np.float32  # The weight of the margin one level sooner.
     numeric: bool
     plurality_wins: bool  # Whether a query wins one level sooner if its enemies are divided.
@@ -57,8 +57,8 @@ def _squash(margin: np.float32, softness: np.float32) -> np.float32:
 
 
 @approximate_kernel
-def _class_gain(problem: Subproblem, near: Singles, summary: Singles, candidate: int) -> Any:
-    label, last = problem.labels[candidate], near.shape[1] - 1
+def _class_gain(problem: Subproblem, lists: Singles, summary: Singles, candidate: int) -> Any:
+    label, last = problem.labels[candidate], lists.shape[1] - 1
     distances, truth, weights, credit = (
         problem.distances,
         problem.truth,
@@ -70,11 +70,11 @@ def _class_gain(problem: Subproblem, near: Singles, summary: Singles, candidate:
         d = distances[candidate, i]
         friend = label == truth[i]
         as_friend, as_enemy = (d if friend else NO_FRIEND), (NO_FRIEND if friend else d)
-        f0, f1, f2 = near[0, last - 2, i], near[0, last - 1, i], near[0, last, i]
-        e0, e1, e2 = near[1, last - 2, i], near[1, last - 1, i], near[1, last, i]
+        f0, f1, f2 = lists[0, last - 2, i], lists[0, last - 1, i], lists[0, last, i]
+        e0, e1, e2 = lists[1, last - 2, i], lists[1, last - 1, i], lists[1, last, i]
         majority = max(min(as_enemy, e2), e1) - max(min(as_friend, f2), f1)
         plurality = max(min(as_enemy, e1), e0) - max(min(as_friend, f1), f0)
-        held = near[2, last, i]
+        held = lists[2, last, i]
         rival = label if as_enemy < e2 else held
         divided = (rival != summary[1, i]) & problem.plurality_wins
         margin = max(majority, plurality) if divided else majority
@@ -84,92 +84,94 @@ def _class_gain(problem: Subproblem, near: Singles, summary: Singles, candidate:
 
 
 @approximate_kernel
-def _numeric_gain(problem: Subproblem, near: Singles, summary: Singles, candidate: int) -> Any:
-    label, last, distances = problem.labels[candidate], near.shape[1] - 1, problem.distances
+def _numeric_gain(problem: Subproblem, lists: Singles, summary: Singles, candidate: int) -> Any:
+    label, last, distances = problem.labels[candidate], lists.shape[1] - 1, problem.distances
     total = _ZERO
     for i in range(len(problem.truth)):
-        share = min(max(_HALF + _HALF * (near[1, last, i] - distances[candidate, i]), _ZERO), _ONE)
+        share = min(max(_HALF + _HALF * (lists[1, last, i] - distances[candidate, i]), _ZERO), _ONE)
         error = summary[1, i] + summary[2, i] * label
         total += share * (-error * error - summary[0, i])
     return total
 
 
 @inner_kernel
-def _gain(problem: Subproblem, near: Singles, summary: Singles, candidate: int) -> float:
+def _gain(problem: Subproblem, lists: Singles, summary: Singles, candidate: int) -> float:
     if problem.numeric:
-        return _numeric_gain(problem, near, summary, candidate)
-    return _class_gain(problem, near, summary, candidate)
+        return _numeric_gain(problem, lists, summary, candidate)
+    return _class_gain(problem, lists, summary, candidate)
 
 
 @inner_kernel
-def _summarise(problem: Subproblem, near: Singles, summary: Singles, queries: Ints) -> None:
+def _summarise(problem: Subproblem, lists: Singles, summary: Singles, queries: Ints) -> None:
     """Note each query's score, and what the gain of a candidate needs to know of its lists."""
-    last = near.shape[1] - 1
+    last = lists.shape[1] - 1
     for i in queries:
         if problem.numeric:
             total, count = 0.0, 0
             for place in range(PADDING, last):
-                total += near[LABELS, place, i]
-                count += near[ENEMIES, place, i] < NO_ENEMY
-            full = near[ENEMIES, last, i] < NO_ENEMY
-            error = (total + near[LABELS, last, i]) / max(count + full, 1) - problem.truth[i]
+                total += lists[LABELS, place, i]
+                count += lists[ENEMIES, place, i] < NO_ENEMY
+            full = lists[ENEMIES, last, i] < NO_ENEMY
+            error = (total + lists[LABELS, last, i]) / max(count + full, 1) - problem.truth[i]
             summary[0, i] = -error * error
             summary[1, i], summary[2, i] = total / (count + 1) - problem.truth[i], 1 / (count + 1)
             continue
-        bloc = near[LABELS, PADDING, i]  # The class of the enemies but the last, if they share one.
+        bloc = lists[
+            LABELS, PADDING, i
+        ]  # The class of the enemies but the last, if they share one.
         for place in range(PADDING, last):
-            if near[LABELS, place, i] != bloc or near[ENEMIES, place, i] >= NO_ENEMY:
+            if lists[LABELS, place, i] != bloc or lists[ENEMIES, place, i] >= NO_ENEMY:
                 bloc = np.float32(-1)
-        margin = near[ENEMIES, last, i] - near[FRIENDS, last, i]
-        plurality = near[ENEMIES, last - 1, i] - near[FRIENDS, last - 1, i]
-        if problem.plurality_wins and near[LABELS, last, i] != bloc:
+        margin = lists[ENEMIES, last, i] - lists[FRIENDS, last, i]
+        plurality = lists[ENEMIES, last - 1, i] - lists[FRIENDS, last - 1, i]
+        if problem.plurality_wins and lists[LABELS, last, i] != bloc:
             margin = max(margin, plurality)
         partial = problem.credit * _squash(plurality, problem.softness)
         summary[0, i], summary[1, i] = _squash(margin, problem.softness) + partial, bloc
 
 
 @kernel
-def _within_reach(problem: Subproblem, near: Singles, candidate: int, found: Ints) -> Ints:
+def _within_reach(problem: Subproblem, lists: Singles, candidate: int, found: Ints) -> Ints:
     """Return the queries in whose lists a candidate is, or would be."""
-    count, last, label = 0, near.shape[1] - 1, problem.labels[candidate]
+    count, last, label = 0, lists.shape[1] - 1, problem.labels[candidate]
     for i in range(len(problem.truth)):
         side = int(problem.numeric | (label != problem.truth[i]))
         found[count] = i
-        count += problem.distances[candidate, i] <= near[side, last, i]
+        count += problem.distances[candidate, i] <= lists[side, last, i]
     return found[:count]
 
 
 @inner_kernel
-def _enter(problem: Subproblem, near: Singles, members: Ints, queries: Ints) -> None:
+def _enter(problem: Subproblem, lists: Singles, members: Ints, queries: Ints) -> None:
     """Put kept cases into the queries' lists. A member of -1 is an empty slot."""
-    last = near.shape[1] - 1
+    last = lists.shape[1] - 1
     for member in members:
         for at in range(len(queries) if member >= 0 else 0):
             i = queries[at]
             side = int(problem.numeric | (problem.labels[member] != problem.truth[i]))
             d, place = problem.distances[member, i], last
-            if d >= near[side, last, i]:
+            if d >= lists[side, last, i]:
                 continue
-            while place > PADDING and d < near[side, place - 1, i]:
-                near[side, place, i] = near[side, place - 1, i]
+            while place > PADDING and d < lists[side, place - 1, i]:
+                lists[side, place, i] = lists[side, place - 1, i]
                 if side == ENEMIES:
-                    near[LABELS, place, i] = near[LABELS, place - 1, i]
+                    lists[LABELS, place, i] = lists[LABELS, place - 1, i]
                 place -= 1
-            near[side, place, i] = d
+            lists[side, place, i] = d
             if side == ENEMIES:
-                near[LABELS, place, i] = problem.labels[member]
+                lists[LABELS, place, i] = problem.labels[member]
 
 
 @inner_kernel
 def _relist(
-    problem: Subproblem, near: Singles, summary: Singles, members: Ints, queries: Ints
+    problem: Subproblem, lists: Singles, summary: Singles, members: Ints, queries: Ints
 ) -> None:
     for side in range(3):
-        for place in range(near.shape[1]):
+        for place in range(lists.shape[1]):
             for i in queries:
-                near[side, place, i] = problem.background[side, place, i]
-    _enter(problem, near, members, queries)
-    _summarise(problem, near, summary, queries)
+                lists[side, place, i] = problem.background[side, place, i]
+    _enter(problem, lists, members, queries)
+    _summarise(problem, lists, summary, queries)
 
 
 @kernel
@@ -181,11 +183,11 @@ def improve(
     An empty slot holds -1. The pool is taken in order, round and round. ``spare`` counts the
     members that each class may still lose; a slot of a class with none stays in that class.
     """
-    near, summary = problem.background.copy(), np.zeros((3, len(problem.truth)), np.float32)
+    lists, summary = problem.background.copy(), np.zeros((3, len(problem.truth)), np.float32)
     scratch, kept = np.arange(len(problem.truth)), np.zeros(len(problem.labels), np.bool_)
     for member in members:
         kept[member] |= member >= 0
-    _relist(problem, near, summary, members, scratch)
+    _relist(problem, lists, summary, members, scratch)
     cursor = 0
     for slot in slots:
         best, most, bound_to = members[slot], -np.inf, -1
@@ -193,8 +195,8 @@ def improve(
             spare[problem.classes[best]] -= 1
             bound_to = problem.classes[best] if spare[problem.classes[best]] < 0 else -1
             members[slot], kept[best] = -1, False
-            _relist(problem, near, summary, members, _within_reach(problem, near, best, scratch))
-            most = _gain(problem, near, summary, best) + 1e-4  # Rounding must not unseat it.
+            _relist(problem, lists, summary, members, _within_reach(problem, lists, best, scratch))
+            most = _gain(problem, lists, summary, best) + 1e-4  # Rounding must not unseat it.
         left = tries
         for _ in range(len(pool)):
             if left == 0:
@@ -202,12 +204,12 @@ def improve(
             candidate, cursor = pool[cursor], (cursor + 1) % len(pool)
             if not kept[candidate] and (bound_to < 0 or problem.classes[candidate] == bound_to):
                 left -= 1
-                gain = _gain(problem, near, summary, candidate)
+                gain = _gain(problem, lists, summary, candidate)
                 if gain > most:
                     best, most = candidate, gain
         if best >= 0:
             members[slot], kept[best] = best, True
             spare[problem.classes[best]] += 1
-            reached = _within_reach(problem, near, best, scratch)
-            _enter(problem, near, members[slot : slot + 1], reached)
-            _summarise(problem, near, summary, reached)
+            reached = _within_reach(problem, lists, best, scratch)
+            _enter(problem, lists, members[slot : slot + 1], reached)
+            _summarise(problem, lists, summary, reached)

@@ -23,19 +23,21 @@ class OutcomeSelector(Selector):
     def rank(self, cases: CaseBase) -> Advice:
         measures = [name for name in self.picked if not is_landmark(name)]
         features = self.measure(cases, [*RETRIEVAL_MEASURES[cases.task], *measures])
-        near = self.neighbours(features, self.picked)
-        predicted, residuals = self.predict(near, self.pool, features.get("accuracy"))
+        neighbours = self.neighbours(features, self.picked)
+        predicted, residuals = self.predict(neighbours, self.pool, features.get("accuracy"))
         scores = self.options.objective.promise(predicted, self._usual)
         return Advice(
             predicted=best_first(predicted, scores),
             residuals=residuals,
-            weights=near.weights,
+            weights=neighbours.weights,
             best_on_average=self._usual,
             features=features,
-            distances=near.distances,
+            distances=neighbours.distances,
             compared=self.picked,
-            forecast=forecast(self.harmless_edits, near.distances) if self._forecasts else None,
-            gain_from_tuning=self._gain_from_tuning(near, cases),
+            forecast=forecast(self.harmless_edits, neighbours.distances)
+            if self._forecasts
+            else None,
+            gain_from_tuning=self._gain_from_tuning(neighbours, cases),
         )
 
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
@@ -75,7 +77,7 @@ class OutcomeSelector(Selector):
         # What suits our own k-NN may not suit a user's estimator.
         return self.best_on_average(self.pool) if self.options.baseline.reasoner.is_knn else None
 
-    def _gain_from_tuning(self, near: Neighbours, cases: CaseBase) -> float:
+    def _gain_from_tuning(self, neighbours: Neighbours, cases: CaseBase) -> float:
         tuned = [
             each
             for each in self.meta.candidates
@@ -83,4 +85,4 @@ class OutcomeSelector(Selector):
         ]
         if self.options.tune or not self.options.baseline.reasoner.is_knn or not tuned:
             return np.nan
-        return float(-self.predict(near, tuned, None)[0]["loss"].min())
+        return float(-self.predict(neighbours, tuned, None)[0]["loss"].min())

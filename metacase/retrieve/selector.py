@@ -71,7 +71,7 @@ class Selector(ABC):
             ranking=ranking.reset_index(names="editor"),
             similar=self.most_similar(advice),
             features=advice.features,
-            warnings=tuple(self._doubts(cases, advice)),
+            warnings=tuple(self._cautions(cases, advice)),
         )
 
     def measure(self, cases: CaseBase, measures: Sequence[str]) -> dict[str, float]:
@@ -86,7 +86,7 @@ class Selector(ABC):
         return Neighbours(known.to_numpy(), query, self.meta.datasets, is_compared)
 
     def predict(
-        self, near: Neighbours, candidates: list[Candidate], accuracy: float | None
+        self, neighbours: Neighbours, candidates: list[Candidate], accuracy: float | None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Predict each candidate's loss against no editing, which varies less than its accuracy.
 
@@ -94,10 +94,10 @@ class Selector(ABC):
         losses are returned too.
         """
         accuracies, unedited = self._history(candidates), self._unedited()
-        loss, spread, residuals = near.predict(-accuracies.sub(unedited, axis=0).to_numpy())
-        deleted = near.predict(self._history(candidates, "deleted").to_numpy()).means
+        loss, spread, residuals = neighbours.predict(-accuracies.sub(unedited, axis=0).to_numpy())
+        deleted = neighbours.predict(self._history(candidates, "deleted").to_numpy()).means
         if accuracy is None or not self.options.objective.costs.are_equal:
-            before = near.predict(unedited.to_numpy()[:, None]).means[0]
+            before = neighbours.predict(unedited.to_numpy()[:, None]).means[0]
         else:
             before = 100 * accuracy
         is_itself = np.array([self.stand_in(each) is each for each in candidates])
@@ -107,7 +107,7 @@ class Selector(ABC):
             "deleted": list(map(_within_its_size, candidates, deleted.clip(0, 100))),
             "accuracy": (before - loss).clip(0, 100),
             "loss": loss,
-            "chance": near.chances(was_harmless.to_numpy(float), NEIGHBOURS),
+            "chance": neighbours.chances(was_harmless.to_numpy(float), NEIGHBOURS),
             "spread": spread,
             "observed": ~np.isnan(deleted) & is_itself,
         }
@@ -167,7 +167,7 @@ class Selector(ABC):
             accuracy = accuracy.fillna(self._history(self.meta.candidates).max(axis=1))
         return accuracy
 
-    def _doubts(self, cases: CaseBase, advice: Advice) -> Iterator[str]:
+    def _cautions(self, cases: CaseBase, advice: Advice) -> Iterator[str]:
         known = self.meta.cases
         for what, own in (("metric", cases.metric), ("k", self.options.baseline.k)):
             seen = {getattr(case, what) for case in known}

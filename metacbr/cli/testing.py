@@ -25,8 +25,8 @@ def read_test(options: Namespace, cases: "CaseBase") -> "CaseBase":
     """Return the labelled cases of the test file. It may have another format and column order."""
     from cbr.cases.casebase import CaseBase
     from cbr.cases.table import Table
+    from cbr.cases.targets import as_classes
     from cbr.files import read_queries
-    from cbr.reasoners.records import as_classes
 
     schema, is_scalar = cases.schema, cases.solutions.are_scalar
     if not (schema.target.name or schema.order) and options.target:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-import jinja2
 import numpy as np
 import pandas as pd
 
@@ -17,6 +16,7 @@ from cbr.files import CaseFile
 from cbr.files.formats.delimited import defused
 from maintenance.diagnosis.comparisons import nearest_of_class, telling_attributes
 from maintenance.diagnosis.reviews import COLUMNS, checksum
+from metacbr.rendering.templating import template
 from metacbr.terminal import Document, cell
 
 _MOST_SUSPECTS, _MOST_GROUPS, _MOST_OF_A_GROUP, _MOST_PAIRS = 1000, 200, 8, 20
@@ -40,19 +40,7 @@ def audit_page(file: CaseFile, document: Document) -> str:
     groups = [list(rows) for _, rows in groupby(document["duplicates"], lambda row: row["group"])]
     groups.sort(key=lambda rows: not rows[0]["conflicting"])
     tables = _Tables(file)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.rendering"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "cell": cell,
-        "thousands": "{:,}".format,
-        "record": lambda row: [defused(row.get(name, "")) for name in COLUMNS[:4]],
-    }
-    return environment.get_template("audit.html").render(
+    return template("audit.html", cell=cell, thousands="{:,}".format, record=_record).render(
         document,
         suspects=list(zip(flagged, tables.of_suspects(flagged), strict=True)),
         groups=[(rows, tables.of_group(rows)) for rows in groups[:_MOST_GROUPS]],
@@ -65,6 +53,10 @@ def audit_page(file: CaseFile, document: Document) -> str:
         columns=COLUMNS,
         checksum=checksum(file),
     )
+
+
+def _record(row: Document) -> list[object]:
+    return [defused(row.get(name, "")) for name in COLUMNS[:4]]
 
 
 class _Tables:

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
+from cbr.evaluation.held_out import Z_95
 from complexity import complexity_profile
 from metacase.result import Result
 
 KEPT, DELETED, CHOSEN = "#1f6f8b", "#b9c2c9", "#d1571c"
-_Z = 1.96
 _MOST_POINTS, _PIVOTS, _MOST_CLASSES = 4000, 100, 9
 _MOST_ATTRIBUTES, _MOST_IN_PROFILE = 24, 20_000
 
@@ -55,7 +55,7 @@ def _literal(label: object) -> str:
 
 def _frontier(axes: Axes, result: Result) -> None:
     curve, evidence = result.curve, result.evidence
-    kept, change, margin = 100 - curve["deleted"], -curve["loss"], _Z * curve["error"]
+    kept, change, margin = 100 - curve["deleted"], -curve["loss"], Z_95 * curve["error"]
     axes.axhline(0, color="grey", lw=0.8)
     axes.fill_between(kept, change - margin, change + margin, color=KEPT, alpha=0.15, lw=0)
     axes.plot(kept, change, "o-", color=KEPT, ms=4, label=evidence.measure)

@@ -1,6 +1,5 @@
 """The report of ``update``: accuracy, size and measures, batch by batch."""
 
-import jinja2
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,6 +9,7 @@ from cbr.evaluation.held_out import wilson_interval
 from maintenance.online.state import State
 from metacbr.rendering.figures import CHOSEN, DELETED, KEPT, own_style
 from metacbr.rendering.page import inline_svg
+from metacbr.rendering.templating import template
 from metacbr.terminal import Document
 
 _MOST_MARKED, _MOST_LISTED = 60, 200
@@ -24,13 +24,6 @@ _MEASURES = {
 
 def history_page(state: State, document: Document, name: str) -> str:
     """Return the page, which needs no network. Users' text is escaped by the template."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.rendering"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     history, figures = state.history_table(), {}
     with own_style():
         for title, draw in _PLOTS.items():
@@ -39,7 +32,7 @@ def history_page(state: State, document: Document, name: str) -> str:
             draw(axes, history)
             _finish(axes, history)
             figures[title] = inline_svg(draw.__name__, figure)
-    return environment.get_template("history.html").render(
+    return template("history.html").render(
         **document,
         name=name,
         figures=figures,

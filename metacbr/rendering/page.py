@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import hashlib
 import io
 import json
 import re
@@ -10,12 +9,12 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import jinja2
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from cbr.arrays import sha256_of
 from cbr.cases.casebase import CaseBase
 from maintenance.diagnosis.reasons import explain_some
 from metacase.result import Result
@@ -23,6 +22,7 @@ from metacase.retrieve.features import MOST_CASES
 from metacbr.documents import of_result, plain
 from metacbr.rendering.figures import own_style
 from metacbr.rendering.plain_words import measures_in_words
+from metacbr.rendering.templating import template
 from metacbr.result_text import (
     assumptions,
     headline,
@@ -50,18 +50,7 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
     document, reasons = of_result(result), _reasons(result)
     rows, packed = _packed(_rows(reasons))
     options = {"target": cases.origin and cases.origin.target, **reading, **document["options"]}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("metacbr.rendering"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = lambda value, form=".1f": (
-        "-" if value is None else f"{value:{form}}"
-    )
-    environment.filters["span"] = span
-    return environment.get_template("report.html").render(
+    return template("report.html", number=_number, span=span).render(
         **document,
         headline=headline(document),
         verdict=verdict(document),
@@ -89,6 +78,10 @@ def page_of(result: Result, figures: Mapping[str, "Figure"], reading: Mapping[st
         page_of_rows=_PAGE_OF_ROWS,
         packed=packed,
     )
+
+
+def _number(value: float | None, form: str = ".1f") -> str:
+    return "-" if value is None else f"{value:{form}}"
 
 
 def _reasons(result: Result) -> pd.DataFrame:
@@ -148,7 +141,4 @@ def inline_svg(name: str, figure: "Figure") -> Markup:
 
 
 def _digest(cases: CaseBase) -> str:
-    parts = [cases.values if cases.measures_values else cases.nearest(1)[1], cases.targets]
-    return hashlib.sha256(
-        b"".join(np.ascontiguousarray(each).tobytes() for each in parts)
-    ).hexdigest()
+    return sha256_of(cases.values if cases.measures_values else cases.nearest(1)[1], cases.targets)

@@ -11,7 +11,7 @@ import pandas as pd
 from cbr.arrays import Array
 from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
-from cbr.errors import InputError
+from cbr.errors import faults_of
 from cbr.files import CaseFile, read_queries
 from cbr.files.casefile import marked_in
 from cbr.files.inference.columns import ColumnReader
@@ -45,7 +45,7 @@ def later_batch(path: Path, state: State, layout: dict[str, Any]) -> FileBatch:
     )
     records, grid = file.records, file.records.grid
     reader = ColumnReader(grid, layout["decimal"], known.schema.missing)
-    try:
+    with faults_of(path):
         if state.memory.records is not None:
             state.memory.records.check_same_columns(records)
         groups = times = None
@@ -61,8 +61,6 @@ def later_batch(path: Path, state: State, layout: dict[str, Any]) -> FileBatch:
             return named
         is_pinned = marked_in(grid, column)[batch.rows]
         return named._replace(pinned=np.asarray(named.batch.ids)[is_pinned].tolist())
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def digest_of(content: bytes) -> str:

@@ -1,7 +1,7 @@
 """``Maintainer``: a case base that stays small, and does its job, while cases arrive."""
 
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
 
@@ -12,13 +12,14 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from cbr.arrays import Array, Floats, Ints
 from cbr.cases.casebase import CaseBase
-from cbr.errors import Caution, InputError, listed
+from cbr.cases.containers import keys_of
+from cbr.errors import Caution, InputError, listed, one_or_many
 from cbr.reasoners.classifier import KNN
 from cbr.reasoners.reasoning import MAJORITY, USUAL_K
 from cbr.runtime.storage import FilePath, locked, write_atomically
 from cbr.solutions import CLASSIFICATION, kind_of
 from maintenance.online import steps
-from maintenance.online.batch import Batch, keys_of
+from maintenance.online.batch import Batch
 from maintenance.online.changes import COLUMNS, Changes
 from maintenance.online.state import Settings, State
 from maintenance.online.state_file import read_state, state_bytes
@@ -273,9 +274,7 @@ class Maintainer(BaseEstimator):
 
 
 def _as_list(ids: object) -> list[Any]:
-    if ids is None:
-        return []
-    return [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
+    return [] if ids is None else one_or_many(ids)
 
 
 def _ids_in(X: Any) -> Any:

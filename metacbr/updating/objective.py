@@ -15,7 +15,7 @@ from cbr.reasoners.thresholds import Threshold
 from maintenance.online import steps
 from maintenance.online.batch import Batch
 from maintenance.online.memory import Memory
-from maintenance.online.monitor import ACCURACY, RECALL, SQUARED_ERROR, Figure, Monitor, share_of
+from maintenance.online.monitor import ACCURACY, RECALL, SQUARED_ERROR, Estimate, Monitor, share_of
 from maintenance.online.scaling import Scaling
 from maintenance.online.state import Settings, State
 from metacase import cycle
@@ -130,13 +130,13 @@ def _is_too_thin(cases: CaseBase) -> bool:
     return len(cases) < _LEAST_TO_EDIT or np.ptp(cases.targets) == 0
 
 
-def _usual_scores(evidence: Evidence) -> dict[str, Figure]:
+def _usual_scores(evidence: Evidence) -> dict[str, Estimate]:
     """The held-out figures are what the first new cases are compared with."""
     if not evidence.sufficient:
         return {}
     if evidence.error_after is not None:
         squared = evidence.error_after**2
-        return {SQUARED_ERROR: Figure(squared, _DOUBT_OF_SQUARES * squared / evidence.cases**0.5)}
+        return {SQUARED_ERROR: Estimate(squared, _DOUBT_OF_SQUARES * squared / evidence.cases**0.5)}
     plain = evidence.after if evidence.unweighted_after is None else evidence.unweighted_after
     recalls = evidence.classes[["recall_after", "tested"]].dropna().itertuples()
     return {

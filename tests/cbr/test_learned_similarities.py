@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 import metacbr
-from cbr.reasoners import records
+from cbr.cases.stored_cases import cases_from, cases_record
 from cbr.similarity import projection, weighting
 from cbr.similarity.attributes import unweighted
 from cbr.similarity.learned import Similarity, under
@@ -72,7 +72,7 @@ def test_a_learned_metric_survives_its_record(similarity):
         else metacbr.CaseBase(*plain.awkward("missing", 40))
     )
     measured = under(cases, similarity.fit(cases, 0).metric)
-    restored = records.cases_from(records.cases_record(measured))
+    restored = cases_from(cases_record(measured))
     assert np.array_equal(all_distances(restored), all_distances(measured))
 
 

@@ -53,7 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Document:
     """Nothing is written until every output is ready, and then all change together."""
-    from cbr.reasoners.records import check_can_be_saved
+    from cbr.cases.stored_cases import check_can_be_saved
     from metacbr.documents import of_result, plain
 
     paths = _checked_outputs(options)

@@ -4,17 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cbr.arrays import Array
 from cbr.cases.casebase import CaseBase
 from cbr.cases.stored_schema import SCALARS, schema_from, schema_record
 from cbr.cases.table import Table
 from cbr.errors import InputError
-from cbr.reasoners.thresholds import Threshold
 from cbr.runtime.archive import Record
-from cbr.similarity.encodings import CategoryVectors
-from cbr.similarity.fitted import FittedMetric, Fixed
+from cbr.similarity.fitted import Fixed
 from cbr.similarity.sentences import GivenModel
 from cbr.similarity.stored_metric import metric_from, metric_record
 from cbr.solutions import kind_of
@@ -36,7 +33,7 @@ def cases_record(cases: CaseBase) -> Record:
     """Return the cases with their metric as it is now fitted."""
     check_can_be_saved(cases)
     metric = replace(cases.fitted_metric, bound=cases.largest_distance)
-    schema, values = cases.schema.pruned(cases.values, learned_categories(metric))
+    schema, values = cases.schema.pruned(cases.values, metric.learned_categories)
     return {
         "task": cases.task,
         "schema": schema_record(schema),
@@ -66,28 +63,6 @@ def cases_from(record: Record, model: GivenModel | None = None) -> CaseBase:
     table, texts = Table(values, schema), record.get("texts")
     cases = CaseBase(table, kind_of(record["task"])(labels), ids=ids, texts=texts)
     return cases.measured_by(record["metric_name"], Fixed(metric))
-
-
-def threshold_record(threshold: Threshold) -> Record:
-    """Return the arguments of a ``Threshold``."""
-    return {name: getattr(threshold, name) for name in ("value", "match", "out_of_scope")}
-
-
-def learned_categories(metric: FittedMetric) -> dict[int, int]:
-    """Return, by column, for how many of its first categories a metric holds a vector."""
-    return {
-        int(column): len(table) - 2
-        for encoding in metric.encodings
-        if isinstance(encoding, CategoryVectors)
-        for column, table in zip(encoding.columns, encoding.tables, strict=True)
-    }
-
-
-def as_classes(labels: Array) -> Any:
-    """Return labels so that numbers among them are taken for classes, however many differ."""
-    if pd.api.types.infer_dtype(labels) not in ("integer", "floating"):
-        return labels
-    return pd.Categorical(labels)
 
 
 def _vector(values: Array, what: str | None = None) -> object:

@@ -14,7 +14,7 @@ _LEAD_OVER_THE_DEFAULT, _LEAD_OVER_ANOTHER = 2.0, 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Standings:
+class PrequentialScores:
     """The policies' prequential losses: faded sums, on cases that they had not yet seen."""
 
     served: str = STEADY
@@ -30,7 +30,7 @@ class Standings:
         return self.served == STEADY and bool(np.all(leads <= np.sqrt(self.variances[at])))
 
     def after(self, losses: Floats, steps: float) -> Self:
-        """Return the standings once each policy, a row, has had these losses on some cases."""
+        """Return the scores once each policy, a row, has had these losses on some cases."""
         names, fading = list(POLICIES), _FADING**steps
         totals = fading * self.losses + losses.sum(axis=1)
         variances = fading**2 * self.variances + np.square(losses[:, None] - losses).sum(axis=2)
