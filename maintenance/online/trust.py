@@ -8,7 +8,8 @@ from maintenance.search.distances import Distances
 
 _LEAST_NEW_CASES, _MOST_NEW_CASES = 20, 400  # To compare the past with.
 _DOUBT = 1.0  # Standard errors of contradiction that are put down to chance.
-_MOST_TESTIMONY = 2  # In past cases. Where cases repeat, one new case may meet hundreds.
+# Where cases repeat, one new case may meet most of a step. It counts for so many even shares.
+_MOST_TESTIMONY = 2
 _TOLERATED = 0.015  # Each such share of a batch that is contradicted divides its trust by e.
 
 
@@ -43,8 +44,9 @@ def trust_in(memory: Memory, distances: Distances) -> Floats:
     excess = disagreement(past) - disagreement(nearest[new])
     # The past cases that meet one new case all hang on its label, so they count as one witness.
     witnesses, which = np.unique(steps[past] * len(cases) + new, return_inverse=True)
-    testimony = np.bincount(which, excess).clip(-_MOST_TESTIMONY, _MOST_TESTIMONY)
-    step_of = witnesses // len(cases)
+    step_of, sizes = witnesses // len(cases), np.bincount(steps)
+    most = _MOST_TESTIMONY * np.maximum(sizes[step_of] / len(newest), 1)
+    testimony = np.bincount(which, excess).clip(-most, most)
     total, squares = (np.bincount(step_of, x, len(has_class)) for x in (testimony, testimony**2))
     beyond_chance = np.maximum(total - _DOUBT * np.sqrt(squares + 1), 0)
-    return np.exp(-beyond_chance / np.maximum(np.bincount(steps), 1) / _TOLERATED)[steps]
+    return np.exp(-beyond_chance / np.maximum(sizes, 1) / _TOLERATED)[steps]
