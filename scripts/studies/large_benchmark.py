@@ -49,7 +49,7 @@ def _as_parquet(blocks: Iterator[tuple[Any, Any]], path: Path) -> Path:
     return path
 
 
-def _maintain(path: Path, folder: Path, runs: int = 1, **environment: str) -> Row:
+def _maintain(path: Path, folder: Path, runs: int = 1, **environment: Any) -> Row:
     output = folder / f"kept{''.join(path.suffixes).removesuffix('.gz')}"
     arguments = ("-m", "metacbr", "maintain", path, "-o", output, "--force", "--json")
     tried = [process(*arguments, **environment) for _ in range(runs)]
