@@ -123,15 +123,20 @@ def _time_here(work: str, rows: int, shape: str) -> float:
     return min(times)
 
 
-def process(*arguments: object, folder: Path = _SCRIPTS, **environment: str) -> tuple[str, Cost]:
-    """Run Python, and return what it printed and what it cost. Needs a Unix."""
+def process(
+    *arguments: object, folder: Path = _SCRIPTS, cache: Path | None = None
+) -> tuple[str, Cost]:
+    """Run Python, and return what it printed and what it cost. Needs a Unix.
+
+    ``cache`` is a folder for its compiled kernels, in place of the usual one.
+    """
     start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.PIPE,
         text=True,
         cwd=folder,
-        env=os.environ | environment,
+        env=os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {}),
     )
     printed = child.stdout.read() if child.stdout else ""
     _, status, usage = os.wait4(child.pid, 0)
