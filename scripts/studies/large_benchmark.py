@@ -49,10 +49,10 @@ def _as_parquet(blocks: Iterator[tuple[Any, Any]], path: Path) -> Path:
     return path
 
 
-def _maintain(path: Path, folder: Path, runs: int = 1, **environment: Any) -> Row:
+def _maintain(path: Path, folder: Path, runs: int = 1, cache: Path | None = None) -> Row:
     output = folder / f"kept{''.join(path.suffixes).removesuffix('.gz')}"
     arguments = ("-m", "metacbr", "maintain", path, "-o", output, "--force", "--json")
-    tried = [process(*arguments, **environment) for _ in range(runs)]
+    tried = [process(*arguments, cache=cache) for _ in range(runs)]
     printed, spent = min(tried, key=lambda each: each[1])
     result = json.loads(printed)
     figures = {"deleted %": result["deleted_percent"], "loss": result["evidence"]["loss"]}
@@ -81,9 +81,9 @@ def _example(data: Path | None, scale: float, folder: Path) -> Iterator[Row]:
     process(_WRITE_CASES, folder=folder)
     path, saved, query = folder / "cases.csv", folder / "reasoner.npz", folder / "query.csv"
     cases, imports = pd.read_csv(path, index_col="id"), _imports()
-    cache = {"NUMBA_CACHE_DIR": str(folder / "kernels")}  # Empty, until the first run fills it.
-    yield _row(f"first use, {len(cases)}", _maintain(path, folder, 1, **cache), *imports, 6)
-    yield _row(f"CSV to CSV, {len(cases)}", _maintain(path, folder, _RUNS, **cache), *imports, 1.7)
+    cache = folder / "kernels"  # Empty, until the first run fills it.
+    yield _row(f"first use, {len(cases)}", _maintain(path, folder, 1, cache), *imports, 6)
+    yield _row(f"CSV to CSV, {len(cases)}", _maintain(path, folder, _RUNS, cache), *imports, 1.7)
 
     labels, forced = cases.pop("diagnosis"), ("-o", folder / "out.csv", "--force")
     cases[:1].to_csv(query)
