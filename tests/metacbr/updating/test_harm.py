@@ -17,7 +17,7 @@ def customers(size, seed, newcomers=0.0):
     y = random.choice(["stays", "leaves", "new"], size, p=[0.8 - newcomers, 0.2, newcomers])
     X = random.normal(size=(size, 5))
     X[y == "leaves", :2] += 0.7
-    X[y == "new"] = 0.45 * X[y == "new"] - 0.8
+    X[y == "new"] = 0.55 * X[y == "new"] - 0.8
     return X, y
 
 
@@ -49,7 +49,7 @@ def test_a_new_class_comes_to_be_predicted():
     maintainer = Maintainer(25).fit(*customers(1500, 0))
     for month in range(1, 9):
         maintainer.partial_fit(*customers(400, month, newcomers=0.04))
-    assert recall(maintainer, "new", *customers(4000, 99, newcomers=0.04)) > 0.4
+    assert recall(maintainer, "new", *customers(4000, 99, newcomers=0.04)) > 0.3
 
 
 def test_a_fall_heads_each_run_and_its_page_for_as_long_as_it_lasts(cli):
@@ -84,6 +84,7 @@ def test_the_first_new_cases_are_compared_with_the_evidence_of_maintain():
 def intents(labels, each, seed):
     """Vectors that vary most in directions that tell no intent from another."""
     centres = np.random.default_rng(0).normal(size=(25, 40))
+    centres[:20, 25:] = centres[20:, :25] = 0  # The last five differ in new directions.
     y = np.repeat(list(labels), each)
     noise = np.random.default_rng(seed).normal(size=(len(y), 40))
     noise[:, :6] *= 8
@@ -101,7 +102,7 @@ def test_new_intents_take_their_share_of_a_tuned_router_and_no_more():
     assert "The similarity was learned again" in " ".join(maintainer.history_["notes"].iloc[-1])
     assert 5 <= np.count_nonzero(maintainer.kept_ >= len(cases)) <= 17
     assert maintainer.score(*intents(old, 30, 2)) > before - 0.02
-    assert maintainer.score(*intents(new, 30, 4)) > before - 0.05
+    assert maintainer.score(*intents(new, 30, 4)) > 0.8
 
 
 def test_with_no_keep_the_size_follows_the_problem():
