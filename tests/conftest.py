@@ -15,7 +15,7 @@ from maintenance.registry import EDITORS
 from metacbr.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
-INPUTS = ROOT / "tests" / "inputs"
+INPUTS, STORED = ROOT / "tests" / "inputs", ROOT / "tests" / "stored"
 SHARED_DATA = ROOT.parent / "shared" / "data"
 # Every built-in editor, the genetic ones with a short search.
 BRIEF_EDITORS = [

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests import surface
-from tests.pinned import STORED
+from tests.conftest import STORED
 
 RELEASED = json.loads((STORED / "surface_07a74b6.json").read_text())
 

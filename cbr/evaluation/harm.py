@@ -18,6 +18,9 @@ from cbr.solutions import Solutions
 _BALANCED_POINTS, _AUC_POINTS, _STRAY_POINTS = 2.0, 2.5, 2.0
 # A class may lose this share of its right answers, so much more for each point, or these few.
 _CLASS_SHARE, _CLASS_SHARE_PER_POINT, _FEW_ANSWERS = 0.2, 0.05, 3
+# Strays to come are less like the few that are known than those are like each other. This was set
+# on the three router sets.
+_FOR_STRAYS = 1.5
 _FULL_CLASS = (
     10  # So many held-out cases show a class's recall well enough for it to count in full.
 )
@@ -51,6 +54,8 @@ class Harm:
         """Compare the answers on each split."""
         losses = [np.concatenate([each.losses for each in side]) for side in (before, after)]
         means = [_figure(held_out.measure, held_out, *losses)]
+        if held_out.costs.weighs_strays:
+            means[0] = means[0]._replace(error=_FOR_STRAYS * means[0].error)
         means += _at_the_threshold(held_out, before, after)
         if not held_out.solutions.has_classes:
             return cls(means, [])
