@@ -39,7 +39,7 @@ def with_copies_together(cases: CaseBase) -> tuple[CaseBase, int]:
 
 
 def with_repeats(split: Split, cases: CaseBase) -> Split:
-    """Return a split of ``cases`` that also asks some of the copies in its base.
+    """Return a split of ``cases`` that also asks some records of its base again.
 
     Where records recur, so will queries. The whole case base answers those from memory, and an edit
     that is judged on new records alone would not be seen to lose them. If every record that has
@@ -50,9 +50,17 @@ def with_repeats(split: Split, cases: CaseBase) -> Split:
     counts = np.bincount(groups)
     if len(np.unique(counts[counts > 1])) < 2:
         return split
-    copied = np.flatnonzero(counts[groups] > 1)
-    share = min(len(copied) / len(groups), _MOST_REPEATS)  # Good and Turing's chance of a repeat.
-    asked = split.base.rows[copied[: round(len(split.held_out) * share / (1 - share))]]
+    sizes, known = counts[groups], np.unique(counts)
+    share = min(float(np.mean(sizes > 1)), _MOST_REPEATS)
+    # By Good and Turing, a query repeats a record that is stored n times about as often as a case
+    # is stored n + 1 times.
+    wanted = sizes[sizes > 1][: round(len(split.held_out) * share / (1 - share))] - 1
+    wanted = known[np.maximum(known.searchsorted(wanted, side="right") - 1, 0)]
+    asked = [
+        row
+        for size, times in zip(*np.unique(wanted, return_counts=True), strict=True)
+        for row in split.base.rows[sizes == size][:times]
+    ]
     is_asked = np.isin(cases.rows, np.append(split.held_out.rows, asked))
     return Split(split.base, cases.take(np.flatnonzero(is_asked)))
 
