@@ -65,6 +65,11 @@ class Candidate:
         return offers_sizes(self.editor)
 
     @property
+    def may_learn_more(self) -> bool:
+        """Whether it may predict where the whole case base cannot: tuned, or rid of old cases."""
+        return self.is_tuned or self.recent is not None
+
+    @property
     def lacks_a_size(self) -> bool:
         """Whether it offers many sizes, and has been given none."""
         return self.offers_sizes and not (self.keep or "keep" in self.editor.settings)

@@ -70,7 +70,7 @@ class TrialResults:
         """Say whether a small loss would mean anything.
 
         It would not with few held-out cases, if a few extreme targets decide the score, or if
-        there is nothing to lose or no answer. A tuned similarity may find what the user's cannot.
+        there is nothing to lose or no answer.
         """
         if len(self.held_out) < LEAST_EVIDENCE or self._has_extremes:
             return False
@@ -78,7 +78,7 @@ class TrialResults:
         # If the whole case base can keep no promise, a part that seems to is likely to be lucky.
         if _are_silent(runs) or (_are_silent(self.unedited) and not candidate.is_tuned):
             return False
-        return self.beats_chance or (candidate.is_tuned and _beat_chance(runs))
+        return self.beats_chance or (candidate.may_learn_more and _beat_chance(runs))
 
     @cached_property
     def beats_chance(self) -> bool:

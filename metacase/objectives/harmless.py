@@ -38,11 +38,13 @@ class PreferHarmless(Objective):
     def judged(self, table: pd.DataFrame, results: TrialResults) -> pd.DataFrame:
         harms = [results.harm(candidate) for candidate in table.index]
         cases, bounds = len(results.held_out), []
+        # Where one must be applied, a margin would only favour whichever changes least.
+        worth = results.worth if self.keeps_limits else np.inf
         for harm, (_, trial) in zip(harms, table.iterrows(), strict=True):
-            if cases * results.worth < _THIN and pd.notna(trial.get("expected_loss")):
+            if cases * worth < _THIN and pd.notna(trial.get("expected_loss")):
                 expected = {"loss": trial["expected_loss"], "error": trial["posterior_error"]}
                 harm = replace(harm, means=[harm.means[0]._replace(**expected), *harm.means[1:]])
-            bounds.append(loss_bound(harm, cases, results.worth))
+            bounds.append(loss_bound(harm, cases, worth))
         table = table.assign(
             balanced_loss=[harm.loss_of("balanced accuracy") for harm in harms],
             auc_loss=[harm.loss_of("AUC") for harm in harms],

@@ -90,8 +90,8 @@ def _about_conflicts(cases: CaseBase, attempt: Attempt) -> Iterator[str]:
 
 
 def _predicts_nothing(attempt: Attempt) -> bool:
-    evidence, is_tuned = attempt.evidence, attempt.delivered.candidate.is_tuned
-    return evidence.sufficient and not evidence.beats_chance and not is_tuned
+    evidence, candidate = attempt.evidence, attempt.delivered.candidate
+    return evidence.sufficient and not evidence.beats_chance and not candidate.may_learn_more
 
 
 def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:

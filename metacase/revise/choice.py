@@ -118,7 +118,8 @@ class Chooser:
         edits = [each for each in shortlist if each.editor != NO_EDITING]
         if self.scheme.cases.times is None or not (edits and self.scheme.has_trials):
             return shortlist
-        first = next((each for each in edits if each.offers_sizes), edits[0])
+        sized = [each for each in edits if each.offers_sizes and not each.starts_from_all]
+        first = (sized or edits)[0]
         first = (
             first.method if self.options.editors is None and self.options.keep is None else first
         )

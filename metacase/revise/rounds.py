@@ -33,6 +33,8 @@ def rounds(
 
 
 def _turn(candidate: Candidate, training: CaseBase, options: Options) -> float:
+    if candidate.recent is not None:
+        return 0
     if not candidate.offers_sizes:
         is_ours = options.editors is None and candidate.editor.name in BUILT_IN
         return _CLASSIC if is_ours else 0

@@ -65,7 +65,7 @@ def _stored_runs(meta: MetaCaseBase) -> Runs:
 
 
 def _like_with_like(meta: MetaCaseBase) -> MetaCaseBase:
-    """Leave out tuned candidates, other metrics, and the draws of another size."""
+    """Leave out tuned candidates, curves, other metrics, and the draws of another size."""
     metric = statistics.mode(case.metric for case in meta.cases)
     last_split = meta.settings.get("seed", 0) + meta.settings.get("splits", math.inf)
     alike = meta.where(lambda case: case.metric == metric and case.split < last_split)
@@ -77,6 +77,7 @@ def _untuned(case: MetaCase) -> MetaCase:
         candidate: outcome
         for candidate, outcome in case.results.items()
         if (candidate.similarity, candidate.k, candidate.reasoner.vote) == (None, case.k, MAJORITY)
+        if candidate.keep is None
     }
     return replace(case, results=results)
 

@@ -36,7 +36,8 @@ def _on_dataset(
     cases, unseen = dataset.load(), without_its_family(meta, dataset)
     check_usable(cases, 10)
     past = scoring.harmonic_mean(meta.outcomes("deleted"), meta.outcomes("accuracy")).mean()
-    best = [name for name in past.sort_values(ascending=False).index if "[" not in name][:_SINGLES]
+    bare = {str(each) for each in meta.candidates if not (each.similarity or each.keep)}
+    best = [name for name in past.sort_values(ascending=False).index if name in bare][:_SINGLES]
     splits = yardstick_splits(cases, seed, count)
     return [_on_split(pool, best, unseen, seed, split) for split in splits]
 

@@ -82,7 +82,7 @@ def test_a_cbrkit_case_base_keeps_its_keys():
     linear = cbrkit.sim.numbers.linear(10)
     similarity = cbrkit.sim.attribute_value({"price": linear, "age": linear})
     cases = metacbr.CaseBase(casebase, dict(zip(casebase, Y, strict=True)), similarity=similarity)
-    smaller = {key: casebase[key] for key in cases.ids[metacbr.maintain(cases).kept]}
+    smaller = {key: casebase[key] for key in metacbr.maintain(cases, keep=20).kept_ids}
     assert 0 < len(smaller) < 60
     retrieve = getattr(cbrkit.retrieval, "apply_query", None) or cbrkit.retrieval.apply
     found = retrieve(casebase, casebase["car0"], cbrkit.retrieval.build(similarity))

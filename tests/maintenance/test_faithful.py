@@ -23,6 +23,8 @@ def random_votes(seed, k, numeric, cases=12, queries=30):
         weights=random.choice([1.0, 1.0, 0.5], indices.shape),
         merits=np.take_along_axis(merits, columns, axis=1),
         truths=np.take_along_axis(truths, columns, axis=1),
+        in_reach=np.full(queries, k + 9),
+        if_turned_away=np.zeros(queries),
         stakes=np.zeros((queries, k)),
         importance=random.random(queries),
         score_importance=random.random(queries),
@@ -107,17 +109,18 @@ def test_it_beats_random_sets_of_its_size(make):
     assert loss(kept) < np.median(list(map(loss, drawn)))
 
 
-@pytest.mark.parametrize("editor", ["compact(fair=True,keep=20)", "faithful(keep=20)"])
+@pytest.mark.parametrize("editor", ["compact(fair=True)", "faithful"])
 def test_a_small_class_stays_the_answer_about_as_often(editor):
     X, y = make_classification(3000, 8, weights=[0.85], class_sep=0.4, flip_y=0.1, random_state=3)
 
     def share(kept):
         return metacbr.KNNClassifier().fit(X[kept], y[kept]).predict(X[1000:]).mean()
 
-    fair, usual = (
-        share(metacbr.get_editor(each).fit(X[:1000], y[:1000]).sample_indices_)
-        for each in (editor, "compact(keep=20)")
-    )
+    def mean_share(name):
+        editors = [metacbr.get_editor(name, keep=size) for size in (15, 20, 30, 40, 60)]
+        return np.mean([share(each.fit(X[:1000], y[:1000]).sample_indices_) for each in editors])
+
+    fair, usual = mean_share(editor), mean_share("compact")
     assert usual < 0.7 * share(np.arange(1000)) < fair < 1.7 * share(np.arange(1000))
 
 

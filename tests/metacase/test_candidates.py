@@ -101,5 +101,5 @@ def test_objects_that_differ_in_a_long_parameter_are_two_candidates():
 def test_the_report_leaves_the_result_as_it_was():
     result = metacbr.maintain(CASES, "icf")
     before = result.to_json()
-    assert "icf kept" in metacbr.report(result).html
+    assert f"Kept {len(result.kept)} of 200" in metacbr.report(result).html
     assert result.to_json() == before

@@ -164,3 +164,14 @@ def test_a_sampler_compares_vectors_by_cosine():
     assert list(metacbr.AutoEditor(editors="cnn").fit(frame, Y[:150]).sample_indices_) == list(
         expected
     )
+
+
+def test_the_forecast_follows_the_case_base_and_says_why():
+    easy = metacbr.recommend(metacbr.CaseBase(*make_blobs(1500, centers=3, random_state=1)))
+    few = metacbr.recommend(CASES.take(np.arange(50)))
+    expected, low, high = easy.deletable
+    assert few.deletable.expected < 50 < low <= expected <= high < 100
+    assert easy.compared_by
+    sized = easy.ranking.set_index("editor").loc["faithful at 15%"]
+    mean = 2 * 85 * sized["accuracy"] / (85 + sized["accuracy"])
+    assert (sized["deleted"], sized["score"]) == pytest.approx((85, mean * sized["chance"]))

@@ -39,8 +39,9 @@ def test_the_best_trial_is_applied(either_scheme):
 
 
 def test_no_tries_trusts_retrieval():
-    result = metacbr.maintain(CASES, tries=0)
-    assert (result.editor, len(result.trials)) == (metacbr.recommend(CASES).best, 0)
+    result = metacbr.maintain(CASES, tries=0, aggressive=True)
+    assert result.editor == metacbr.recommend(CASES, aggressive=True).best
+    assert result.trials.empty
 
 
 def test_the_talks_selector_names_its_voters():

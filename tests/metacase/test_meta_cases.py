@@ -296,3 +296,13 @@ def test_svr_advice_beats_the_defaults_on_a_smooth_problem():
         each.estimator().fit(X[:300], y[:300]).score(X[300:], y[300:]) for each in (advice, usual)
     )
     assert ours > theirs
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_each_shipped_meta_case_is_there_once_and_has_its_curves(task):
+    base = shipped(task)
+    assert len({(case.dataset, case.split) for case in base.cases}) == len(base)
+    assert {case.key for case in shipped(f"{task}_tuning").cases} <= {
+        case.key for case in base.cases
+    }
+    assert all(any(each.keep for each in case.results) for case in base.cases if case.cases >= 100)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import metacbr
 from metacbr.cli import choosing, common
-from metacbr.terminal import Document, table, wrapped
+from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
 _MOST_RANKED = 6
 
@@ -50,7 +50,7 @@ def lines(document: Document, options: Namespace) -> Iterator[str]:
         "",
         "Predicted from the meta-case base. `metacbr maintain` tries them on your cases.",
     ]
-    yield from table(rows, columns, _MOST_RANKED)
+    yield from table(rows, columns, MOST_ROWS if options.plan else _MOST_RANKED)
     yield from ["", "Most similar case bases"]
     columns = {"dataset": "", "cases": ",d", "deletable:could go %": ".0f", "best:best there": ""}
     yield from table(document["similar"], columns | {"distance": ".3f"})
