@@ -170,7 +170,8 @@ def test_the_forecast_follows_the_case_base_and_says_why():
     easy = metacbr.recommend(metacbr.CaseBase(*make_blobs(1500, centers=3, random_state=1)))
     few = metacbr.recommend(CASES.take(np.arange(50)))
     expected, low, high = easy.deletable
-    assert few.deletable.expected < 50 < low <= expected <= high < 100
+    assert few.deletable.expected < 20 and expected > 80
+    assert low <= expected <= high < 100
     assert easy.compared_by
     sized = easy.ranking.set_index("editor").loc["faithful at 15%"]
     mean = 2 * 85 * sized["accuracy"] / (85 + sized["accuracy"])

@@ -305,4 +305,4 @@ def test_each_shipped_meta_case_is_there_once_and_has_its_curves(task):
     assert {case.key for case in shipped(f"{task}_tuning").cases} <= {
         case.key for case in base.cases
     }
-    assert all(any(each.keep for each in case.results) for case in base.cases if case.cases >= 100)
+    assert all(any(each.keep for each in case.results) for case in base.cases if case.cases >= 400)

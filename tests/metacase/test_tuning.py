@@ -83,7 +83,7 @@ def test_a_projection_finds_the_signal_in_wide_vectors():
 def test_a_users_function_is_left_alone_while_k_is_tuned():
     noisy = Y[:120] ^ (np.arange(120) % 5 == 0)
     cases = metacbr.CaseBase(list(NUMBERS[:120]), noisy, metric=lambda a, b: abs(a - b))
-    result = metacbr.maintain(cases, "none", tune=True)
+    result = metacbr.maintain(cases, "none", tune=True, aggressive=True)
     assert result.to_dict()["reasoner"]["similarity"] == "your own function"
     assert result.reasoner.k > 3
 
