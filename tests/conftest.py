@@ -1,11 +1,13 @@
 import json
 import os
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from llvmlite.binding import get_host_cpu_name
 from sklearn.datasets import make_classification
 
 from cbr.similarity.registry import LEARNERS
@@ -17,6 +19,13 @@ from metacbr.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 INPUTS, STORED = ROOT / "tests" / "inputs", ROOT / "tests" / "stored"
 SHARED_DATA = ROOT.parent / "shared" / "data"
+# Our searches round in single precision, so another processor, numba or numpy may keep other cases.
+# The figures in the docs and the shipped bases were made with these.
+ROUNDS_AS_STORED = (
+    get_host_cpu_name() == "znver5"
+    and version("numba").startswith("0.68.")
+    and version("numpy").startswith("2.4.")
+)
 # Every built-in editor, the genetic ones with a short search.
 BRIEF_EDITORS = [
     f"{name}(evaluations=100)" if name in ("ssma", "chc") else name for name in registry.BUILT_IN

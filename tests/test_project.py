@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 import metacbr
-from tests.conftest import ROOT
+from tests.conftest import ROOT, ROUNDS_AS_STORED
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -86,6 +86,8 @@ def test_the_examples_run_and_print_what_the_page_shows(page, cases, cli, capsys
         else:
             printed += [cli(*arguments).out for arguments in commands_in(code)]
     for _, shown in blocks_of(page, "text"):
+        if not ROUNDS_AS_STORED:
+            pytest.skip("the examples ran, but their output was made with other arithmetic")
         parts = [" ".join(each.split()) for each in shown.split("...")]
         pattern = ".*".join(map(re.escape, parts))
         assert any(re.search(pattern, each) for each in printed), "\n".join(printed)

@@ -23,7 +23,7 @@ from metacase.retain import outcomes
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.voting import NeighbourVote, best_first_search
 from metacase.tuning import SIMILARITIES
-from tests.conftest import ROOT, table
+from tests.conftest import ROOT, ROUNDS_AS_STORED, table
 
 OPTIONS = {"editors": ["icf", "cnn"], "splits": 2}
 
@@ -233,6 +233,7 @@ def test_the_shipped_bases_are_what_learn_makes(task, shared_data, tmp_path):
         stale = [
             (str(candidate), figure, value, fresh.results[candidate].get(figure))
             for candidate, outcome in stored.results.items()
+            if ROUNDS_AS_STORED or not (candidate.offers_sizes or candidate.similarity)
             for figure, value in outcome.items()
             if figure != "seconds"
             if fresh.results[candidate].get(figure) != pytest.approx(value, abs=0.006)

@@ -73,6 +73,7 @@ def test_the_tests_match_their_formulas():
     "lead", [[1, 2, 3, -4, 5, 6.5], [0, 1, 1, -1, 2, 2], np.arange(-3.3, 17), range(-20, 40)]
 )
 def test_wilcoxons_p_is_scipys(lead):
+    pytest.importorskip("scipy", "1.15", "before that, its test of tied ranks was approximate")
     p = statistics.pairs(pd.DataFrame({"a": lead, "b": 0.0}))["wilcoxon_p"].item()
     assert p == pytest.approx(stats.wilcoxon(lead).pvalue)
 
