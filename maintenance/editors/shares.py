@@ -15,6 +15,8 @@ _FIRST_POWER = 0.2  # At first a class weighs its rarity to this power.
 _LARGEST_STEP = 1.6  # The most by which one adjustment multiplies or divides a weight.
 _SMOOTHING = 4  # Answers added to each count, so that a few cases cannot swing a weight.
 _MOST_ASKED = 5000
+# A class is near enough within this share of its answers, or within so many standard deviations.
+_NEAR_ENOUGH, _BY_CHANCE = 0.25, 3
 
 
 def shortfall(wanted: Floats, given: Floats) -> Floats:
@@ -45,6 +47,12 @@ class ClassShares:
         given = self._counts(self._cases.solutions.combine(voters))
         weights = self._normalised(weights * shortfall(self._wanted, given))
         return np.minimum(weights, self._rarity)
+
+    def imbalance(self, voters: Ints) -> float:
+        """Return how far the worst class is from its share, or 0 if all are near enough."""
+        given = self._counts(self._cases.solutions.combine(voters))
+        leeway = np.maximum(_NEAR_ENOUGH * self._wanted, _BY_CHANCE * np.sqrt(self._wanted + 1))
+        return float(np.max(np.abs(given - self._wanted) / leeway - 1, initial=0))
 
     def _counts(self, answers: Floats) -> Floats:
         codes = answers[answers >= 0].astype(np.int64)

@@ -43,6 +43,18 @@ def test_the_default_keeps_what_an_aggressive_run_loses(default, aggressive):
     assert theirs[1] < 0.7 * whole[1]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_set_that_goes_on_from_another_keeps_the_small_class(seed):
+    """Past 3,000 cases, the delivered set is a step beyond the one that was checked."""
+    cases = metacbr.CaseBase(X[:4000], Y[:4000])
+    kept = metacbr.maintain(cases, "compact(fair=True,keep=2%)", random_state=seed).kept
+    before, after = (
+        metacbr.KNNClassifier().fit(X[rows], Y[rows]).predict(X[4000:]).mean()
+        for rows in (np.arange(4000), kept)
+    )
+    assert 0.7 * before < after < 1.7 * before
+
+
 def test_the_first_lines_say_whether_anything_got_worse(default, aggressive):
     def first_lines(result):
         return " ".join(str(result).partition("\n\n")[0].split())

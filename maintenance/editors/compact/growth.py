@@ -21,6 +21,7 @@ _LEAST_SHARE_WHEN_LARGE = 1 / 200
 # With so many cases, a fall in merit is seldom chance, and climbing on would take most of the time.
 _LEAST_FOR_A_SHORT_CLIMB = 20_000
 _LEAST_FOR_A_CHAIN, _LONGEST_LINK = 5000, 2.1
+_CORRECTIONS = 4
 _SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
 _DESCENTS, _MEMBERS_IN_DESCENTS = 4, 200  # A large set gets fewer.
 _RANDOM_SHARE = 0.6  # Of the empty places in a larger set, the share that chance fills.
@@ -99,7 +100,17 @@ class Frontier:
             kept = self._shrunk(kept, size)
         kept = self._search.reweighed(kept)
         improved = self._search.improved(kept, size, random)
-        return improved if len(kept) < size or improved.accuracy >= kept.accuracy else kept
+        kept = improved if len(kept) < size or improved.accuracy >= kept.accuracy else kept
+        return self._balanced(kept, random)
+
+    def _balanced(self, kept: KeptSet, random: np.random.Generator) -> KeptSet:
+        """Correct the classes' shares. One step can swing them, and no trial sees the last step."""
+        search = self._search
+        tried = [(search.imbalance(kept), kept)]
+        while tried[-1][0] > 0 and len(tried) <= _CORRECTIONS:
+            kept = search.improved(search.reweighed(kept), len(kept), random)
+            tried.append((search.imbalance(kept), kept))
+        return min(tried, key=lambda each: each[0])[1]
 
     def _after(self, steps: int) -> KeptSet:
         """Return the set after some steps of growth."""

@@ -152,6 +152,13 @@ class Search:
         voters = kept.lists[0].indices[self._shares.asked, : self.reasoner.k]
         return kept.with_class_weights(self._shares.adjusted(kept.class_weights, voters))
 
+    def imbalance(self, kept: KeptSet) -> float:
+        """As ``ClassShares.imbalance``, or 0 if the search holds no shares."""
+        if self._shares is None:
+            return 0.0
+        voters, _ = kept.distances[0].nearest(self._shares.asked, kept.members, self.reasoner.k)
+        return self._shares.imbalance(voters)
+
     def improved(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
         """Add the best cases up to ``size``, then offer each member's place to others."""
         stop_if_abandoned()
