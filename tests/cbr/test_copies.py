@@ -162,14 +162,30 @@ def test_the_order_of_the_rows_does_not_matter(find):
     assert np.array_equal(pd.factorize(groups[order])[0], pd.factorize(reordered)[0])
 
 
-def test_a_large_case_base_gets_exact_copies_and_a_sampled_distance():
+@pytest.mark.parametrize("kind", ["numeric", "mixed", "gappy"])
+def test_a_large_case_base_has_its_copies_and_near_copies_found(kind):
     rows = np.tile(np.arange(5100), 4)
-    X = records("numeric", 5100).iloc[rows].reset_index(drop=True)
+    X = records(kind, 5100).iloc[rows].reset_index(drop=True)
     cases = base(X)
     assert np.array_equal(near_copies(cases), rows)
     assert "neighbourhood" not in vars(cases)
     cases = base(jittered(X, 0.002))
-    assert np.array_equal(near_duplicates(cases, default_within(cases)), rows)
+    assert np.mean(near_copies(cases) == rows) > 0.999
+    if kind == "numeric":
+        assert np.array_equal(near_duplicates(cases, default_within(cases)), rows)
+
+
+def test_a_few_paraphrases_are_found_among_many_embeddings():
+    random = np.random.default_rng(0)
+    topics = random.normal(size=(20_000, 64))
+    X = np.vstack([topics, topics[:200] + 0.1 * random.normal(size=(200, 64))])
+    assert list(near_copies(base(X, metric="cosine"))) == [*range(20_000), *range(200)]
+
+
+@pytest.mark.parametrize("kind", ["numeric", "nominal", "mixed", "gappy"])
+def test_a_large_case_base_without_near_copies_is_only_sampled(kind, monkeypatch):
+    monkeypatch.delattr("cbr.checks.copies.near.lists_in_cells")
+    assert joined(near_copies(base(records(kind, 21_000)))) == 0
 
 
 @pytest.mark.parametrize("X", [[[1.0]], [[1.0], [1.0]], [[np.nan]] * 30, [[0.0], [1.0]]])

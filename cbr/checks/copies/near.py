@@ -5,10 +5,11 @@ from numbers import Real
 import numpy as np
 
 from cbr.arrays import Ints
-from cbr.cases.casebase import CaseBase
+from cbr.cases.casebase import CaseBase, once_per_case_base
 from cbr.checks.copies.exact import copies
 from cbr.checks.copies.identity import identical, joined_within, one_of_each
-from cbr.checks.copies.radius import MOST_CASES_FOR_THE_GRAPH, lists_among, radius_of
+from cbr.checks.copies.neighbours import first_lists, lists_in_cells
+from cbr.checks.copies.radius import radius_of
 from cbr.errors import InputError
 from cbr.search.neighbourhood import LIST_LENGTH
 from cbr.search.spanning import join
@@ -35,20 +36,22 @@ def near_duplicates(cases: CaseBase, within: float) -> Ints:
     return groups
 
 
+@once_per_case_base
 def near_copies(cases: CaseBase) -> Ints:
     """Number the cases alike if they should share a fold: copies, exact or slightly changed.
 
     Rows within ``default_within`` are joined, not counting the values that both lack, unless
-    more than 16 different ones chain together: that is a dense region. It uses the neighbour graph,
-    so past 20,000 cases it finds exact copies only.
+    more than 16 different ones chain together: that is a dense region. A large case base is
+    searched in full only if a sample of it has such rows.
     """
     groups = copies(cases).copy()
-    if len(cases) > MOST_CASES_FOR_THE_GRAPH:
-        return groups
     same = identical(cases)
     distinct = one_of_each(cases, same)
-    indices, distances = lists_among(cases, distinct)
+    indices, distances = first_lists(cases, distinct)
     radius = radius_of(cases, distinct, indices, distances)
+    if radius > 0 and len(distances) < len(distinct) and np.any(distances <= radius):
+        indices, distances = lists_in_cells(cases, distinct)
+        radius = radius_of(cases, distinct, indices, distances)
     if radius == 0:
         return groups
     rows, places = np.nonzero(distances <= radius)
@@ -58,7 +61,7 @@ def near_copies(cases: CaseBase) -> Ints:
     is_short = np.bincount(chains[distinct])[chains[first]] <= LIST_LENGTH
     coincides = np.bincount(same)[same] > np.bincount(groups)[groups]
     chosen = is_short & ~coincides[first] & ~coincides[second]
-    if cases.measures_values:  # A row that lacks much is close to any that shares the rest.
+    if cases.has_missing_values:  # A row that lacks much is close to any that shares the rest.
         missing = np.packbits(np.isnan(cases.values), axis=1)
         chosen &= np.all(missing[first] == missing[second], axis=1)
     join(groups, first[chosen], second[chosen])

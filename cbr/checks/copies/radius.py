@@ -10,16 +10,12 @@ import pandas as pd
 from cbr.arrays import Floats, Ints
 from cbr.cases.casebase import CaseBase
 from cbr.checks.copies.identity import identical, one_of_each
-from cbr.search.kernels import ROOT_OF_SQUARES
-from cbr.search.neighbourhood import LIST_LENGTH
+from cbr.checks.copies.neighbours import SAMPLE, first_lists
 
-MOST_CASES_FOR_THE_GRAPH = 20_000
 _PARAPHRASE = 0.02  # Sentences whose embeddings have a cosine of 0.98 say the same thing.
 _EMBEDDING_WIDTH = 32
 _EMBEDDING_REACH = 0.1  # Where whole lists of neighbours are nearer, 0.02 is no sign of anything.
 _FEWEST_RECORDS = 20
-_SAMPLE = 1000
-_ROUNDING = 1e-12
 _GAPS = (2, 4, 8, 16, 32)  # The widths of gap that are tried, as multiples of the radius.
 _SHARE_OF_REACH = 1 / 3  # The largest radius, against the usual distance to a list's last case.
 _COST_OF_CHANCE = 2.5  # A pair that may be close by chance outweighs so many that are found.
@@ -36,36 +32,7 @@ def default_within(cases: CaseBase) -> float:
     neighbour graph or, past 20,000 cases, the neighbours of 1,000.
     """
     distinct = one_of_each(cases, identical(cases))
-    if len(cases) <= MOST_CASES_FOR_THE_GRAPH or not cases.table.names:
-        return radius_of(cases, distinct, *lists_among(cases, distinct))
-    if _are_embeddings(cases, cases.take(distinct[:_SAMPLE]).nearest(LIST_LENGTH)[1]):
-        return _PARAPHRASE
-    lists = cases.neighbourhood.search(distinct[:_SAMPLE], distinct, LIST_LENGTH)
-    return radius_of(cases, distinct, *lists)
-
-
-def lists_among(cases: CaseBase, distinct: Ints) -> tuple[Ints, Floats]:
-    """Return each distinct row's nearest distinct rows, and their distances."""
-    cases.nearest(LIST_LENGTH)  # The subset starts from these lists, and so do later users.
-    ascending = np.sort(distinct)
-    indices, distances = cases.subset(ascending).nearest(LIST_LENGTH)
-    order = np.searchsorted(ascending, distinct)
-    return ascending[indices[order]], _past_own_missing(cases, distinct, distances[order])
-
-
-def _past_own_missing(cases: CaseBase, rows: Ints, distances: Floats) -> Floats:
-    """Take out of each row's distances what its missing values put between it and a copy."""
-    if not cases.measures_values:
-        return distances
-    incomplete = np.flatnonzero(np.isnan(cases.values.sum(axis=1))[rows])
-    if len(incomplete) == 0:
-        return distances
-    twice = cases.fitted_metric.space(cases.values[np.tile(rows[incomplete], 2)])
-    own = np.zeros((len(rows), 1))
-    own[incomplete, 0] = twice.pair_distances(*np.arange(len(twice)).reshape(2, -1))
-    power = 2 if cases.fitted_metric.form == ROOT_OF_SQUARES else 1
-    rest = distances**power - own**power
-    return np.where(rest > _ROUNDING * own**power, rest, 0) ** (1 / power)
+    return radius_of(cases, distinct, *first_lists(cases, distinct))
 
 
 def radius_of(cases: CaseBase, distinct: Ints, indices: Ints, distances: Floats) -> float:
@@ -117,13 +84,13 @@ def _close_by_chance(
     if not cases.table.names:
         return False
     is_listed_whole = (distances[:, 0] <= radius) & (distances[:, -1] > radius)
-    some = np.flatnonzero(is_listed_whole)[: _SAMPLE // 4]
+    some = np.flatnonzero(is_listed_whole)[: SAMPLE // 4]
     if len(some) == 0:
         return True
     rows, places = np.nonzero(distances[some] <= radius)
     changes = _differences(cases, distinct[some[rows]], indices[some[rows], places])
     usual = np.quantile(changes, 0.75, axis=0, method="lower")
-    sample = distinct[:_SAMPLE]
+    sample = distinct[:SAMPLE]
     at_random = _differences(cases, sample, np.roll(sample, 1))
     shares = np.mean(at_random <= usual, axis=0)[usual > 0]
     if len(shares) and (np.quantile(shares, 0.25) > _SLIGHT or shares.prod() > _SLIGHT_IN_ALL):
