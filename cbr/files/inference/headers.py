@@ -1,5 +1,6 @@
 """Whether the first rows of a table are names, or cases."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from cbr.files.rows import Row
 
 _SAMPLE, _MOST_HEADER_ROWS = 60, 4
 _USUAL_NAMES = {"class", "label", "target", "id", "y"}
+_NO_UNIT = re.compile(r"[\[(]?[-\N{EN DASH}\N{EM DASH}]+[])]?")
 
 
 def count_header_rows(table: Sequence[Row]) -> int:
@@ -21,10 +23,7 @@ def count_header_rows(table: Sequence[Row]) -> int:
         return 0
     count = 1
     while numeric and count < min(_MOST_HEADER_ROWS, len(table) - 1):
-        row = [tidy(cell) for cell in table[count]]
-        if any(_is_quantity(row[at]) for at in numeric) or recurring(row, table[count + 1 :]):
-            break
-        if all(row[at].lower() in NO_NUMBER for at in numeric):
+        if not _is_subheading([tidy(cell) for cell in table[count]], table[count + 1 :], numeric):
             break
         count += 1
     return count
@@ -42,6 +41,15 @@ def recurring(row: Row, others: Sequence[Row]) -> list[int]:
 def is_counting(row: Row) -> bool:
     """Say whether a row is 0, 1, 2 and so on, as pandas names the columns of an array."""
     return len(row) > 2 and [tidy(cell) for cell in row] == [str(at) for at in range(len(row))]
+
+
+def _is_subheading(row: Row, below: Sequence[Row], numeric: list[int]) -> bool:
+    """Say whether a row holds names or units. Dashes alone are units, or a rule under the names."""
+    if any(row) and all(_NO_UNIT.fullmatch(cell) for cell in row if cell):
+        return True
+    if any(_is_quantity(row[at]) for at in numeric) or recurring(row, below):
+        return False
+    return not all(row[at].lower() in NO_NUMBER for at in numeric)
 
 
 def _is_quantity(cell: str) -> bool:

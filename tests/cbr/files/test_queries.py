@@ -99,3 +99,10 @@ def test_a_stored_schema_codes_alike(cases):
     schema = schema_from(json.loads(json.dumps(schema_record(cases.schema))))
     frame = pd.read_csv(io.StringIO(CASES), sep=";", keep_default_na=False)
     np.testing.assert_equal(schema.code(frame).values, cases.values)
+
+
+@pytest.mark.parametrize("units", ["-;-;-;-", ";[-];-;", "----;----;--;--"])
+def test_a_row_of_dashes_under_the_header_is_no_query(cases, units, tmp_path):
+    text = f"region;price;when;zip\n{units}\nEU;3,25;01.02.2024;010\nNA;-;15.03.2024;007\n"
+    queries = read_queries(saved(tmp_path, "q.csv", text), cases.table)
+    assert list(queries.records.line_numbers) == [3, 4]
