@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
-from cbr.arrays import sha256_of
+from cbr.arrays import Floats, Ints, sha256_of
 from cbr.cases.casebase import CaseBase, Split
 from cbr.errors import InputError, whole_number
 from cbr.runtime.plugins import code_digest, our_digest
@@ -51,10 +52,14 @@ class Protocol:
         for name, least in {"splits": 1, "max_rows": _LEAST_CASES, "k": 1, "seed": 0}.items():
             whole_number(name, getattr(self, name), least)
 
+    def rows(self, cases: CaseBase, seed: int) -> Ints:
+        """Return the positions of the cases that a seed draws."""
+        return shuffled_rows(len(cases), seed, self.max_rows)
+
     def draws(self, cases: CaseBase) -> Iterator[tuple[int, CaseBase, Split]]:
         """Yield each seed, the cases that it draws, and their split."""
         for seed in range(self.seed, self.seed + self.splits):
-            rows = shuffled_rows(len(cases), seed, self.max_rows)
+            rows = self.rows(cases, seed)
             yield seed, cases.take(rows), Split.of(cases, *training_and_held_out(cases, rows, seed))
 
 
@@ -103,7 +108,7 @@ def score(
     With no file nothing is kept, and with ``refresh`` nothing is reused.
     """
     stored = MetaCaseBase() if path is None else load_if_present(path)
-    held = {} if refresh else {case.key: _digests_in(case) for case in stored.cases}
+    held = {case.key: {} if refresh else _digests_in(case) for case in stored.cases}
     made: list[MetaCase] = []
 
     def save(name: str, scored: Scored) -> None:
@@ -206,6 +211,10 @@ def _score_dataset(
         about = meta_case_about(
             drawn, dataset=dataset.name, family=dataset.family, split=seed, k=protocol.k
         )
+        if held and about.key not in held:
+            values = _coded_by_first_appearance(cases)[protocol.rows(cases, seed)]
+            released = replace(about, fingerprint=_fingerprint(drawn, values, dataset.name))
+            about = released if released.key in held else about
         known = held.get(about.key, {})
         fresh = _Freshness(split=split, seed=protocol.seed, plug_ins=plug_ins, held=known)
         scored.keys.append(about.key)
@@ -242,7 +251,6 @@ def _features(
 
 def meta_case_about(cases: CaseBase, *, dataset: str, family: str, split: int, k: int) -> MetaCase:
     """Return a meta-case that says which case base it is about, and no more."""
-    numbers = np.nan_to_num(cases.values, nan=np.inf), cases.targets, cases.weights
     return MetaCase(
         dataset=dataset,
         family=family,
@@ -252,5 +260,19 @@ def meta_case_about(cases: CaseBase, *, dataset: str, family: str, split: int, k
         k=int(k),
         cases=len(cases),
         attributes=len(cases.table.names),
-        fingerprint=sha256_of(*numbers, f"{dataset} {cases.tolerance:.9g}")[:16],
+        fingerprint=_fingerprint(cases, cases.values, dataset),
     )
+
+
+def _fingerprint(cases: CaseBase, values: Floats, dataset: str) -> str:
+    numbers = np.nan_to_num(values, nan=np.inf), cases.targets, cases.weights
+    return sha256_of(*numbers, f"{dataset} {cases.tolerance:.9g}")[:16]
+
+
+def _coded_by_first_appearance(cases: CaseBase) -> Floats:
+    """Return the values as they were coded for the fingerprints in files of versions 1 and 2."""
+    values = cases.values.copy()
+    for at in np.flatnonzero(cases.table.nominal):
+        codes = pd.factorize(values[:, at])[0]
+        values[:, at] = np.where(codes < 0, np.nan, codes)
+    return values

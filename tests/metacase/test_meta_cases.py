@@ -169,6 +169,17 @@ def test_a_file_of_version_2_opens_whole_and_learn_goes_on_from_it(folder, tmp_p
         assert then.results.items() <= now.results.items()
 
 
+@pytest.mark.parametrize("refresh", [False, True])
+def test_version_2_knows_its_table_with_categories_again(refresh, tmp_path):
+    stored = ROOT / "tests" / "stored" / "meta_version_2_categories"
+    path = shutil.copy(stored.with_suffix(".json"), tmp_path / "m.json")
+    data = shutil.copy(stored.with_suffix(".csv"), tmp_path / "parts.csv")
+    learned = metacbr.learn(data, path, ["enn"], refresh=refresh)
+    assert (len(learned.base), "enn" in learned.reused) == (1, not refresh)
+    data.write_text(data.read_text().replace("red", "green", 1))
+    assert len(metacbr.learn(data, path, ["enn"]).base) == 2
+
+
 def test_a_file_of_version_1_opens_whole(tmp_path):
     path = ROOT / "tests" / "stored" / "meta_version_1.json"
     base = MetaCaseBase.load(path)
