@@ -59,19 +59,19 @@ def relabelled(state: State, labels: Mapping[Any, Any]) -> State:
 
 
 def retracting(state: State, ids: Collection[Any]) -> State:
-    """Return the state without some cases, or any category or class that only they had."""
+    """Return the state without some cases, or any value, category or class that only they had."""
     known, going = state.memory.cases, state.memory.having(ids)
     if going.all():
         raise InputError("That would retract every case. Start afresh instead.")
     if not going.any():
         return state
     state = _pruned(_keeping(state, ~going))
-    columns = list(state.scaling.metric.learned_categories)
-    had_its_own = any(
-        len(pd.unique(known.values[:, at])) > len(pd.unique(known.values[~going, at]))
-        for at in columns
-    )
-    if had_its_own and state.scaling.can_be_refitted:  # The metric holds a vector for it.
+    scaling, cases = state.scaling, state.memory.cases
+    if not scaling.can_be_refitted:
+        state = with_scaling(state, scaling.with_ranges_of(cases))
+    elif not (state.reasoner.needs_saving or scaling.is_learned):  # No measure depends on it.
+        state = with_scaling(state, scaling.refitted(cases, state.settings.random_state))
+    elif scaling.may_tell_of(known.values[going], cases):
         state = refitted(state)
     return _without_names_of(known, state)
 

@@ -14,6 +14,7 @@ from cbr.search.kernels import SPAN
 from cbr.similarity.fitted import FittedMetric, Fixed
 from cbr.similarity.learned import Similarity, under
 from cbr.similarity.metrics import METRICS
+from cbr.similarity.scaling import highest, lowest
 
 LEAST_TO_FREEZE = 50  # The ranges of fewer cases say too little, so each batch fits them again.
 _STRAY_SHARE = 0.1  # Of a batch: so many values that the metric has not met call for a new fit.
@@ -76,6 +77,19 @@ class Scaling:
             return self.of(cases)
         shuffled = cases.take(np.random.default_rng(seed).permutation(len(cases)))
         return self.of(under(cases, self.tuned.fit(shuffled, seed).metric), self.tuned)
+
+    def with_ranges_of(self, cases: CaseBase) -> Self:
+        """Return the same metric, with the ranges of other cases."""
+        return replace(self, low=lowest(cases.values), high=highest(cases.values))
+
+    def may_tell_of(self, gone: Floats, others: CaseBase) -> bool:
+        """Say whether it holds anything of some values that the other cases do not have too."""
+        if self.is_learned or self.name == "hvdm":  # Every case has a part in these.
+            return True
+        return any(
+            ((gone == bound).any(axis=0) & (others.values != bound).all(axis=0)).any()
+            for bound in (self.low, self.high)
+        )
 
     def misfits(self, known: CaseBase, new: CaseBase, has_new_class: bool) -> Iterator[str]:
         """Say in what ways some new cases are not what the metric was fitted to."""

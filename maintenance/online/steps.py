@@ -95,10 +95,11 @@ def amend(
 ) -> Step:
     """Correct what is remembered, and mend the kept sets. No batch arrives."""
     state = remembering.retracting(remembering.relabelled(before, relabel or {}), retract)
+    is_rescaled = rescale or (state.scaling is not before.scaling and state.reasoner.needs_saving)
     state = remembering.forgetting(remembering.pinning(state, pin))
     state = remembering.refitted(state) if rescale else state
     # A new metric, setting or label unsettles the sets as a batch does.
-    unsettled = state.size if rescale or state.resize_at == 0 else len(relabel or ())
+    unsettled = state.size if is_rescaled or state.resize_at == 0 else len(relabel or ())
     state, reasons, notes = learned(state, sizer, unsettled)
     return Step(state, changes_between(before, state, reasons), notes, has_batch=False)
 

@@ -179,6 +179,27 @@ def test_a_retracted_case_leaves_no_trace(tmp_path):
         maintainer.retract(["private-id"])
 
 
+@pytest.mark.parametrize("options", [{}, {"reasoner": "saved"}, {"metric": "hvdm"}])
+def test_a_retracted_extreme_leaves_the_scaling(options, tmp_path):
+    X, y = halves(200, 0)
+    X[7, 1], X[8, 1] = 1.23456789, 0
+    maintainer = Maintainer(20, **options).partial_fit(X, y, pin=[7, 8])
+    maintainer.save(tmp_path / "state")
+    assert X[7, 1].tobytes() in (tmp_path / "state").read_bytes()
+    maintainer.retract([7]).save(tmp_path / "state")
+    maintainer.reasoner_.save(tmp_path / "reasoner")
+    for name in ("state", "reasoner"):
+        assert X[7, 1].tobytes() not in (tmp_path / name).read_bytes()
+
+
+def test_retracting_an_ordinary_case_leaves_a_saved_scaling_as_it_is():
+    X, y = halves(200, 0)
+    X[7] = 0.4
+    maintainer = Maintainer(20, reasoner="saved").partial_fit(X[:100], y[:100])
+    spans = maintainer.partial_fit(1.5 * X[100:], y[100:]).kept_cases_.fitted_metric.rule[0]
+    assert list(maintainer.retract([7]).kept_cases_.fitted_metric.rule[0]) == list(spans)
+
+
 def test_relabelling_changes_the_answers():
     X, y = halves(200, 0)
     maintainer = Maintainer(20).partial_fit(X, y)
