@@ -29,7 +29,8 @@ def table_in(grid: Grid, parsed: Mapping[int, Parsed], rows: Ints) -> pa.Table:
     if (own := grid.original.table(rows)) is not None:
         return own
     columns = [_cells(each, parsed.get(at), rows) for at, each in enumerate(grid.columns)]
-    return pa.table(columns, [each.name for each in grid.columns])
+    extras = [each.take(rows) for each in grid.extras.values()]  # First, so the target stays last.
+    return pa.table([*extras, *columns], [*grid.extras, *(each.name for each in grid.columns)])
 
 
 def notation_of(column: Column, parsed: Parsed | None) -> Notation:

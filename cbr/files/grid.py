@@ -15,6 +15,8 @@ from cbr.errors import InputError, unknown
 ID, IGNORED, TARGET, GROUP, TIME = "id", "ignored", "target", "group", "time"
 
 TARGET_NAMES = ("label", "class", "target")
+# What an ARFF or LIBSVM record holds beside its cells is a column of this name in other formats.
+ARFF_WEIGHT, LIBSVM_QID = "arff_weight", "libsvm_qid"
 
 NewColumns = Mapping[str, Sequence[Value]]  # A cell for each record, by the name of its column.
 
@@ -109,6 +111,7 @@ class Grid(Cells):
     separator: str | None = None  # Only where numbers are text in the user's own style.
     has_optional_columns: bool = False  # Its records need not all have the same.
     packed: bytes | None = None  # The file itself, if it is compressed.
+    extras: dict[str, pa.Array] = field(default_factory=dict)  # Columns only when converted.
     notes: list[str] = field(default_factory=list)
     release: Callable[[], None] = lambda: None  # Frees the cells until they are next needed.
 

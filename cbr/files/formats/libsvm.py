@@ -12,7 +12,7 @@ import pyarrow as pa
 from cbr.cases.cells.column import NUMERIC, Column, Value, as_text, shown
 from cbr.errors import InputError
 from cbr.files.formats.lines import LinesFile
-from cbr.files.grid import Address, Grid, Syntax
+from cbr.files.grid import LIBSVM_QID, Address, Grid, Syntax
 from cbr.files.rows import batches_of
 from cbr.files.source import Source
 from cbr.files.text import Text
@@ -71,6 +71,8 @@ def read_libsvm(source: Source) -> Grid:
         omits_zeros=True,
         has_optional_columns=True,
     )
+    if entries.qids:
+        grid.extras[LIBSVM_QID] = pa.array(map(entries.qids.get, entries.lines), pa.string())
     if unused := len(every) - len(indices):
         grid.notes.append(f"The {unused:,} indices that no case uses are left out.")
     return grid
@@ -87,6 +89,7 @@ class _Entries:
     def __init__(self, text: Text) -> None:
         self.lines: list[int] = []
         self.labels: list[str] = []
+        self.qids: dict[int, str] = {}  # By line.
         self._indices, self._records = array("i"), array("i")
         batches = batches_of(self._values_of(*record) for record in _records(text.lines()))
         self._values = pa.concat_arrays([pa.array(["0"]), *(each.values for each in batches)])
@@ -111,7 +114,9 @@ class _Entries:
             if match := _ENTRY.fullmatch(field):
                 self._indices.append(int(match[1]))
                 values.append(match[2])
-            elif not field.startswith("qid:"):
+            elif field.startswith("qid:"):
+                self.qids[line] = field.removeprefix("qid:")
+            else:
                 raise InputError(
                     f"Line {line + 1} has {shown(field)}, not index:value. Correct it."
                 )

@@ -11,7 +11,7 @@ from cbr.cases.cells.column import TEXT, VECTOR
 from cbr.cases.schema import Schema
 from cbr.cases.table import Table
 from cbr.errors import InputError, one_or_many
-from cbr.files.grid import GROUP, ID, IGNORED, TARGET, TIME, Grid
+from cbr.files.grid import ARFF_WEIGHT, GROUP, ID, IGNORED, LIBSVM_QID, TARGET, TIME, Grid
 from cbr.files.inference import vector_roles
 from cbr.files.inference.columns import ColumnReader
 from cbr.files.inference.free_form import free_form_in
@@ -111,6 +111,8 @@ def _read_attributes(
         column = grid.columns[at]
         if at in forced:
             parsed: Parsed | None = reader.categories(column, literally=True)
+        elif column.name in (ARFF_WEIGHT, LIBSVM_QID):
+            continue
         elif column.name not in weighted and is_id(grid, column):
             uses[at] = ID
             continue

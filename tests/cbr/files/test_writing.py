@@ -232,3 +232,27 @@ def test_any_user_can_take_a_lock_that_another_made(tmp_path):
 def test_a_saved_reasoner_is_not_taken_for_a_state(cli, source):
     cli("maintain", source, "-o", "a.csv", "--editor=enn", "--save", "saved")
     assert "is a saved reasoner" in cli("update", "saved", source, "-o", "b.csv", status=2).err
+
+
+WEIGHTED = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n1,a,{0.5}\n2,b\n4,b,{3}\n"
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl", "npz"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_arff_weights_survive_a_conversion_and_are_no_attribute(ending, tmp_path):
+    metacbr.load(saved(tmp_path, "in.arff", WEIGHTED)).write([0, 1, 2], tmp_path / f"out.{ending}")
+    converted = metacbr.load(tmp_path / f"out.{ending}")
+    assert (converted.cases.table.names, list(converted.cases.labels)) == (("x",), list("abb"))
+    converted.write([0, 1, 2], tmp_path / "back.arff")
+    assert (tmp_path / "back.arff").read_text().endswith("@data\n1,'a',{0.5}\n2,'b'\n4,'b',{3}\n")
+
+
+def test_a_libsvm_qid_survives_a_conversion(tmp_path):
+    file = metacbr.load(saved(tmp_path, "in.svm", "1 qid:7 1:2\n0 qid:7 1:3\n1 qid:9 1:5\n"))
+    file.write([1, 2], tmp_path / "out.csv")
+    assert list(pd.read_csv(tmp_path / "out.csv")["libsvm_qid"]) == [7, 9]
+
+
+def test_an_arff_weight_that_is_no_number_is_refused(tmp_path):
+    with pytest.raises(metacbr.InputError, match="Line 7 has the weight 'much'"):
+        metacbr.read(saved(tmp_path, "in.arff", WEIGHTED.replace("{3}", "{much}")))

@@ -15,7 +15,7 @@ from cbr.errors import InputError
 from cbr.files.formats.arff import tokens
 from cbr.files.formats.arff.tokens import Cell
 from cbr.files.formats.arff.writing import Arff, ArffFile
-from cbr.files.grid import IGNORED, Grid, no_cases
+from cbr.files.grid import ARFF_WEIGHT, IGNORED, Grid, no_cases
 from cbr.files.rows import Rows, batches_of
 from cbr.files.source import Source
 from cbr.files.text import Text
@@ -67,8 +67,8 @@ def read_arff(source: Source) -> Grid:
         raise no_cases()
     check_file_size(len(lines), len(header.attributes))
     check_sparse_size(len(lines), len(header.attributes), stored=len(text.content) // _ENTRY_BYTES)
-    weighted: set[int] = set()
-    rows = Rows(lambda: batches_of(_records(text, header, weighted)))
+    weights: dict[int, str] = {}
+    rows = Rows(lambda: batches_of(_records(text, header, weights)))
     readers = rows.columns(np.arange(len(lines)), len(header.attributes))
     columns = [
         Column(
@@ -93,10 +93,9 @@ def read_arff(source: Source) -> Grid:
     for column in columns:
         _check_declared(grid, column)
     _apply_roles(grid, header.roles)
-    if weighted:
-        grid.notes.append(
-            f"Instance weights ({len(weighted):,}) are ignored. They stay in an ARFF output."
-        )
+    if weights:
+        grid.extras[ARFF_WEIGHT] = pa.array([_weight(weights.get(at, "1"), at) for at in lines])
+        grid.notes.append(f"Instance weights ({len(weights):,}) are ignored, but stay in outputs.")
     if any(attribute.is_weighted for attribute in header.attributes):
         grid.notes.append("The header's attribute weights are ignored; --weight gives some.")
     return grid
@@ -194,8 +193,15 @@ def _apply_roles(grid: Grid, roles: dict[str, list[Cell]]) -> None:
             grid.columns[at].kind = IGNORED
 
 
-def _records(text: Text, header: _Header, weighted: set[int]) -> Iterator[list[Cell]]:
-    """Yield each row's cells, and add the lines that have a weight to ``weighted``."""
+def _weight(token: str, line: int) -> float:
+    try:
+        return float(token)
+    except ValueError:
+        raise InputError(f"Line {line + 1} has the weight {shown(token)}. Give a number.") from None
+
+
+def _records(text: Text, header: _Header, weights: dict[int, str]) -> Iterator[list[Cell]]:
+    """Yield each row's cells, and put any weight in ``weights``, by line."""
     omitted = [attribute.omitted for attribute in header.attributes]
     for at, line in _content(text, header.data_start):
         if not _NEEDS_TOKENS.search(line) and line.count(",") == len(omitted) - 1:
@@ -204,8 +210,8 @@ def _records(text: Text, header: _Header, weighted: set[int]) -> Iterator[list[C
             continue
         with _reading(at):
             record = tokens.Record.of(line, len(omitted))
-        if record.is_weighted:
-            weighted.add(at)
+        if record.weight is not None:
+            weights[at] = record.weight
         row = omitted.copy()
         for position, value in record.fields.items():
             row[position] = tokens.cell_of(value)

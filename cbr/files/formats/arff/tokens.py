@@ -25,7 +25,7 @@ class Record:
 
     tokens: list[Token]  # Without its weight, and commas at the end.
     fields: dict[int, Field]  # By attribute. A sparse row leaves some out.
-    is_weighted: bool
+    weight: str | None
 
     @classmethod
     def of(cls, line: str, width: int) -> "Record":
@@ -37,7 +37,7 @@ class Record:
         while tokens and tokens[-1][0] == "," and not (ends_empty and _is_dense(tokens, width)):
             tokens = tokens[:-1]
         fields = _sparse(tokens[1:-1], width) if is_braced(tokens) else _dense(tokens, width)
-        return cls(tokens=tokens, fields=fields, is_weighted=is_weighted)
+        return cls(tokens=tokens, fields=fields, weight=given[-2][0] if is_weighted else None)
 
 
 def _is_dense(tokens: Sequence[Token], width: int) -> bool:

@@ -1,6 +1,7 @@
 """Changing an ARFF file in place, and making a new one."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from cbr.files import tables
 from cbr.files.excerpt import Excerpt, Notation, notations_of, table_of
 from cbr.files.formats.arff.tokens import Record, is_braced, written
 from cbr.files.formats.lines import LinesFile
-from cbr.files.grid import Address, NewColumns, Original, Syntax
+from cbr.files.grid import ARFF_WEIGHT, Address, NewColumns, Original, Syntax
 from cbr.files.text import Change, Text, split_line_end
 
 
@@ -92,6 +93,7 @@ def _new_entry(record: Record, position: int, token: str) -> tuple[int, str]:
 def arff_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
     """Return a new file. It declares what each column holds, and a target by putting it last."""
     table, notations = tables.flattened(table_of(excerpts)), notations_of(excerpts)
+    table, weights = _without_weights(table)
     names, target = table.column_names, excerpts[0].target
     order = sorted(range(len(names)), key=lambda at: bool(target and names[at] == target.name))
     header, columns = [f"@relation {written(title)}"], []
@@ -103,7 +105,16 @@ def arff_bytes(excerpts: Sequence[Excerpt], title: str) -> bytes:
         header.append(_declaration(names[at], type))
         columns.append(values)
     rows = (",".join(map(written, row)) for row in zip(*columns, strict=True))
-    return "\n".join([*header, "@data", *rows, ""]).encode()
+    return "\n".join([*header, "@data", *map(str.__add__, rows, weights), ""]).encode()
+
+
+def _without_weights(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    """Return the table without its instance weights, and what each row then ends in."""
+    with suppress(KeyError, pa.ArrowException):  # There is no such column, or not of numbers.
+        weights = table.column(ARFF_WEIGHT).cast(pa.float64()).fill_null(1).to_pylist()
+        endings = ["" if each == 1 else f",{{{written(each)}}}" for each in weights]
+        return table.drop_columns(ARFF_WEIGHT), endings
+    return table, [""] * len(table)
 
 
 def _as_categories(cells: pa.Array) -> pa.Array:
