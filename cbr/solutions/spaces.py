@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Set
 from hashlib import blake2b
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -24,6 +24,8 @@ _PAIRS_REMEMBERED = 2**18
 _PAIRS_FOR_CHANCE = 10_000
 _ROUNDING = 1e-6
 _FIGURE = re.compile(r"\d+")
+_WORD = re.compile(r"\w+")
+_DENIED = re.compile(r"(?:\b(?:no|not|never|cannot)|n['\u2019]t)\b\W*(\w*)")  # The next word.
 _growing = threading.Lock()
 
 
@@ -125,7 +127,7 @@ class Texts(Vectors):
     def __init__(self, model: SentenceModel) -> None:
         super().__init__()
         self.model = model
-        self._figures: list[set[str]] = []
+        self._details: list[_Details] = []
 
     def key(self, solution: Any) -> Hashable:
         if not isinstance(solution, str):
@@ -134,12 +136,33 @@ class Texts(Vectors):
 
     def take_in(self, solutions: list[Any]) -> None:
         self.add_vectors(self.model.embedded(solutions))
-        self._figures += [set(_FIGURE.findall(each)) for each in solutions]
+        self._details += map(_Details.of, solutions)
 
     def differ_in_detail(self, first: Ints, second: Ints) -> Mask:
-        """To a model, "30 days" is much like "14 days". Find where each has its own figure."""
-        pairs = ((self._figures[a], self._figures[b]) for a, b in zip(first, second, strict=True))
-        return np.array([bool(a - b and b - a) for a, b in pairs], dtype=bool)
+        pairs = ((self._details[a], self._details[b]) for a, b in zip(first, second, strict=True))
+        return np.array([a.contradict(b) for a, b in pairs], dtype=bool)
+
+
+class _Details(NamedTuple):
+    """What a model overlooks. To it, "30 days" is much like "14 days", and "can" like "cannot"."""
+
+    text: str
+    figures: frozenset[str]
+    denied: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str) -> "_Details":
+        return cls(text, frozenset(_FIGURE.findall(text)), frozenset(_DENIED.findall(text.lower())))
+
+    def contradict(self, other: "_Details") -> bool:
+        if self.figures - other.figures and other.figures - self.figures:
+            return True
+        return self._deny(other) or other._deny(self)
+
+    def _deny(self, other: "_Details") -> bool:
+        """Say whether this text denies a word that the other affirms, or ends in a denial."""
+        denied = self.denied - other.denied
+        return bool(denied and denied & {"", *_WORD.findall(other.text.lower())})
 
 
 class LabelSets(SolutionSpace):

@@ -127,6 +127,23 @@ def test_texts_that_differ_only_in_a_figure_conflict():
     assert metacbr.conflicts(cases)[["row", "other_row"]].to_numpy().tolist() == [[0, 1]]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "conflicts"),
+    [
+        ("you can return it", "you cannot return it", 1),
+        ("you can", "you can't", 1),
+        ("we do not refund it", "we don't refund it", 0),
+        ("we replaced it", "we replaced it, no leaks", 0),
+    ],
+)
+def test_a_text_conflicts_with_its_denial(first, second, conflicts):
+    start = "if the parcel came late and the box was open or wet then"
+    texts = [f"{start} {first}", f"{start} {second}", "ask", "ask"]
+    cases = CaseBase([[0], [0], [1], [1]], texts, task="solutions", solution_model=unit_words)
+    assert cases.agree(cases.targets[:1], cases.targets[1:2]).all()
+    assert len(metacbr.conflicts(cases)) == conflicts
+
+
 def test_alignment_is_given_for_the_whole_and_for_each_case():
     each = metacbr.describe(LOG, by_case=True)
     assert each["alignment"].mean() == pytest.approx(metacbr.describe(LOG)["value"]["alignment"])
