@@ -12,6 +12,7 @@ from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
 from cbr.cases.targets import as_labels
 from cbr.errors import InputError
+from cbr.similarity.sentences import cache
 from maintenance.online.batch import Batch, solutions_like
 from maintenance.online.memory import Memory, joined_labels, rebuilt
 from maintenance.online.scaling import Scaling
@@ -65,6 +66,9 @@ def retracting(state: State, ids: Collection[Any]) -> State:
         raise InputError("That would retract every case. Start afresh instead.")
     if not going.any():
         return state
+    for attribute, at in zip(known.schema.attributes, known.schema.starts, strict=True):
+        if attribute.model is not None:
+            cache.forget(known.values[going, at : at + attribute.width])
     state = _pruned(_keeping(state, ~going))
     scaling, cases = state.scaling, state.memory.cases
     if not scaling.can_be_refitted:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cbr.arrays import Singles
+from cbr.arrays import Floats, Singles
 from cbr.errors import Caution
 
 
@@ -44,15 +44,12 @@ class VectorCache:
 
     @cached_property
     def _path(self) -> Path:
-        name = f"vectors-2-{_hash(str(self._version)).hex()}.sqlite"
-        if folder := os.environ.get("METACBR_CACHE"):
-            return Path(folder) / name
-        from huggingface_hub.constants import HF_ASSETS_CACHE
-
-        return Path(HF_ASSETS_CACHE) / "metacbr" / name
+        return _folder() / f"vectors-2-{_hash(str(self._version)).hex()}.sqlite"
 
     def _opened(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.touch(0o600)  # Much of a text can be recovered from its vector.
         database = sqlite3.connect(self._path, timeout=30)
         database.execute("CREATE TABLE IF NOT EXISTS vectors (hash BLOB PRIMARY KEY, vector BLOB)")
         return database
@@ -69,6 +66,30 @@ class VectorCache:
                 Caution,
                 stacklevel=2,
             )
+
+
+def forget(vectors: Floats) -> None:
+    """Erase some vectors from the cache of every model. It reads each cache once."""
+    erased = set(map(bytes, vectors.astype("<f4")))
+    try:
+        for path in _folder().glob("vectors-*.sqlite"):
+            with closing(sqlite3.connect(path, timeout=30)) as database, database:
+                database.create_function("is_erased", 1, erased.__contains__)
+                database.execute("PRAGMA secure_delete = ON")
+                database.execute("DELETE FROM vectors WHERE is_erased(vector)")
+    except ImportError:
+        pass  # With no library for models, nothing was cached here.
+    except sqlite3.Error as error:
+        message = f"A retracted text's vector may still be in {path}: {error}. Delete that file."
+        warnings.warn(message, Caution, stacklevel=2)
+
+
+def _folder() -> Path:
+    if folder := os.environ.get("METACBR_CACHE"):
+        return Path(folder)
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    return Path(HF_ASSETS_CACHE) / "metacbr"
 
 
 def _hash(text: str) -> bytes:

@@ -82,6 +82,15 @@ def test_the_vectors_are_the_models_and_are_cached(encoder, path, monkeypatch):
     np.testing.assert_equal(metacbr.read(path, text="text").values, cases.values)
 
 
+def test_the_cache_is_private_and_loses_a_retracted_text(encoder, cli, path):
+    vectors = metacbr.read(path, text="text").values
+    (cache,) = (path.parent / "cache").iterdir()
+    assert os.name == "nt" or cache.stat().st_mode & 0o077 == 0
+    cli("update", "state", path, "--text", "text", "--keep", 9, "-o", "kept.csv")
+    cli("update", "state", "--retract", "1:2", "-o", "kept.csv")
+    assert [each[-32:].tobytes() in cache.read_bytes() for each in vectors[:2]] == [False, True]
+
+
 def test_a_damaged_cache_is_passed_over(encoder, path):
     before = metacbr.read(path, text="text").values
     next((path.parent / "cache").iterdir()).write_text("not a database" * 99)
