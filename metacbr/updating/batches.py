@@ -11,7 +11,7 @@ import pandas as pd
 from cbr.arrays import Array
 from cbr.cases.casebase import CaseBase
 from cbr.cases.table import Table
-from cbr.errors import faults_of
+from cbr.errors import InputError, faults_of
 from cbr.files import CaseFile, read_queries
 from cbr.files.casefile import marked_in
 from cbr.files.inference.columns import ColumnReader
@@ -20,7 +20,7 @@ from maintenance.online.batch import Batch
 from maintenance.online.state import State
 
 _DIGEST_LENGTH = 24
-_SHARE_REPEATED = 0.25
+_SHARE_REPEATED, _REPEATS_BY_CHANCE = 0.25, 10  # A file of old cases passes both.
 
 
 class FileBatch(NamedTuple):
@@ -55,7 +55,7 @@ def later_batch(path: Path, state: State, layout: dict[str, Any]) -> FileBatch:
             times = reader.required_quantities(grid.columns[grid.find(column)]).decoded()
         batch = Batch.later(known, file.coded, file.coded.labels, groups, times)
         batch = batch.called(file.coded.ids)
-        notes = (*file.notes, *batch.notes, *_about_repeats(batch, known))
+        notes = (*file.notes, *batch.notes)
         named = _named(replace(batch, notes=notes), records, state.history[-1].batch + 1)
         if (column := reading.get("pin_column")) is None:
             return named
@@ -85,19 +85,20 @@ def _row_hashes(cases: CaseBase, ids: Array | None) -> Array:
     frame = Table(cases.values.astype(np.float64), cases.schema).decoded()
     frame = frame.set_axis(range(frame.shape[1]), axis=1)
     frame = frame.astype(dict.fromkeys(np.flatnonzero(cases.table.nominal).tolist(), str))
-    frame["label"], frame["id"] = cases.labels.astype(str), "" if ids is None else ids.astype(str)
+    rest = {"label": cases.labels.astype(str), "id": "" if ids is None else ids.astype(str)}
+    frame = pd.concat([frame, pd.DataFrame(rest)], axis=1)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
-def _about_repeats(batch: Batch, known: CaseBase) -> list[str]:
-    """Notice an export that holds the old cases too. Ids would have told, if there were any."""
-    if batch.ids is not None:
-        return []
-    new, old = _row_hashes(batch.cases, None), _row_hashes(known, None)
+def check_new(file: FileBatch, known: CaseBase) -> None:
+    """Refuse an export that holds the old cases too. If it has ids, those tell."""
+    if known.schema.id:
+        return
+    new, old = _row_hashes(file.batch.cases, None), _row_hashes(known, None)
     are_distinct, repeated = len(np.unique(old)) > 0.95 * len(old), int(np.isin(new, old).sum())
-    if not are_distinct or repeated <= _SHARE_REPEATED * len(new):
-        return []
-    return [
-        f"{repeated:,} of these cases are identical to remembered ones. If the file repeats "
-        "earlier batches, the score is too high and they now count twice. Give only new cases."
-    ]
+    if are_distinct and repeated > max(_SHARE_REPEATED * len(new), _REPEATS_BY_CHANCE):
+        raise InputError(
+            f"{file.batch.name}: {repeated:,} of its {len(new):,} cases are identical to "
+            "remembered ones, so it seems to repeat earlier batches. Give only the new cases. If "
+            "these really are new, give --again."
+        )

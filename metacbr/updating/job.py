@@ -25,7 +25,7 @@ from maintenance.sizes import count_of
 from metacase.result import Result
 from metacbr.documents import plain
 from metacbr.terminal import Document
-from metacbr.updating.batches import FileBatch, digest_of, first_batch, later_batch
+from metacbr.updating.batches import FileBatch, check_new, digest_of, first_batch, later_batch
 from metacbr.updating.objective import begun, carried_on, options_of, size_for
 from metacbr.updating.verdict import verdict_of
 
@@ -163,6 +163,8 @@ def go_on(state: State, request: Request, output: Path) -> Outcome:
         return as_it_was
     state, taken = _under(state, request), list[steps.Step]()
     is_new = new and not repeats
+    if new and is_new and not request.again:
+        check_new(new, state.memory.cases)
     corrects = (
         request.retract or request.relabel or request.rescale
     ) and corrections not in learned

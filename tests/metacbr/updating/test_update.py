@@ -96,8 +96,9 @@ def test_the_same_cases_given_twice_are_noticed_however_they_are_saved(cli):
     before = snapshot()
     assert "came before, as batch 2" in update(cli, "1.csv", "--changes", "why.csv").out
     assert "came before, as batch 1" in update(cli, "copy.xlsx").out
+    assert "200 of its 300 cases are identical to" in update(cli, "all.csv", status=2).err
     assert snapshot() == before
-    assert "200 of these cases are identical to remembered" in update(cli, "all.csv").out
+    assert update(cli, "all.csv", "--again", "--json").json["seen"] == 500
     assert update(cli, "1.csv", "--again", "--json").json["seen"] == 600
 
 
