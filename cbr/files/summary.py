@@ -45,12 +45,12 @@ def summary_of(grid: Grid, roles: Roles, cases: CaseBase, reader: ColumnReader) 
 
 def about_guesses(summary: Summary) -> Iterator[str]:
     """Say which columns are no attributes, although nobody asked for that."""
-    remedy = "nominal= or a weight makes a column an attribute"
+    remedy = "--nominal or a weight makes a column an attribute"
     for uses, fate in (((ID,), "Taken for the id"), ((TEXT, IGNORED), "Left out")):
         columns = (each for each in summary["columns"] if each["use"] in uses and each["doubted"])
         if names := ", ".join(repr(each["name"]) for each in columns):
-            option = "id=" if ID in uses else "ignore="
-            yield f"{fate}: {names}. Confirm it with {option}; {remedy}."
+            option = "id" if ID in uses else "ignore"
+            yield f"{fate}: {names}. Confirm it with --{option} ({option}= in Python); {remedy}."
 
 
 def summary_lines(summary: Summary) -> list[str]:

@@ -49,7 +49,9 @@ def opened_archive(path: FilePath, kind: str, newest: int) -> Iterator[Record]:
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    damaged = f"{path} is not a {kind} of metacbr's, or is damaged. Make it again."
+    damaged = (
+        f"{path} is not a {kind} of metacbr's, or is damaged. Check its name, or make it again."
+    )
     try:
         record = _record_in(content)
         is_newer = record["version"] > newest

@@ -108,8 +108,9 @@ def _chosen_again(
     kept, notes = mask_of(believed[chosen], len(state.memory)), []
     if threshold == NO_ANSWERS:
         notes.append("No threshold could be shown to keep to --max-error, so nothing is answered.")
-    elif threshold is not None and threshold != state.chosen_threshold:
-        notes.append(f"The threshold was chosen again. Set it to {threshold:g}.")
+    elif threshold is not None and threshold != (old := state.chosen_threshold):
+        before = "" if old in (None, NO_ANSWERS) else f" from {old:g}"
+        notes.append(f"The threshold was chosen again. Change yours{before} to {threshold:g}.")
     state = replace(
         state,
         sets=dict.fromkeys(POLICIES, PolicySet(kept)),

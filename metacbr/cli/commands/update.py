@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cbr.errors import InputError
 from metacbr.cli import choosing, common
-from metacbr.terminal import Document
+from metacbr.terminal import Document, wrapped
 
 if TYPE_CHECKING:
     from metacbr.updating.job import Request
@@ -70,7 +70,8 @@ def run(options: Namespace) -> Document:
 def lines(document: Document, options: Namespace) -> Iterator[str]:
     if "input" not in document:
         yield document["health"]["headline"]
-        yield from document["health"]["details"]
+        for detail in document["health"]["details"]:
+            yield from wrapped(detail)
     if batch := document["batch"]:
         yield _about_the_batch(batch)
     if document["repeats"]:
