@@ -67,13 +67,6 @@ def _finish(form: int, total: float, present: float) -> float:
 
 
 @inner_kernel
-def _distance(points: Floats, rule: Floats, form: int, query: int, stored: int) -> float:
-    if form == MATRIX:
-        return points[query, stored]
-    return _between(points, query, points, stored, rule, form)
-
-
-@inner_kernel
 def _between(
     queries: Floats, query: int, points: Floats, stored: int, rule: Floats, form: int
 ) -> float:
@@ -96,14 +89,14 @@ def measure_pairs(
     """Fill ``out[i]`` with the distance from ``queries[i]`` to ``stored[i]``."""
     for i in range(len(queries)):
         same = queries[i] == stored[i]
-        out[i] = 0.0 if same else _distance(points, rule, form, queries[i], stored[i])
+        out[i] = 0.0 if same else _between(points, queries[i], points, stored[i], rule, form)
 
 
 @kernel
 def measure_block(
     points: Floats, rule: Floats, form: int, queries: Ints, stored: Ints, out: Floats
 ) -> None:
-    """Fill ``out[i, j]``: the same steps as ``_distance``, for a strip of j at a time."""
+    """Fill ``out[i, j]``: the same steps as ``_between``, for a strip of j at a time."""
     strip = np.empty((points.shape[1], 64))
     total, present = np.empty(64), np.empty(64)
     for first in range(0, len(stored), 64):
@@ -162,14 +155,8 @@ def _bound(screen: Screen, distance: float, side: float) -> np.float32:
 
 
 @approximate_kernel
-def _screen(
-    points: Floats, screen: Screen, asked: Tiles, at: int, held: Tiles, tile: int, out: Singles
-) -> None:
+def _screen(screen: Screen, asked: Tiles, at: int, held: Tiles, tile: int, out: Singles) -> None:
     """Fill ``out`` with the screen from the query at position ``at`` to each point of a tile."""
-    if screen.form == MATRIX:
-        for j in range(min(TILE, len(held.rows) - tile * TILE)):
-            out[j] = points[asked.rows[at], held.rows[tile * TILE + j]]
-        return
     for j in range(TILE):
         out[j] = 0
     block, slot, v = at // TILE, at % TILE, held.values
@@ -313,7 +300,7 @@ def settle(
     for at, query in enumerate(queries):
         for row in among[at]:
             if row >= 0:
-                _insert(found, distances, at, row, _distance(points, rule, form, query, row))
+                _insert(found, distances, at, row, _between(points, query, points, row, rule, form))
 
 
 @kernel
@@ -364,7 +351,7 @@ def find_nearest(
                     or (distances[at, last] == 0 and summary[tile, 2] > found[at, last])
                 ):
                     continue
-                _screen(points, screen, asked, at, held, tile, rough)
+                _screen(screen, asked, at, held, tile, rough)
                 # While a list has room, every point enters. So the likeliest have a turn first.
                 has_room = reach == np.inf
                 level = _level_of_least(rough, size, last + 1) if has_room else np.float32(0)
@@ -380,7 +367,7 @@ def find_nearest(
                             row = held.rows[tile * TILE + j]
                             if abs(keys[row] - key) <= tolerance:
                                 continue
-                            length = _distance(points, rule, screen.form, query, row)
+                            length = _between(points, query, points, row, rule, screen.form)
                             if _insert(found, distances, at, row, length):
                                 reach = _bound(screen, distances[at, last], 1.0)
                 limit[i] = reach
@@ -423,7 +410,7 @@ def mark_within(
             surely, perhaps = _bound(screen, radii[at], -1.0), _bound(screen, radii[at], 1.0)
             if floor[i] > perhaps or radii[at] == 0:
                 continue
-            _screen(points, screen, asked, at, held, tile, rough)
+            _screen(screen, asked, at, held, tile, rough)
             doubtful = False
             for j in range(size):
                 inside[i, np.uint64(place * TILE + j)] = rough[j] < surely
@@ -431,5 +418,5 @@ def mark_within(
             for j in range(size if doubtful else 0):
                 if not rough[j] < surely and not rough[j] > perhaps:
                     row = held.rows[tile * TILE + j]
-                    length = _distance(points, rule, screen.form, asked.rows[at], row)
+                    length = _between(points, asked.rows[at], points, row, rule, screen.form)
                     inside[i, place * TILE + j] = length < radii[at]

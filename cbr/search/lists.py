@@ -23,36 +23,11 @@ def narrow(indices: Ints, distances: Floats, kept: Ints, renamed: Ints) -> tuple
     return new_indices, new_distances
 
 
-@kernel
-def fill_from_matrix(
-    matrix: Floats, queries: Ints, among: Ints, indices: Ints, distances: Floats
-) -> None:
-    """Fill each query's list from its row of distances. ``among`` ascends, which settles ties."""
-    last = indices.shape[1] - 1
-    for at, query in enumerate(queries):
-        for row in among:
-            length, place = matrix[query, row], last
-            if length < distances[at, last] and row != query:
-                while place > 0 and length < distances[at, place - 1]:
-                    indices[at, place], distances[at, place] = (
-                        indices[at, place - 1],
-                        distances[at, place - 1],
-                    )
-                    place -= 1
-                indices[at, place], distances[at, place] = row, length
-
-
 def merged(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
     """Return the nearest of two sets of lists, as many as the first has."""
     indices, distances = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
     order = np.lexsort((indices, distances))[:, : first[0].shape[1]]
     return np.take_along_axis(indices, order, axis=1), np.take_along_axis(distances, order, axis=1)
-
-
-def nearest_in_rows(distances: Floats, k: int) -> tuple[Ints, Floats]:
-    """Return the k least of each row, and their columns. The lower column wins a tie."""
-    indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    return indices, np.take_along_axis(distances, indices, axis=1)
 
 
 @kernel

@@ -6,10 +6,11 @@ k nearest are measured exactly. A query for which rounding leaves any doubt goes
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 
-from cbr.arrays import Floats, Ints, Singles
+from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.runtime.threads import in_threads, inner_kernel, over_blocks, serial_blas
 from cbr.search import kernels
 from cbr.search.rough import RoughPoints
@@ -58,6 +59,12 @@ class ProductIndex:
             again = tiles.nearest(queries[doubtful], among, k, keys, tolerance)
             found[doubtful], distances[doubtful] = again
         return found, distances
+
+    def within(
+        self, queries: Ints, radii: Floats, among: Ints
+    ) -> Iterator[tuple[Ints, Ints, Mask]]:
+        """As ``Space.within``."""
+        return self._tiles.within(queries, radii, among)
 
     def _shortlists(
         self, queries: Ints, among: Ints, length: int, keys: Floats, tolerance: float

@@ -9,8 +9,9 @@ import numpy as np
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.limits import check_neighbours
 from cbr.runtime.threads import over_blocks
-from cbr.search import kernels, lists
+from cbr.search import kernels
 from cbr.search.kernels import MATRIX
+from cbr.search.matrix import MatrixIndex
 from cbr.search.products import ProductIndex
 from cbr.search.rough import RoughPoints
 from cbr.search.tiles import TileIndex
@@ -27,22 +28,10 @@ class Index(Protocol):
     ) -> tuple[Ints, Floats]:
         """As ``Space.nearest``."""
 
-
-class MatrixIndex:
-    """Reads the distances from a matrix."""
-
-    def __init__(self, tiles: TileIndex) -> None:
-        self._tiles = tiles
-
-    def nearest(
-        self, queries: Ints, among: Ints, k: int, keys: Floats | None, tolerance: float
-    ) -> tuple[Ints, Floats]:
-        """As ``Space.nearest``."""
-        if keys is not None:
-            return self._tiles.nearest(queries, among, k, keys, tolerance)
-        found, distances = kernels.empty_lists(len(queries), k)
-        lists.fill_from_matrix(self._tiles.points, queries, np.sort(among), found, distances)
-        return found, distances
+    def within(
+        self, queries: Ints, radii: Floats, among: Ints
+    ) -> Iterator[tuple[Ints, Ints, Mask]]:
+        """As ``Space.within``."""
 
 
 class Space:
@@ -90,6 +79,8 @@ class Space:
     def pair_distances(self, queries: Ints, stored: Ints) -> Floats:
         """Return the distance from each query to the stored point in the same position."""
         queries, stored = np.array(queries, np.int64), np.array(stored, np.int64)
+        if self.form == MATRIX:
+            return np.where(queries == stored, 0.0, self.points[queries, stored])
         out = np.empty(len(queries))
         kernels.measure_pairs(self.points, self.rule, self.form, queries, stored, out)
         return out
@@ -111,8 +102,14 @@ class Space:
     def within(
         self, queries: Ints, radii: Floats, among: Ints
     ) -> Iterator[tuple[Ints, Ints, Mask]]:
-        """As ``TileIndex.within``."""
-        return self._tiles.within(queries, radii, among)
+        """Stream ``(queries, rows, inside)``: who lies strictly within each query's radius.
+
+        Every query is in at most one block, and is not inside its own radius. Rows that no query
+        of a block can reach may be left out of it.
+        """
+        if len(queries) == 0 or len(among) == 0:
+            return iter(())
+        return self._index.within(queries, radii, among)
 
     def rough_distances(self, stored: Ints, queries: Ints) -> Singles:
         """Return distances in single precision, and much sooner, with a row for each stored point.
@@ -124,17 +121,14 @@ class Space:
         return self._rough.distances(stored, queries)
 
     @cached_property
-    def _tiles(self) -> TileIndex:
-        return TileIndex(self.points, self.rule, self.form)
-
-    @cached_property
     def _rough(self) -> RoughPoints:
         return RoughPoints(self.points, self.rule, self.form)
 
     @cached_property
     def _index(self) -> Index:
         if self.form == MATRIX:
-            return MatrixIndex(self._tiles)
+            return MatrixIndex(self.points)
+        tiles = TileIndex(self.points, self.rule, self.form)
         if self.points.shape[1] >= ProductIndex.LEAST_WIDTH and self._rough.is_euclidean:
-            return ProductIndex(self._rough, self._tiles)
-        return self._tiles
+            return ProductIndex(self._rough, tiles)
+        return tiles

@@ -8,7 +8,7 @@ import numpy as np
 from cbr.arrays import Floats, Ints, Mask, Singles
 from cbr.runtime.threads import in_threads, over_blocks
 from cbr.search import kernels
-from cbr.search.kernels import CAP, IF_MISSING, MATRIX, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
+from cbr.search.kernels import CAP, IF_MISSING, SPAN, TILE, UNROLL, WEIGHT, Screen, Tiles
 
 _ROUNDING = 2.0**-23
 
@@ -32,7 +32,7 @@ class TileIndex:
         among = among[self._by_place(among)]
         if keys is None:
             keys = self._identities
-        elif tolerance == 0 and self.form != MATRIX:
+        elif tolerance == 0:
             among = _large_groups_together(among, keys)
         keys = np.require(keys, np.float64, ["C", "W"])
         asked, held = self._pack(queries[order]), self._pack(among)
@@ -57,13 +57,7 @@ class TileIndex:
     def within(
         self, queries: Ints, radii: Floats, among: Ints
     ) -> Iterator[tuple[Ints, Ints, Mask]]:
-        """Stream ``(queries, rows, inside)``: who lies strictly within each query's radius.
-
-        Every query is in at most one block, and is not inside its own radius. Rows that no query
-        of a block can reach are left out of it.
-        """
-        if len(queries) == 0 or len(among) == 0:
-            return
+        """As ``Space.within``."""
         order = self._by_place(queries)
         asked, radii = self._pack(queries[order]), radii[order]
         held = self._pack(among[self._by_place(among)])
@@ -102,7 +96,7 @@ class TileIndex:
 
     def _by_place(self, rows: Ints) -> Ints:
         """Return the order that puts points that are close in space close together."""
-        if self.form == MATRIX or len(rows) <= TILE:
+        if len(rows) <= TILE:
             return np.arange(len(rows))
         return np.argsort(self._places[rows])
 
@@ -116,9 +110,6 @@ class TileIndex:
 
     @cached_property
     def _coarse(self) -> tuple[Singles, Screen]:
-        if self.form == MATRIX:
-            screen = Screen(MATRIX, np.zeros(0, np.float32), 0, 1.0, 1e-30, 4 * _ROUNDING, True)
-            return np.zeros((len(self), 0), np.float32), screen
         return _coarsen(self.points, self.rule, self.form)
 
     @cached_property

@@ -10,13 +10,14 @@ from cbr.limits import check_neighbours
 from cbr.runtime.progress import progress
 from cbr.search import kernels, lists
 from cbr.search.kernels import CAP, WEIGHT
+from cbr.search.matrix import nearest_in_rows
 from cbr.search.space import Space
 from cbr.similarity.encodings import MISSING_CODE, CategoryVectors, Encoding, Fill, UnitLength
 from cbr.similarity.scaling import column_means
 
 _CELLS_AT_ONCE = 2**24  # More cases than this are encoded and searched a block at a time.
-_FEW_STEPS = 600_000  # Up to this much arithmetic, an index costs more than it saves.
-_FEW_QUERIES, _FEW_PAIRS = 8, 2000
+_FEW_STEPS = 3_000_000  # Up to this much arithmetic, an index costs more than it saves.
+_FEW_QUERIES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,18 +86,15 @@ class FittedMetric:
     def nearest_points(self, queries: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
         """As ``nearest``, for cases that are encoded already."""
         check_neighbours(len(queries), k)
-        pairs, (found, distances) = len(queries) * len(stored), kernels.empty_lists(len(queries), k)
-        if len(queries) <= _FEW_QUERIES or pairs <= _FEW_PAIRS:
+        if len(queries) <= _FEW_QUERIES:
+            found, distances = kernels.empty_lists(len(queries), k)
             kernels.compare_with_all(queries, stored, self._used_rule, self.form, found, distances)
             return found, distances
         space = self._space_of(np.vstack([stored, queries]))
         asked, among = np.arange(len(stored), len(space)), np.arange(len(stored))
-        block = space.distances(asked, among) if pairs * stored.shape[1] <= _FEW_STEPS else None
-        if block is None or not np.isfinite(block).all():
-            return space.nearest(asked, among, k)
-        rows = np.arange(-len(queries), 0)  # From the end, so that none is taken for a stored case.
-        lists.fill_from_matrix(block, rows, among, found, distances)
-        return found, distances
+        if len(queries) * stored.size <= _FEW_STEPS:
+            return nearest_in_rows(space.distances(asked, among), k)
+        return space.nearest(asked, among, k)
 
     @property
     def _used_rule(self) -> Floats:

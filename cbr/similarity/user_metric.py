@@ -12,7 +12,7 @@ from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.frames import is_polars
 from cbr.errors import InputError, unknown
 from cbr.limits import MOST_CASES_FOR_A_FUNCTION
-from cbr.search import lists
+from cbr.search.matrix import nearest_in_rows
 from cbr.similarity.metrics import METRICS
 
 
@@ -118,7 +118,7 @@ class UserMetric:
 
     def nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
         """Return the k nearest stored cases and their distances, given those to all the input's."""
-        return lists.nearest_in_rows(queries[:, self.rows], k)
+        return nearest_in_rows(queries[:, self.rows], k)
 
 
 def user_metric_of(X: Any, metric: Any, similarity: Any, size: int) -> UserMetric | None:
