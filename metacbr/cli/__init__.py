@@ -61,14 +61,13 @@ def _collecting_cautions() -> Iterator[list[str]]:
 
 
 def _run(options: Namespace) -> None:
-    from cbr.files import summary_lines
     from cbr.runtime.threads import limit_threads
     from metacbr.cli.first_use import watching_for_compiling
 
     command = options.module
     uses_processes = getattr(command, "USES_PROCESSES", False)
     threads = None if uses_processes else getattr(options, "jobs", None)
-    watching = watching_for_compiling(will_edit=options.command == "maintain")
+    watching = watching_for_compiling(options.command == "maintain" and not options.editor)
     with limit_threads(threads), watching, _collecting_cautions() as cautions:
         document = command.run(options)
     if cautions:
@@ -76,5 +75,7 @@ def _run(options: Namespace) -> None:
     if options.json:
         print(json.dumps(document, allow_nan=False), flush=True)
         return
+    from cbr.files import summary_lines
+
     about_the_file = [*summary_lines(document["input"]), ""] if "input" in document else []
     print(text_of([*about_the_file, *command.lines(document, options)], document), flush=True)

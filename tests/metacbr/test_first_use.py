@@ -1,13 +1,17 @@
 """A second process compiles the editors' kernels while a first run compiles the searches."""
 
+import os
 import subprocess
+import sys
 
 import numba
 import pytest
 
+import metacbr
 from maintenance.editors.faithful import costs
 from maintenance.search import margins
 from metacbr.cli import first_use
+from tests import plain
 
 
 @pytest.fixture
@@ -20,6 +24,7 @@ def started(monkeypatch):
         return processes[-1]
 
     monkeypatch.setattr(first_use, "thread_count", lambda: 2)
+    monkeypatch.setattr(first_use, "_cache_lacks_editors", lambda: True)
     monkeypatch.setattr(subprocess, "Popen", record)
     return processes
 
@@ -30,7 +35,6 @@ def compile_something():
 
 def test_compiling_is_announced_once_and_its_helper_ends_with_the_run(started, capsys):
     with first_use.watching_for_compiling(will_edit=True):
-        assert not started
         compile_something()
         compile_something()
     assert capsys.readouterr().err.count("compiling") == 1
@@ -58,18 +62,17 @@ def test_the_helper_finishes_and_imports_nothing_from_the_users_folder(
         assert started[0].wait() == 0
 
 
-def test_the_rehearsal_runs_the_default_editors_kernels(monkeypatch):
-    homes = {
-        "improve": "maintenance.editors.compact.search",
-        "delete_cheap": "maintenance.editors.faithful.editor",
-    }
-    called = set()
-    for kernel in (margins.improve, costs.delete_cheap):
-
-        def noting(*arguments, kernel=kernel):
-            called.add(kernel.__name__)
-            kernel(*arguments)
-
-        monkeypatch.setattr(f"{homes[kernel.__name__]}.{kernel.__name__}", noting)
+def test_the_rehearsal_compiles_just_what_the_editors_call():
     first_use.rehearse()
-    assert called == set(homes)
+    cases = metacbr.CaseBase(*plain.awkward("missing", 60))
+    for editor in ("compact(fair=True)", "faithful"):
+        metacbr.maintain(cases, editor, keep=20)
+    kernels = margins.improve, costs.place_all_stakes, costs.delete_cheap
+    assert [len(each.signatures) for each in kernels] == [1, 1, 1]
+    assert not first_use._cache_lacks_editors()
+
+
+def test_an_empty_cache_is_noticed(tmp_path):
+    code = "from metacbr.cli import first_use; assert first_use._cache_lacks_editors()"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
