@@ -23,6 +23,7 @@ _STANDARD_ERRORS = 3.0
 # multiple of the usual repeated row.
 _COMMON_SHARE, _COMMON_MULTIPLE = 0.02, 5
 _COARSE = 32  # Values.
+_FINE_ENOUGH = 8  # Attributes with more values than that, to tell most rows apart by.
 _MOST_CELLS = 5_000_000  # In a larger table, near misses are not counted.
 _PAIRS_OF_ROWS = 2000  # To find which attribute depends on which.
 _PARENTS = 32  # How many of the attributes before it each is compared with.
@@ -96,6 +97,10 @@ def _near_misses(cases: CaseBase, distinct: Ints, sizes: Ints) -> Floats:
     if len(distinct) * len(cases.table.names) > _MOST_CELLS:
         return misses
     columns = cases.values[distinct].T
+    steps = np.diff(np.sort(columns[:, : 4 * _COARSE])) > 0
+    fine = np.flatnonzero(steps.sum(axis=1) >= _COARSE)[:_FINE_ENOUGH]
+    if len(fine) and not pd.DataFrame(columns[fine].T).duplicated().any():
+        return misses  # Any two rows differ in an attribute that is not coarse.
     codes = np.array([pd.factorize(column, use_na_sentinel=False)[0] for column in columns])
     alternatives = codes.max(axis=1)
     keys = codes * len(codes) + np.arange(len(codes))[:, None]
