@@ -6,6 +6,9 @@ from cbr.errors import InputError
 
 Size = int | str
 
+# The shares of the cases at which an editor that offers many sizes is tried.
+LADDER = (0.005, 0.01, 0.02, 0.035, 0.06, 0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 0.85)
+
 
 def count_of(size: Size, total: int) -> int:
     """Return how many of ``total`` cases the size means: at least one, and at most all."""

@@ -18,8 +18,8 @@ from metacase.options import Editors, Meta, Options
 class AutoEditor(Editor):
     """Choose an editor as ``maintain`` does, and keep the cases that it would.
 
-    The parameters are those of ``maintain``. No evidence is gathered, since a pipeline is
-    validated from outside. After fitting, ``editor_`` names the choice and ``trials_`` shows why.
+    The parameters are those of ``maintain``. After fitting, ``editor_`` names the choice and
+    ``trials_`` shows why.
     """
 
     tasks: ClassVar[Collection[str]] = SCALAR_TASKS

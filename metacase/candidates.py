@@ -17,7 +17,7 @@ from maintenance.composition import EditorLike, build, class_of, offers_sizes, s
 from maintenance.context import Context
 from maintenance.editor import Editor, check_task
 from maintenance.guarded_editing import Edit, guarded_edit, with_idle_marked
-from maintenance.registry import default_editors
+from maintenance.registry import BUILT_IN, default_editors
 from maintenance.sizes import count_of
 from maintenance.specs import EditorSpec
 
@@ -63,6 +63,11 @@ class Candidate:
     def offers_sizes(self) -> bool:
         """Whether its editor gives kept sets of many sizes, all from one search."""
         return offers_sizes(self.editor)
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether its editor is a published one of the catalogue, which chooses its own size."""
+        return self.editor.name in BUILT_IN and not self.offers_sizes
 
     @property
     def may_learn_more(self) -> bool:

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from cbr.cases.casebase import CaseBase
+from cbr.evaluation.splitting import MOST_TO_CROSS_VALIDATE
 from cbr.reasoners.plain import PlainReasoner
 from maintenance.composition import class_of
 from maintenance.guards import class_floor
+from maintenance.sizes import LADDER
 from metacase.candidates import COMPACT, FAIR_COMPACT, FAITHFUL, NO_EDITING, Candidate
 
-# Percentages of the cases. A search that adds cases grows dear, and deleting is then the better.
-_SIZES = (0.5, 1, 2, 3.5, 6, 10, 15, 22, 33, 50, 70, 85)
-_MOST_ADDED, _MOST_ADDED_WHEN_LARGE, _LARGE = 33, 15, 3000
-_LEAST_PERCENT_WHEN_SMALL, _LEAST_KEPT = 2, 8
+# Shares of the cases. A search that adds cases grows dear, and deleting is then the better.
+_MOST_ADDED, _MOST_ADDED_WHEN_LARGE = 0.33, 0.15
+LEAST_KEPT_FROM_ALL = 0.15  # To a smaller share than this, deleting is a slow way down.
+_LEAST_SHARE_WHEN_SMALL, _LEAST_KEPT = 0.02, 8
 
 
 def careful_editors(cases: CaseBase, template: Candidate) -> list[Candidate]:
@@ -32,15 +34,14 @@ def at_every_size(
     """
     if not candidate.lacks_a_size:
         return []
-    is_large = len(cases) > _LARGE
+    is_large = len(cases) > MOST_TO_CROSS_VALIDATE
     floor = class_floor(candidate.k) if guards else 0
-    least = 100 * max(np.minimum(cases.class_sizes, floor).sum(), _LEAST_KEPT) / len(cases)
-    least = least if is_large else max(least, _LEAST_PERCENT_WHEN_SMALL)
+    least = max(np.minimum(cases.class_sizes, floor).sum(), _LEAST_KEPT) / len(cases)
+    least = least if is_large else max(least, _LEAST_SHARE_WHEN_SMALL)
     most = _MOST_ADDED_WHEN_LARGE if is_large else _MOST_ADDED
     if candidate.starts_from_all or is_alone:
-        most = 100
-    sizes = [size for size in _SIZES if least <= size <= most]
-    return [replace(candidate, keep=size / 100, label="") for size in sizes]
+        most = 1
+    return [replace(candidate, keep=share, label="") for share in LADDER if least <= share <= most]
 
 
 def curves(cases: CaseBase, k: int) -> list[Candidate]:

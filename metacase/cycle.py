@@ -29,17 +29,21 @@ def run(cases: CaseBase, options: Options) -> Result:
 
 def attempt(chooser: Chooser) -> Attempt:
     """Choose, apply and measure."""
-    choice = chooser.choose(chooser.scheme.splitter.for_choice())
+    choice = chooser.confirmed()
     delivered = chooser.deliver(choice)
     first = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
     return _within_limits(chooser, first)
 
 
 def choose_and_edit(cases: CaseBase, options: Options) -> tuple[Choice, Candidate, Edit]:
-    """As ``run``, without the evidence, for a caller that validates from outside."""
+    """Return what ``run`` would keep. The evidence is gathered only if it could change that."""
     chooser, order = chooser_for(cases, options)
-    choice = chooser.choose(chooser.scheme.splitter.for_choice())
-    delivered = chooser.deliver(choice)
+    if chooser.objective.keeps_limits:
+        checked = attempt(chooser)
+        choice, delivered = checked.choice, checked.delivered
+    else:
+        choice = chooser.confirmed()
+        delivered = chooser.deliver(choice)
     return choice, delivered.candidate, delivered.edit.unshuffled(order)
 
 
@@ -51,13 +55,14 @@ def chooser_for(cases: CaseBase, options: Options) -> tuple[Chooser, Ints]:
 
 
 def _within_limits(chooser: Chooser, first: Attempt) -> Attempt:
-    """If the check clearly breaks the limits, retreat to a safer set, and then to every case.
+    """If the check breaks the limits, retreat to a safer set, and then to every case.
 
     Only these two steps are taken, so that the check cannot be used to pick a lucky set.
     """
     if not chooser.objective.keeps_limits or chooser.options.test is not None:
         return first
-    if not first.evidence.is_clearly_worse:
+    evidence, limit = first.evidence, chooser.objective.max_loss
+    if not (evidence.is_clearly_worse or evidence.is_precisely_worse(limit)):
         return first
     safer = chooser.safer(chooser.scheme.splitter.for_choice())
     for choice in (safer, replace(safer, preferences=[chooser.options.baseline])):

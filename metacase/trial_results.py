@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
 from cbr.evaluation.harm import Harm, beats_chance
 from cbr.evaluation.held_out import HeldOut

@@ -7,6 +7,7 @@ from metacbr.terminal import MOST_ROWS, Document, table, wrapped
 
 KEEP_THE_FULL_FILE = "Keep the full file too."
 _TO_UPDATE = " To add cases later, give --state for `metacbr update`."
+_SAFER = "To keep more cases and take less risk, give --max-loss 0."
 NEEDS_SAVING = (
     "The kept file alone does not give this figure. Write the reasoner with --save FILE (in "
     "Python, result.reasoner.save), and use it through `metacbr predict`."
@@ -55,7 +56,10 @@ def verdict(result: Document) -> str:
         ),
         _MOST_FALLS_NAMED,
     )
-    if any(each["clearly"] for each in evidence["worse"]):
+    is_silent = evidence["routing"] and evidence["routing"]["threshold"] is None
+    if is_silent and result["cases_after"] < result["cases_before"]:
+        sentence = "No threshold met your limit, so nothing shows what the edit costs."
+    elif any(each["clearly"] for each in evidence["worse"]):
         sentence = f"Worse than before: {falls}."
     elif falls:
         sentence = f"Perhaps worse, though chance could explain it: {falls}."
@@ -131,7 +135,14 @@ def next_steps(result: Document) -> list[str]:
     is_at_risk = has_deleted and "state" not in result.get("written", {})
     can_update = result["options"]["task"] in SCALAR_TASKS
     keeping = KEEP_THE_FULL_FILE + (_TO_UPDATE if can_update else "")
-    steps = [is_unsaved and NEEDS_SAVING, result["hint"], is_at_risk and keeping]
+    own_choices = (result["options"][each] for each in ("editors", "keep", "aggressive", "plan"))
+    can_be_safer = result["evidence"]["worse"] and result["max_loss"] > 0 and not any(own_choices)
+    steps = [
+        is_unsaved and NEEDS_SAVING,
+        has_deleted and can_be_safer and _SAFER,
+        result["hint"],
+        is_at_risk and keeping,
+    ]
     return [step for step in steps if step]
 
 

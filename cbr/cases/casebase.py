@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Collection, Sized
-from dataclasses import dataclass
 from functools import cached_property, wraps
 from numbers import Real
 from typing import Any, Generic, Self, TypeVar, cast
@@ -454,30 +453,6 @@ class CaseBase:
         self._user = None if self._user is None else self._user.take(positions)
         self._whole: CaseBase | None = None  # What a subset takes its metric from.
         self._in_whole = self.rows[:0]
-
-
-@dataclass(frozen=True)
-class Split:
-    """A case base, and held-out cases that neither it nor its metric has seen."""
-
-    base: CaseBase
-    held_out: CaseBase
-    encoded: Floats | None = None  # The held-out cases as queries, if they came from elsewhere.
-
-    @classmethod
-    def of(cls, cases: CaseBase, training: Ints, held_out: Ints) -> Self:
-        """Return a case base fitted on ``training`` alone, and other cases to put to it."""
-        return cls(cases.take(training), cases.take(held_out))
-
-    @cached_property
-    def queries(self) -> Floats:
-        """The held-out cases, encoded for ``base`` and its parts."""
-        return self.held_out.as_queries() if self.encoded is None else self.encoded
-
-    @cached_property
-    def truth(self) -> Floats:
-        """The held-out solutions in the units of ``base.targets``. An unseen class is -1."""
-        return self.base.solutions.encode(self.held_out.labels)
 
 
 def once_per_case_base(function: Callable[[CaseBase], _T]) -> Callable[[CaseBase], _T]:

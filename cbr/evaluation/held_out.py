@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from cbr.arrays import Array, Floats, Ints, Mask
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.solutions import Solutions

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Array, Floats, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.cases.targets import names_label
 from cbr.errors import InputError, unknown
 from cbr.reasoners.reasoning import Answers

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from cbr.arrays import Floats, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation.ordering import stratified_folds, stratified_sample
 
 FOLDS = 5
+MOST_TO_CROSS_VALIDATE = 3000  # Cases.
 _MOST_FOLDS = 20  # A very large case base holds back one of this many.
 _MOST_HELD_BACK, _ENOUGH_FOR_TRIALS = 10_000, 1500
 _CUTS = np.arange(2, 10) / 10  # Shares of the cases, from the oldest.

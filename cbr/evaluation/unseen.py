@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 
 from cbr.arrays import Floats
-from cbr.cases.casebase import CaseBase, Split, check_case_base
+from cbr.cases.casebase import CaseBase, check_case_base
+from cbr.cases.split import Split
 from cbr.errors import Caution, InputError
 
 _FEWEST_REPEATED = 3

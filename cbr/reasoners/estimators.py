@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from cbr.arrays import Ints, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
 from cbr.cases.containers import Rows
+from cbr.cases.split import Split
 from cbr.errors import InputError
 from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.reasoning import DISTANCE, Answers, ReasonerError, Relearner

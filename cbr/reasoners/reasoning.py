@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from cbr.arrays import Floats, Ints, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.errors import InputError
 from cbr.reasoners.thresholds import LEAST_STRAYS, Matches, Threshold
 from cbr.similarity.fitted import FittedMetric

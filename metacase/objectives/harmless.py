@@ -41,7 +41,7 @@ class PreferHarmless(Objective):
         # Where one must be applied, a margin would only favour whichever changes least.
         worth = results.worth if self.keeps_limits else np.inf
         for harm, (_, trial) in zip(harms, table.iterrows(), strict=True):
-            if cases * worth < _THIN and pd.notna(trial.get("expected_loss")):
+            if pd.notna(trial.get("expected_loss")):
                 expected = {"loss": trial["expected_loss"], "error": trial["posterior_error"]}
                 harm = replace(harm, means=[harm.means[0]._replace(**expected), *harm.means[1:]])
             bounds.append(loss_bound(harm, cases, worth))
@@ -89,6 +89,11 @@ class Harmless(PreferHarmless):
         return self.goal.order(harmless, None)
 
 
+def is_thin(cases: int, worth: float) -> bool:
+    """Say whether so many held-out cases, each counting as ``worth``, say too little alone."""
+    return cases * worth < _THIN
+
+
 def loss_bound(harm: Harm, cases: int, worth: float = 1) -> float:
     """Return the least ``max_loss`` whose limits hold every loss, with a margin for its error.
 
@@ -97,7 +102,7 @@ def loss_bound(harm: Harm, cases: int, worth: float = 1) -> float:
     losses = np.array([each.loss / each.per_point for each in harm.means])
     errors = np.array([each.error / each.per_point for each in harm.means]) / np.sqrt(worth)
     margins = np.maximum(errors - _SMALL_ERROR, 0)
-    if cases * worth < _THIN:
+    if is_thin(cases, worth):
         margins[0] *= 2
     for_classes = [(each.loss - each.allowed) / each.per_point for each in harm.recalls]
     return float(max(*(losses + margins), *for_classes, -np.inf))

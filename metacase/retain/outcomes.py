@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.errors import InputError
 from cbr.evaluation import scoring
 from cbr.evaluation.harm import Harm, beats_chance
@@ -26,7 +26,7 @@ from metacase.base.metacases import Outcome
 from metacase.candidates import Candidate
 from metacase.objectives.harmless import loss_bound
 
-_HOPELESS = 100.0  # The loss bound where nothing could be shown to be harmless.
+HOPELESS = 100.0  # The loss bound where nothing could be shown to be harmless.
 
 
 def for_both_reasoners(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -70,6 +70,7 @@ class _Scorer:
 
     def __init__(self, split: Split, seed: int) -> None:
         self._split, self._seed = split, seed
+        self._shuffled = split.base.replace(order_is_final=False)  # As ``maintain`` has them.
         self._held_out = HeldOut.of([split], ErrorCosts())
         self._bare: dict[Candidate, tuple[Mask, float]] = {}
         self._searches: dict[object, Any] = {}
@@ -93,7 +94,7 @@ class _Scorer:
             many_sizes=True,
             searches=self._searches,
         )
-        maintained = candidate.apply(split.base, context, seed=self._seed)
+        maintained = candidate.apply(self._shuffled, context, seed=self._seed)
         measured = Split(maintained.cases, split.held_out, split.queries)
         return self._scored(candidate, measured, maintained.edit.kept)
 
@@ -108,8 +109,8 @@ class _Scorer:
             figures["auc"] = harm.means[-1].after
         # As if a trial had held out each of the cases in turn.
         worth = len(split.base) / len(split.held_out)
-        bound = loss_bound(harm, len(split.held_out), worth) if is_informative else _HOPELESS
-        return figures | {"loss_bound": min(bound, _HOPELESS)}
+        bound = loss_bound(harm, len(split.held_out), worth) if is_informative else HOPELESS
+        return figures | {"loss_bound": min(bound, HOPELESS)}
 
     def _with_every_case(self, reasoner: Reasoner) -> tuple[Answers, bool]:
         answers = reasoner.answers(self._split, np.ones(len(self._split.base), dtype=bool))

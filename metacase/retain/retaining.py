@@ -11,6 +11,7 @@ from metacase.base.metacases import MetaCase, Outcome
 from metacase.base.store import judge_of, load_if_present
 from metacase.candidates import Candidate
 from metacase.result import Result
+from metacase.retain.outcomes import HOPELESS
 from metacase.retain.scoring import meta_case_about
 from metacase.retrieve.features import description_of
 
@@ -60,8 +61,6 @@ def _outcomes(result: Result) -> dict[Candidate, Outcome]:
     for candidate, trial in zip(trials.index, trials.to_dict("records"), strict=True):
         outcomes[candidate] = {"deleted": trial["deleted"], figure: trial["accuracy"]}
         if "loss_bound" in trial:
-            outcomes[candidate] = {
-                **outcomes[candidate],
-                "loss_bound": min(trial["loss_bound"], 100),
-            }
+            bound = min(trial["loss_bound"], HOPELESS)
+            outcomes[candidate] = {**outcomes[candidate], "loss_bound": bound}
     return outcomes

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Ints, sha256_of
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.errors import InputError, whole_number
 from cbr.runtime.plugins import code_digest, our_digest
 from cbr.runtime.runner import Workers, run_each

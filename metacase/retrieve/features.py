@@ -7,18 +7,23 @@ import pandas as pd
 
 from cbr.arrays import Floats, Ints, Mask, mask_of
 from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
+from cbr.evaluation.harm import Harm
+from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.ordering import canonical_order, stratified_sample
+from cbr.reasoners.reasoning import Answers
 from cbr.search.competence import Competence
 from cbr.similarity.fitted import Fixed
 from cbr.similarity.metrics import heom
 from cbr.solutions import CLASSIFICATION, REGRESSION
 from complexity import DEFAULTS, describe, list_measures, plug_in_measures
+from metacase.objectives.harmless import loss_bound
 
 # Features are taken from a sample this large at most, which is about the size of a meta-case.
 MOST_CASES = 1000
 _MOST_AT_FULL_SCALE = 20_000
-_DRAWS = 3
+_DRAWS, _MANY = 3, 5
 # The measures that are always taken beside the landmarks. They come free with the graph.
 RETRIEVAL_MEASURES = {CLASSIFICATION: ("N2", "N3", "C1"), REGRESSION: ("S1", "S3")}
 _LINEAR_PROGRAMS = {CLASSIFICATION: ("L1", "L2", "L3"), REGRESSION: ()}
@@ -30,6 +35,11 @@ _LANDMARKS = {
     "accuracy": "the accuracy with every case",
     "gain_on_a_third": "the accuracy that a random third of the cases loses",
     "gain_on_a_tenth": "the accuracy that a random tenth of the cases loses",
+    "log_smallest_class": "the number of cases in the smallest class",
+    "harm_of_a_third": "the harm done by keeping a random third of the cases",
+    "harm_of_a_tenth": "the harm done by keeping a random tenth of the cases",
+    "harm_of_many_neighbours": "the harm or good done by five times as many neighbours",
+    "error_of_a_loss": "how precisely a loss can be measured",
     "log_attributes": "the number of attributes",
     "nominal_share": "the share of attributes that are categories",
     "missing_share": "the share of missing values",
@@ -47,6 +57,16 @@ _LANDMARKS = {
     "hard_to_reach": "how few cases can answer for each case",
     "liable": "the share of cases that cause wrong answers",
 }
+# These bear most on how far a case base can shrink. They were picked on half of the families of the
+# classification sets.
+FOR_THE_FORECAST = (
+    "harm_of_a_tenth",
+    "harm_of_a_third",
+    "harm_of_many_neighbours",
+    "error_of_a_loss",
+    "log_cases",
+    "log_smallest_class",
+)
 
 
 def meaning_of(feature: str, task: str) -> str:
@@ -77,25 +97,33 @@ def description_of(
 ) -> dict[str, float]:
     """Return the features of a sample, but with those that depend on size taken at full scale."""
     large = sample_of(cases, seed, _MOST_AT_FULL_SCALE)
-    features = features_of(large.take(stratified_sample(large, MOST_CASES)), k, seed, measures)
-    if len(cases) > MOST_CASES:
-        random = np.random.default_rng(seed)
-        features |= _by_size(large, k, random, np.arange(MOST_CASES)) | _counts(cases)
-    return features
+    sample = large if len(large) <= MOST_CASES else large.take(stratified_sample(large, MOST_CASES))
+    features = features_of(sample, k, seed, measures, large)
+    return features and features | _counts(cases)
 
 
 def features_of(
-    cases: CaseBase, k: int, seed: int, measures: Sequence[str] | None = None
+    cases: CaseBase,
+    k: int,
+    seed: int,
+    measures: Sequence[str] | None = None,
+    large: CaseBase | None = None,
 ) -> dict[str, float]:
     """Return the landmarks and the measures, by default those that ``describe`` gives."""
     if len(cases) < 2:
         return {}
     values = describe(cases, measures, seed)["value"]
-    return {str(key): float(value) for key, value in values.items()} | landmarks(cases, k, seed)
+    measured = {str(key): float(value) for key, value in values.items()}
+    return measured | landmarks(cases, k, seed, large)
 
 
-def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
-    """Return what a glance at the neighbour graph shows. Accuracies are shares of 1."""
+def landmarks(
+    cases: CaseBase, k: int, seed: int, large: CaseBase | None = None
+) -> dict[str, float]:
+    """Return what a glance at the neighbour graph shows. Accuracies are shares of 1.
+
+    Those that depend on size are taken from a ``large`` case base, if these are a sample of one.
+    """
     size, everyone = len(cases), np.arange(len(cases))
 
     def accuracy(kept: Ints, depth: int = k) -> float:
@@ -113,7 +141,7 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     survival = 1 / (1 + model.reachability.sizes)
     return {
         **_counts(cases),
-        **_by_size(cases, k, np.random.default_rng(seed), everyone),
+        **_by_size(large or cases, k, np.random.default_rng(seed), everyone),
         **_about_attributes(cases, k, whole),
         "solved": float(solved.mean()),
         "gain_from_more_neighbours": accuracy(everyone, 3 * k) - whole,
@@ -129,18 +157,29 @@ def landmarks(cases: CaseBase, k: int, seed: int) -> dict[str, float]:
     }
 
 
-def _accuracy(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> float:
+def _answers(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> Answers:
+    """Put some of the cases to the kept ones. None votes on its own group."""
     search = cases.neighbourhood.search
     indices, _ = search(queries, np.sort(kept), min(k, len(cases)), cases.group_codes)
     truth = cases.targets[queries]
-    lost = cases.solutions.losses(cases.predictions(indices), truth)
-    return scoring.accuracy(cases.solutions.loss_weights(truth), lost) / 100
+    return Answers(
+        losses=cases.solutions.losses(cases.predictions(indices), truth),
+        votes=np.where(indices >= 0, cases.targets[indices], -1),
+        shares=np.full(indices.shape, 1 / indices.shape[1]),
+        truth=truth,
+    )
+
+
+def _accuracy(cases: CaseBase, queries: Ints, kept: Ints, k: int) -> float:
+    answers = _answers(cases, queries, kept, k)
+    return scoring.accuracy(cases.solutions.loss_weights(answers.truth), answers.losses) / 100
 
 
 def _counts(cases: CaseBase) -> dict[str, float]:
     return {
         "log_cases": float(np.log(len(cases))),
         "log_classes": float(np.log(np.count_nonzero(cases.class_sizes))),
+        "log_smallest_class": float(np.log(cases.class_sizes[cases.class_sizes > 0].min())),
         "largest_class": float(cases.class_sizes.max() / len(cases)),
     }
 
@@ -148,15 +187,38 @@ def _counts(cases: CaseBase) -> dict[str, float]:
 def _by_size(
     cases: CaseBase, k: int, random: np.random.Generator, queries: Ints
 ) -> dict[str, float]:
-    """Return the accuracy on some queries, and what random parts of the cases lose."""
-    size = len(cases)
-    whole = _accuracy(cases, queries, np.arange(size), k)
+    """Return the accuracy on some queries, and what random parts of the cases lose.
 
-    def gain(share: float) -> float:
-        parts = (random.permutation(size)[: max(2, round(share * size))] for _ in range(_DRAWS))
-        return float(np.mean([_accuracy(cases, queries, part, k) for part in parts])) - whole
+    A harm is judged as a trial on all the cases would judge it.
+    """
+    size, everyone = len(cases), np.arange(len(cases))
+    held_out = HeldOut.of([Split(cases, cases.take(queries))], scoring.ErrorCosts())
+    whole, worth = _answers(cases, queries, everyone, k), size / len(queries)
 
-    return {"accuracy": whole, "gain_on_a_third": gain(1 / 3), "gain_on_a_tenth": gain(1 / 10)}
+    def harm(kept: Ints, depth: int = k) -> Harm:
+        return Harm.of(held_out, [whole], [_answers(cases, queries, kept, depth)])
+
+    def at_random(share: float) -> list[Harm]:
+        count = max(2, round(share * size))
+        return [harm(random.permutation(size)[:count]) for _ in range(_DRAWS)]
+
+    def gain(harms: list[Harm]) -> float:
+        return float(np.mean([each.means[0].after - each.means[0].before for each in harms])) / 100
+
+    def bound(harms: list[Harm]) -> float:
+        return float(np.mean([loss_bound(each, len(queries), worth) for each in harms]))
+
+    thirds, tenths = at_random(1 / 3), at_random(1 / 10)
+    errors = [max(mean.error / mean.per_point for mean in each.means) for each in thirds]
+    return {
+        "accuracy": held_out.accuracy(whole.losses) / 100,
+        "gain_on_a_third": gain(thirds),
+        "gain_on_a_tenth": gain(tenths),
+        "harm_of_a_third": bound(thirds),
+        "harm_of_a_tenth": bound(tenths),
+        "harm_of_many_neighbours": bound([harm(everyone, _MANY * k)]),
+        "error_of_a_loss": float(np.mean(errors) / np.sqrt(worth)),
+    }
 
 
 def _about_attributes(cases: CaseBase, k: int, whole: float) -> dict[str, float]:

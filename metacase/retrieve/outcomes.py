@@ -6,15 +6,22 @@ import numpy as np
 import pandas as pd
 
 from cbr.cases.casebase import CaseBase
+from cbr.evaluation.splitting import MOST_TO_CROSS_VALIDATE
 from metacase.candidates import Candidate
-from metacase.retrieve.advice import Advice
-from metacase.retrieve.features import RETRIEVAL_MEASURES, cheap_measures, is_landmark
+from metacase.retrieve.advice import SHORTLIST, Advice
+from metacase.retrieve.features import (
+    FOR_THE_FORECAST,
+    RETRIEVAL_MEASURES,
+    cheap_measures,
+    is_landmark,
+)
 from metacase.retrieve.forecast import forecast
 from metacase.retrieve.prediction import Neighbours
 from metacase.retrieve.selector import Selector, best_first
 from metacase.retrieve.wrapper import NEIGHBOURS, NeighbourMean
 
-_ALWAYS_TRIED, _ROUNDING = 0.5, 0.005  # Shares of the cases kept.
+_ALWAYS_TRIED = 0.5  # A share of the cases kept.
+_LONG_SHOT = 1 / 8  # The chance of a candidate that was harmless on two of the nearest meta-cases.
 
 
 class OutcomeSelector(Selector):
@@ -41,14 +48,25 @@ class OutcomeSelector(Selector):
         )
 
     def shortlist(self, advice: Advice, cases: CaseBase) -> list[Candidate]:
-        """Leave out the sizes that no similar case base could shrink to. A pass would be luck."""
-        shortlist, options = super().shortlist(advice, cases), self.options
-        is_like_the_past = len(cases) <= max(case.cases for case in self.meta.cases)
-        is_usual = options.editors is None and self.knows_the_reasoner
-        if advice.forecast is None or not (is_usual and is_like_the_past):
+        """A classic editor seldom wins, so in a large case base it must rank high to be tried."""
+        shortlist = super().shortlist(advice, cases)
+        if not self._steers_trials or len(cases) <= MOST_TO_CROSS_VALIDATE:
             return shortlist
-        least = min(1 - advice.forecast.most / 100 - _ROUNDING, _ALWAYS_TRIED)
-        return [each for each in shortlist if (each.keep or 1) >= least] or shortlist
+        _, untried = advice.by_history()
+        wanted = [*advice.candidates[:SHORTLIST], *untried]
+        return [each for each in shortlist if each in wanted or not each.is_classic]
+
+    def long_shots(self, advice: Advice) -> list[Candidate]:
+        if not self._steers_trials:
+            return []
+        unlikely = advice.predicted.index[advice.predicted["chance"] < _LONG_SHOT]
+        return [each for each in unlikely if (each.keep or 1) < _ALWAYS_TRIED]
+
+    @property
+    def _steers_trials(self) -> bool:
+        """Whether the run is as the meta-cases' were, and the user has left the trials to us."""
+        is_unasked = self.options.editors is None and self.options.tries is None
+        return self._forecasts and self.knows_the_reasoner and is_unasked
 
     @property
     def _forecasts(self) -> bool:
@@ -65,12 +83,11 @@ class OutcomeSelector(Selector):
         features = known[offered].groupby(same).median()
         if len(features) < 2 * NEIGHBOURS:  # Too few to pick by.
             return offered
-        past = (
-            self.harmless_edits[["deletable"]] if self._forecasts else self.past_scores(self.pool)
-        )
+        given = FOR_THE_FORECAST if self._forecasts else ()
+        past = self.harmless_edits[["deletable"]] if given else self.past_scores(self.pool)
         scores = past.groupby(same).mean().to_numpy()
         families = pd.Series(self.meta.families).groupby(same).first().to_numpy()
-        return NeighbourMean(features, scores, families).features
+        return NeighbourMean(features, scores, families, given).features
 
     @cached_property
     def _usual(self) -> Candidate | None:

@@ -1,5 +1,6 @@
 """Predicting outcomes from those of similar meta-cases. This knows only tables of numbers."""
 
+from collections import defaultdict
 from copy import copy
 from typing import NamedTuple
 
@@ -61,11 +62,13 @@ class Neighbours:
         """Predict each column. NaN is not run."""
         residuals = np.zeros(outcomes.shape)
         means, spreads = np.full((2, outcomes.shape[1]), np.nan)
-        patterns, which = np.unique(~np.isnan(outcomes), axis=1, return_inverse=True)
-        for at, ran in enumerate(patterns.T):
-            if not ran.any():
-                continue
-            columns, weights = which.ravel() == at, self._weights[ran]
+        alike = defaultdict(list)  # Columns that were run on the same meta-cases share one fit.
+        for column, is_absent in enumerate(np.isnan(outcomes).T):
+            if not is_absent.all():
+                alike[is_absent.tobytes()].append(column)
+        for columns in map(np.array, alike.values()):
+            ran = ~np.isnan(outcomes[:, columns[0]])
+            weights = self._weights[ran]
             known = outcomes[ran][:, columns]
             X = np.column_stack([np.ones(len(known)), self._offsets[ran]])
             penalty = np.diag([0] + [_CAUTION] * (X.shape[1] - 1))

@@ -55,6 +55,10 @@ class Selector(ABC):
             shortlist += [each for each in advice.candidates if each.offers_sizes]
         return list(dict.fromkeys(shortlist))
 
+    def long_shots(self, advice: Advice) -> list[Candidate]:
+        """Return the candidates that get a trial only if the forecast proves wrong."""
+        return []
+
     def stand_in(self, candidate: Candidate) -> Candidate:
         """Return the candidate whose past outcomes speak for this one."""
         return candidate

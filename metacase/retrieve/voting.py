@@ -14,13 +14,14 @@ VOTERS = 3
 _PATIENCE = 5
 
 
-def best_first_search(count: int, merit: Callable[[frozenset[int]], float]) -> frozenset[int]:
+def best_first_search(
+    count: int, merit: Callable[[frozenset[int]], float], start: frozenset[int] = frozenset()
+) -> frozenset[int]:
     """Return the best subset found by adding one feature at a time (Kohavi & John 1997).
 
     The best open subset is expanded, until five expansions in a row bring no gain.
     """
-    best: frozenset[int] = frozenset()
-    most, stale = -np.inf, 0
+    best, most, stale = start, merit(start) if start else -np.inf, 0
     waiting, seen = [(0.0, 0, best)], {best}
     while waiting and stale < _PATIENCE:
         subset, stale = heapq.heappop(waiting)[2], stale + 1

@@ -1,5 +1,7 @@
 """The talk's wrapper, for a k-NN that averages outcomes in place of a vote. Tables only."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from metacase.retrieve.voting import best_first_search
 NEIGHBOURS = 15
 _COMPONENTS = 4  # Outcomes go together, so a few combinations of them stand for all.
 _MOST_JUDGES = 200
+_PRICE = 0.05  # The share of the variance that a feature must explain, to join the given ones.
 
 
 class NeighbourMean:
@@ -17,9 +20,12 @@ class NeighbourMean:
 
     Distance is Euclidean over the ranks of the features that the wrapper picked. A subset of
     features is worth how well it predicts each meta-case's outcomes from other families alone.
+    The ``given`` features always count, and the wrapper then picks those that add to them.
     """
 
-    def __init__(self, features: pd.DataFrame, outcomes: Floats, families: Array) -> None:
+    def __init__(
+        self, features: pd.DataFrame, outcomes: Floats, families: Array, given: Sequence[str] = ()
+    ) -> None:
         self._retriever, self._outcomes = Retriever(features.to_numpy(float)), outcomes
         self._scaled = np.nan_to_num(self._retriever.scaled, nan=0.5).astype(np.float32)
         judges = slice(None, None, -(-len(outcomes) // _MOST_JUDGES))
@@ -35,9 +41,11 @@ class NeighbourMean:
             reach = np.partition(distances, count - 1, axis=1)[:, count - 1, None]
             is_near = (distances <= reach).astype(np.float32)
             means = is_near @ wanted / is_near.sum(axis=1, keepdims=True)
-            return -round(float(np.mean((means - wanted[judges]) ** 2)), 4)
+            error = round(float(np.mean((means - wanted[judges]) ** 2)), 4)
+            return -error - (_PRICE * len(subset) if len(given) else 0)
 
-        self._chosen = sorted(best_first_search(features.shape[1], merit))
+        start = frozenset(np.flatnonzero(features.columns.isin(given)).tolist())
+        self._chosen = sorted(best_first_search(features.shape[1], merit, start))
         self.features: list[str] = list(features.columns[self._chosen])
 
     def predict(self, query: Floats) -> Floats:

@@ -21,7 +21,6 @@ from metacase.revise.coverage import about_thresholds
 _NOTABLE_GAIN = 4
 _NOTHING_EXPLAINED = 1  # Points of R squared.
 _RARE, _FEW_TESTED = 0.1, 50  # A class's share of the cases, and its held-out cases.
-_OTHER_SIZE = 1.6  # The ratio past which measured sets are not of the size delivered.
 _MOST_NAMED = 5
 
 
@@ -99,7 +98,8 @@ def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
     keeps_all = delivered.edit.kept.all()
     if first := attempt.rejected:
         instead = "every case was kept" if keeps_all else "a safer set was chosen and checked"
-        fallen = first.evidence.worse[first.evidence.worse["clearly"]].iloc[0]
+        worse = first.evidence.worse
+        fallen = worse.iloc[worse["clearly"].argmax()]
         yield (
             f"The first choice took {fallen['figure']} from {fallen['before']:.1f} to "
             f"{fallen['after']:.1f}, so {instead}."
@@ -117,7 +117,7 @@ def _about_the_objective(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
 
 
 def _about_the_evidence(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
-    evidence, count = attempt.evidence, attempt.delivered.count
+    evidence = attempt.evidence
     if not evidence.sufficient:
         yield (
             f"With {evidence.cases} held-out cases there are too few to tell: the "
@@ -128,12 +128,6 @@ def _about_the_evidence(chooser: Chooser, attempt: Attempt) -> Iterator[str]:
             f"{chooser.copies:,} case{'s repeat' if chooser.copies > 1 else ' repeats'} another "
             "record, exactly or nearly. Copies were kept on one side of every split, so that none "
             "was tested on itself."
-        )
-    is_other_size = not 1 / _OTHER_SIZE <= evidence.kept / count <= _OTHER_SIZE
-    if is_other_size and chooser.objective.keeps_limits:
-        yield (
-            f"The check made the choice afresh, and kept {evidence.kept:,} cases on average. To "
-            f"measure sets of just {count:,}, give --keep {count}."
         )
 
 

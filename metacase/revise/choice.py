@@ -1,24 +1,30 @@
 """Choosing a candidate: retrieve a shortlist, try it, and put it in order."""
 
 from dataclasses import dataclass, replace
+from statistics import median
 
+import numpy as np
 import pandas as pd
 
 from cbr.arrays import Ints
 from cbr.cases.casebase import CaseBase
+from cbr.runtime.progress import progress
+from cbr.runtime.threads import in_threads
 from metacase.candidates import NO_EDITING, Candidate, Maintained, as_index
+from metacase.objectives.harmless import is_thin
 from metacase.options import Options
 from metacase.retrieve.advice import Advice
 from metacase.retrieve.selectors import selector_for
 from metacase.revise.independence import check_splittable, with_copies_together, with_repeats
 from metacase.revise.posterior import expected_accuracy, posterior
-from metacase.revise.rounds import rounds
+from metacase.revise.rounds import try_in_rounds
 from metacase.revise.scheme import scheme_for
 from metacase.revise.trials import Trials, like_size
-from metacase.trial_results import FIGURES
+from metacase.trial_results import FIGURES, TrialResults
 
 _WINDOWS = (0.5, 0.25, 0.1)  # Where there are times: the newest shares that are tried alone.
 _SAFER = 3  # A safer set has this many times the cases, or half of them.
+_ABOUT_AS_LARGE = 1.8  # Sets of one size speak for those of the next size down, and no further.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -79,15 +85,28 @@ class Chooser:
         """Apply a choice to all the cases."""
         return self.trials.first_that_works(choice.preferences, self.scheme.cases)
 
+    def confirmed(self) -> Choice:
+        """Return the real choice, unless most repeats of it on fewer cases keep far more.
+
+        It was then likely to be lucky, and the evidence would be about larger sets than it keeps.
+        """
+        splitter = self.scheme.splitter
+        first, splits = self.choose(splitter.for_choice()), splitter.for_evidence()
+        if not self.objective.keeps_limits or len(splits) < 2 or _share_kept(first) == 1:
+            return first
+        if first.preferences[0].recent is not None:  # Larger sets would bring back the old cases.
+            return first
+        bases, work = [each.base for each in splits], self.trials.work_on(splits)
+        repeats = progress(in_threads(self.choose, bases, work), "repeating", len(bases))
+        least = median(map(_share_kept, repeats)) / _ABOUT_AS_LARGE
+        if _share_kept(first) >= least:
+            return first
+        return self._no_smaller_than(least, splitter.for_choice())
+
     def safer(self, training: CaseBase) -> Choice:
         """Choose again within the limits, among sizes well above that of the first choice."""
-        first, (shortlist, advice) = self.choose(training), self.shortlist(training)
-        kept = 1 - first.trials["deleted"].get(first.preferences[0], 0) / 100
-        least = min(_SAFER * kept, (1 + kept) / 2) * len(training)
-        larger = [each for each in shortlist if (each.planned_size(training) or 0) >= least]
-        if not larger:
-            return replace(first, preferences=[self.options.baseline])
-        return self.among(larger, training, advice)
+        kept = _share_kept(self.choose(training))
+        return self._no_smaller_than(min(_SAFER * kept, (1 + kept) / 2), training)
 
     def afresh(self, training: CaseBase, delivered: Maintained, is_safer: bool) -> Maintained:
         """Return what stands for the delivered result, when only these cases are known.
@@ -97,15 +116,20 @@ class Chooser:
         """
         if self.objective.keeps_limits:
             choice = self.safer(training) if is_safer else self.choose(training)
-            if self.scheme.splitter.before(self.scheme.cases) is not training:
-                return self.trials.first_that_works(choice.preferences, training)
-            candidate = delivered.candidate  # It was chosen on just these cases.
-        else:
-            candidate = self._method_for(training, delivered.candidate)
+            return self.trials.first_that_works(choice.preferences, training)
+        candidate = self._method_for(training, delivered.candidate)
         if not all(each.keep or each.offers_sizes for each in (candidate, delivered.candidate)):
             return self.trials.apply(candidate, training)
         size = like_size(delivered.count, len(delivered.cases), len(training))
         return self.trials.apply(candidate, training, size)
+
+    def _no_smaller_than(self, share: float, training: CaseBase) -> Choice:
+        shortlist, advice = self.shortlist(training)
+        least = share * len(training)
+        larger = [each for each in shortlist if (each.planned_size(training) or 0) >= least]
+        if not larger:
+            return replace(self.choose(training), preferences=[self.options.baseline])
+        return self.among(larger, training, advice)
 
     def _method_for(self, training: CaseBase, delivered: Candidate) -> Candidate:
         """Where the shortlist differs only in size, there is nothing left for trials to choose."""
@@ -144,18 +168,26 @@ class Chooser:
             splits, len(self.scheme.splitter.for_choice()) / len(training)
         )
         prior = advice if self.selector.knows_the_reasoner else None
-        for candidates, most_left in rounds(shortlist, training, self.options):
+        tables = []
+
+        def try_some(candidates: list[Candidate]) -> float:
             self.trials.add(candidates, results)
-            table = results.table()
-            if self.options.tune:
-                table["expected"] = expected_accuracy(table, results.covariance(), prior)
-            elif self.objective.keeps_limits:
-                table = table.join(posterior(table, results.covariance(), prior))
-            table = self.objective.judged(table, results)
-            is_in_vain = len(table) and not any(map(results.can_show_harm, table.index))
-            if is_in_vain or table["deleted"][table["score"].notna()].max() > most_left:
-                break
-        return table
+            tables.append(table := self._judged(results, prior))
+            if len(table) and not any(map(results.can_show_harm, table.index)):
+                return 0
+            return 1 - np.max(table["deleted"][table["score"].notna()].to_numpy(), initial=0) / 100
+
+        long_shots = self.selector.long_shots(advice) if advice else []
+        try_in_rounds(try_some, shortlist, long_shots, training, self.options)
+        return tables[-1]
+
+    def _judged(self, results: TrialResults, prior: Advice | None) -> pd.DataFrame:
+        table = results.table()
+        if self.options.tune:
+            table["expected"] = expected_accuracy(table, results.covariance(), prior)
+        elif self.objective.keeps_limits and is_thin(len(results.held_out), results.worth):
+            table = table.join(posterior(table, results.covariance(), prior))
+        return self.objective.judged(table, results)
 
     def _in_order(
         self, shortlist: list[Candidate], trials: pd.DataFrame, advice: Advice | None
@@ -169,3 +201,9 @@ class Chooser:
         if self.objective.keeps_limits and working:
             return [*preferences, self.options.baseline]  # Keeping everything does no harm.
         return preferences
+
+
+def _share_kept(choice: Choice) -> float:
+    """Return the share of the cases that the winner kept in its trials."""
+    winner = choice.preferences[:1]
+    return 1 - float(choice.trials["deleted"].reindex(as_index(winner)).sum()) / 100

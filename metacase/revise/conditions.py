@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.reasoners.plain import PlainReasoner

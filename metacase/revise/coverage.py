@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation.routing import NO_ANSWERS, BoundedThreshold, has_stand_ins, shares
 from cbr.reasoners.thresholds import Matches, Threshold
 from metacase.candidates import Maintained

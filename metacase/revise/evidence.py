@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cbr.arrays import Floats, Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation.harm import Harm, evenly_by_class
-from cbr.evaluation.held_out import HeldOut, Interval
+from cbr.evaluation.held_out import Z_95, HeldOut, Interval
 from cbr.evaluation.routing import shares
 from cbr.evaluation.scoring import ErrorCosts
 from cbr.reasoners.reasoning import Reasoner
@@ -23,6 +24,7 @@ from metacase.trial_results import LEAST_EVIDENCE, Run, TrialResults, losses_of
 
 _LEAST_FOR_RECALL = 2
 _CLEARLY = 1.28  # Standard errors: nine chances in ten.
+_PRECISE = 1  # A loss of accuracy is taken as it stands, if its standard error is at most this.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,6 +105,11 @@ class Evidence:
     def is_clearly_worse(self) -> bool:
         """Whether a figure is past its limit by more than chance would easily explain."""
         return bool(self.worse["clearly"].any())
+
+    def is_precisely_worse(self, max_loss: float) -> bool:
+        """Say whether the loss is past a limit, and was measured to within a point."""
+        low, high = self.loss_interval
+        return self.loss > max_loss + 1e-9 and high - low <= 2 * Z_95 * _PRECISE
 
 
 def evaluate(chooser: Chooser, delivered: Maintained, is_safer: bool = False) -> Evidence:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cbr.arrays import frozen
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.checks.copies import near_copies
 from cbr.errors import InputError
 from cbr.search.spanning import join

@@ -9,6 +9,7 @@ from cbr.cases.casebase import CaseBase
 from cbr.errors import InputError
 from cbr.evaluation.splitting import (
     FOLDS,
+    MOST_TO_CROSS_VALIDATE,
     HoldOut,
     Sampling,
     Splitter,
@@ -19,19 +20,16 @@ from cbr.evaluation.splitting import (
 from cbr.evaluation.unseen import with_test_cases
 from maintenance.registry import BUILT_IN
 from metacase.candidates import NO_EDITING, Candidate
+from metacase.careful import LEAST_KEPT_FROM_ALL
 from metacase.costs import effort, expected_seconds
 from metacase.options import Options
 from metacase.retrieve.advice import SHORTLIST
 from metacase.retrieve.selector import Selector
 
-MOST_TO_CROSS_VALIDATE = 3000
 # One held-back part would hold too few groups to judge by.
 _FEW_GROUPS, _MOST_TO_CROSS_VALIDATE_WITH_FEW_GROUPS = 50, 30_000
 # Most editors compare every pair of cases. Past this many, only our own are tried unasked.
 _MOST_FOR_ANY_EDITOR = 25_000
-_LEAST_KEPT_FROM_ALL = (
-    0.15  # There, for a smaller share than this, deleting is too slow a way down.
-)
 _LARGEST_TIMED_SAMPLE, _LEAST_SAMPLE, _SHRINKAGE = 3000, 150, 1.5
 _TRAINING_SHARE = 1 - 1 / FOLDS
 _FOLDS_WITHOUT_A_CHOICE = 10
@@ -110,7 +108,7 @@ def _allowed(
         if candidate.editor.name not in BUILT_IN:
             return True
         if candidate.starts_from_all:
-            return (candidate.keep or 1) >= _LEAST_KEPT_FROM_ALL
+            return (candidate.keep or 1) >= LEAST_KEPT_FROM_ALL
         return candidate.offers_sizes and (needs_sizes or not candidate.editor.parameters)
 
     return list(filter(is_allowed, pool)) or None

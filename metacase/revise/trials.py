@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.routing import NO_ANSWERS, ChosenThreshold, decided
 from cbr.evaluation.splitting import Splitter

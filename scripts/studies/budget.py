@@ -1,6 +1,7 @@
 """Whether the default keeps its limits, on families that the meta-case base lacks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,20 +10,23 @@ import pandas as pd
 from sklearn.metrics import r2_score, roc_auc_score
 
 from cbr.arrays import Ints
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.runtime.runner import Workers
 from metacase import cycle
 from metacase.base.metacases import MetaCaseBase
 from metacase.options import Options
 from metacase.retain.datasets import DataSet, shuffled_rows
-from metacase.revise.choice import Chooser
+from metacase.retrieve.recommending import recommend
+from metacase.revise.choice import Choice, Chooser
 from studies.deployment import fitted_in_scikit_learn
 from studies.output import Output
 from studies.running import run_each
 from studies.splits import reported_half, without_its_family
 from studies.statistics import compare
 
-HALF = "half"
+HALF, MAINTAIN = "half", "maintain"
+RETRIEVAL, EVERY_TRIAL = "retrieval", "no retrieval, every candidate"
 _LEAST_ROWS, _MOST_CASES, _MOST_TESTED = 900, 1500, 3000
 _LEAST_ROWS_OF_NUMBERS = 400  # There are few large regression sets.
 _THIN, _OTHER_SEEDS = (50, 100, 200), 100  # The shipped meta-cases have the first few seeds.
@@ -66,27 +70,36 @@ def harm_in_use(split: Split, kept: Ints) -> dict[str, float]:
 
 
 def _on_split(
-    split: Split, meta: MetaCaseBase, seed: int, singly: bool
+    split: Split, meta: MetaCaseBase, seed: int, with_rivals: bool
 ) -> Iterator[dict[str, Any]]:
-    chooser, order = cycle.chooser_for(split.base, Options(meta=meta, random_state=seed))
+    options = Options(meta=meta, random_state=seed)
+    chooser, order = cycle.chooser_for(split.base, options)
     attempt = cycle.attempt(chooser)
-    about: dict[str, Any] = {"method": "maintain", "editor": str(attempt.delivered.candidate)}
+    about: dict[str, Any] = {"method": MAINTAIN, "editor": str(attempt.delivered.candidate)}
     about |= {"reported loss": attempt.evidence.loss}
-    if (advice := attempt.choice.advice) and advice.forecast:
-        about |= advice.forecast.deletable._asdict()
+    if deletable := recommend(split.base, options).deletable:
+        about |= deletable._asdict()
     yield about | harm_in_use(split, order[attempt.delivered.edit.kept])
-    if singly:
-        for method, kept in _single_editors(chooser):
-            yield {"method": method} | harm_in_use(split, order[kept])
+    if not with_rivals:
+        return
+    for editor in dict.fromkeys(str(each.editor) for each in chooser.selector.pool if each.keep):
+        alone, _ = cycle.chooser_for(split.base, replace(options, editors=editor, max_loss=1))
+        alone.trials = chooser.trials  # The folds are the same, so no edit is made twice.
+        kept = cycle.attempt(alone).delivered.edit.kept
+        yield {"method": editor} | harm_in_use(split, order[kept])
+    for method, choice in _first_choices(chooser).items():
+        kept = chooser.deliver(choice).edit.kept
+        yield {"method": method, "trials": len(choice.trials)} | harm_in_use(split, order[kept])
 
 
-def _single_editors(chooser: Chooser) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield what each editor with many sizes keeps by itself, at the size that trials choose."""
-    training = chooser.scheme.splitter.for_choice()
-    sized = [each for each in chooser.selector.pool if each.keep]
-    for editor in dict.fromkeys(each.editor for each in sized):
-        choice = chooser.among([each for each in sized if each.editor == editor], training, None)
-        yield str(editor), chooser.deliver(choice).edit.kept
+def _first_choices(chooser: Chooser) -> dict[str, Choice]:
+    """Return the choice with retrieval and without, before any check."""
+    training, pool = chooser.scheme.splitter.for_choice(), chooser.selector.pool
+    return {
+        RETRIEVAL: chooser.choose(training),
+        EVERY_TRIAL: chooser.among(pool, training, None),
+        "no retrieval, every second candidate": chooser.among(pool[::2], training, None),
+    }
 
 
 def _on_dataset(meta: MetaCaseBase, seed: int, dataset: DataSet) -> list[dict[str, Any]]:
@@ -95,7 +108,7 @@ def _on_dataset(meta: MetaCaseBase, seed: int, dataset: DataSet) -> list[dict[st
         {"dataset": dataset.name, "cases": name, **row}
         for name, split in draws(cases, seed)
         if np.ptp(split.base.targets) > 0
-        for row in _on_split(split, unseen, seed, singly=name == HALF)
+        for row in _on_split(split, unseen, seed, with_rivals=name == HALF)
     ]
 
 
@@ -118,6 +131,7 @@ def run_budget(
     for key, title, summary in (
         ("budget", "The default, on unseen families", _harm),
         ("choice_sizes", "Deleted %; wins and p are against the best single editor", _choosing),
+        ("retrieval", "First choices; wins and p are for the share deleted", _retrieving),
         ("forecast", "The forecast of what the default deletes", _forecasts),
     ):
         tables = {name: summary(part) for name, part in parts.items()}
@@ -133,13 +147,23 @@ def _harm(runs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(collapses=groups["collapses"].sum()) if "collapses" in runs else table
 
 
+def _deleted(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[runs["cases"] == HALF].pivot(index="dataset", columns="method", values="deleted")
+
+
 def _choosing(runs: pd.DataFrame) -> pd.DataFrame:
-    deleted = runs[runs["cases"] == HALF].pivot(index="dataset", columns="method", values="deleted")
-    return compare(deleted.fillna(0), str(deleted.drop(columns="maintain").mean().idxmax()))
+    deleted = _deleted(runs[runs["trials"].isna()]).fillna(0)
+    return compare(deleted, str(deleted.drop(columns=MAINTAIN).mean().idxmax()))
+
+
+def _retrieving(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = runs[runs["trials"].notna()]
+    means = runs.groupby("method")[["trials", "loss"]].mean()
+    return means.join(compare(_deleted(runs), EVERY_TRIAL)).rename(columns={"mean": "deleted"})
 
 
 def _forecasts(runs: pd.DataFrame) -> pd.DataFrame:
-    runs = runs[runs["method"] == "maintain"]
+    runs = runs[runs["method"] == MAINTAIN]
     rows = {}
     for name, part in {HALF: runs[runs["cases"] == HALF], "every size": runs}.items():
         deleted = part["deleted"]

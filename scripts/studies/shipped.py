@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cbr.arrays import Ints
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.runtime.runner import Workers
 from cbr.similarity.learned import Similarity
 from metacase.base.metacases import MetaCase, MetaCaseBase, Outcome
@@ -28,6 +30,7 @@ SMALL, LARGE, TESTED = 100, 4000, 1000  # Cases edited at the other sizes, and c
 # An ordinary run reads these outcomes of tuning, to say whether it would pay.
 SCOUTS: tuple[Similarity, ...] = (SIMILARITIES[5], SIMILARITIES[-1])
 _LEAST_FOR_SMALL, _LEAST_FOR_LARGE, _MOST_OF_A_TABLE = 400, 1700, 3000
+_SIZES_OF_CURVES = (250, 900, 1500)
 _AT_LARGE_SIZES = ("compact", "faithful", "icf", "drop3", "enn", "cnn", "crr")
 
 
@@ -37,19 +40,35 @@ def embeddings_in(folder: Path) -> list[DataSet]:
     return [DataSet(path.stem, path.stem, partial(_embedding, path)) for path in paths]
 
 
-def draws(cases: CaseBase) -> Iterator[tuple[int, Ints, Ints]]:
-    """Yield a seed, the cases to edit and those held out: as ``learn`` does, then other sizes."""
+class Draw(NamedTuple):
+    """A case base that is taken from a data set."""
+
+    seed: int
+    training: Ints
+    held_out: Ints
+    is_for_curves: bool = False  # Whether only the careful editors are run on it.
+
+
+def draws(cases: CaseBase) -> Iterator[Draw]:
+    """Yield case bases as ``learn`` draws them, and then of other sizes."""
+    total, extra = len(cases), PROTOCOL.splits
+
+    def drawn(seed: int, size: int, tested: int) -> Draw:
+        rows = shuffled_rows(total, seed, size + tested)
+        return Draw(seed, rows[:size], rows[size:])
+
     for seed in range(PROTOCOL.splits):
-        rows = shuffled_rows(len(cases), seed, PROTOCOL.max_rows)
-        yield seed, *np.split(rows, [int(0.6 * len(rows))])  # type: ignore[misc]
-    size = min(LARGE, len(cases) - TESTED) if cases.metric == "cosine" else SMALL
-    if len(cases) >= _LEAST_FOR_SMALL:
-        rows = shuffled_rows(len(cases), PROTOCOL.splits, size + TESTED)
-        yield PROTOCOL.splits, rows[:size], rows[size:]
-    if len(cases) >= _LEAST_FOR_LARGE and cases.metric != "cosine":
-        rows = shuffled_rows(len(cases), PROTOCOL.splits + 1, _MOST_OF_A_TABLE + 2 * TESTED)
-        size = min(int(0.6 * len(rows)), _MOST_OF_A_TABLE)
-        yield PROTOCOL.splits + 1, rows[:size], rows[size:]
+        used = min(total, PROTOCOL.max_rows)
+        yield drawn(seed, int(0.6 * used), used - int(0.6 * used))
+    if total >= _LEAST_FOR_SMALL:
+        yield drawn(
+            extra, min(LARGE, total - TESTED) if cases.metric == "cosine" else SMALL, TESTED
+        )
+    if total >= _LEAST_FOR_LARGE and cases.metric != "cosine":
+        yield drawn(extra + 1, min(int(0.6 * total), _MOST_OF_A_TABLE), 2 * TESTED)
+    for seed, size in enumerate(_SIZES_OF_CURVES, extra + 2):
+        if total >= 1.5 * size:
+            yield drawn(seed, size, 3 * TESTED)._replace(is_for_curves=True)
 
 
 def build(
@@ -76,7 +95,7 @@ def build(
 def meta_cases(part: str, dataset: DataSet) -> Document:
     """Return one data set's meta-cases, for ``"editors"`` or for ``"tuning"``."""
     cases, made = dataset.load(), []
-    for seed, training, held_out in draws(cases):
+    for seed, training, held_out, is_for_curves in draws(cases):
         if part == "tuning" and seed > PROTOCOL.splits:
             continue
         split = Split.of(cases, training, held_out)
@@ -86,7 +105,8 @@ def meta_cases(part: str, dataset: DataSet) -> Document:
         )
         features = description_of(split.base, PROTOCOL.k, seed)
         rounded = {name: float(f"{value:.4g}") for name, value in features.items()}
-        results, _ = outcomes_of(_candidates(part, split), split, PROTOCOL.seed)
+        candidates = _careful(split) if is_for_curves else _candidates(part, split)
+        results, _ = outcomes_of(candidates, split, PROTOCOL.seed)
         results = {candidate: _rounded(outcome) for candidate, outcome in results.items()}
         made.append(replace(about, cases=len(training), features=rounded, results=results))
     return MetaCaseBase(tuple(made)).to_document()
@@ -108,6 +128,10 @@ def _candidates(part: str, split: Split) -> list[Candidate]:
         if split.base.metric != "cosine":
             named = [each for each in named if not each.editor.parameters]
     return [*for_both_reasoners([unedited, *named]), *curves(split.base, PROTOCOL.k)]
+
+
+def _careful(split: Split) -> list[Candidate]:
+    return [*for_both_reasoners([Candidate(editor=NO_EDITING)]), *curves(split.base, PROTOCOL.k)]
 
 
 def _scouts(case: MetaCase) -> MetaCase:

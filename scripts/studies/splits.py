@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cbr.arrays import Mask
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import Reasoner
 from cbr.solutions import CLASSIFICATION

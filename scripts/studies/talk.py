@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from cbr.arrays import Ints
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
 from cbr.reasoners.saved import SavedReasoner
 from cbr.runtime.progress import progress

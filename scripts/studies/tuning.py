@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation import scoring
 from cbr.runtime.runner import Workers
 from maintenance.usable import check_usable

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cbr.cases.casebase import CaseBase, Split
+from cbr.cases.casebase import CaseBase
+from cbr.cases.split import Split
 from cbr.runtime.threads import limit_threads
 from cbr.search import space
 from cbr.search.products import ProductIndex

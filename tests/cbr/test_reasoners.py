@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import metacbr
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.reasoners import classifier
 from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.saved import SavedReasoner

@@ -4,7 +4,7 @@ from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 import metacbr
 from cbr.arrays import mask_of
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.reasoners.saved import SavedReasoner
 from maintenance.context import Context
 from maintenance.editors.compact import search

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import make_classification, make_friedman1
 
 import metacbr
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.reasoners.plain import PlainReasoner
 from maintenance.editors.faithful import costs
 from maintenance.editors.faithful.editor import askers_of

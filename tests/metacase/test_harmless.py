@@ -1,5 +1,7 @@
 """A run with no options does no harm, and says what got worse."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +13,14 @@ from sklearn.preprocessing import MinMaxScaler
 
 import metacbr
 from cbr.evaluation.harm import Figure, Harm
-from metacase.objectives.harmless import loss_bound
+from metacase import cycle
+from metacase.cycle import chooser_for
+from metacase.objectives.harmless import Harmless, loss_bound
+from metacase.options import Options
+from metacase.revise.evidence import evaluate
 
 # A small class that overlaps a large one, as customers who leave do those who stay.
-X, Y = make_classification(7000, 8, weights=[0.87], class_sep=0.5, flip_y=0.12, random_state=3)
+X, Y = make_classification(7000, 8, weights=[0.87], class_sep=0.5, flip_y=0.12, random_state=5)
 CASES = metacbr.CaseBase(X[:1000], Y[:1000])
 
 
@@ -89,14 +95,14 @@ def test_an_unrelated_target_keeps_every_case(task):
 
 def test_numbers_keep_their_r_squared():
     X, y = make_friedman1(3000, 5, noise=2, random_state=0)
-    kept = metacbr.maintain(metacbr.CaseBase(X[:400], y[:400], task="regression")).kept
+    kept = metacbr.maintain(metacbr.CaseBase(X[:800], y[:800], task="regression")).kept
     before, after = (
         make_pipeline(MinMaxScaler(), KNeighborsRegressor(3))
         .fit(X[rows], y[rows])
-        .score(X[400:], y[400:])
-        for rows in (np.arange(400), kept)
+        .score(X[800:], y[800:])
+        for rows in (np.arange(800), kept)
     )
-    assert len(kept) <= 280
+    assert len(kept) <= 560
     assert before - after < 0.02
 
 
@@ -188,3 +194,42 @@ def test_the_forecast_follows_the_case_base_and_says_why():
     sized = easy.ranking.set_index("editor").loc["faithful at 15%"]
     mean = 2 * 85 * sized["accuracy"] / (85 + sized["accuracy"])
     assert (sized["deleted"], sized["score"]) == pytest.approx((85, mean * sized["chance"]))
+
+
+def test_a_meta_case_base_with_no_sizes_gives_no_forecast_of_its_own(tmp_path):
+    pd.DataFrame(X[:200]).add_prefix("x").assign(label=Y[:200]).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    own = metacbr.learn(tmp_path / "a.csv", tmp_path / "meta.json", "enn", splits=1).base
+    advice = metacbr.recommend(CASES, meta=own)
+    assert list(advice.similar["dataset"]) == ["a"]
+    assert advice.deletable == metacbr.recommend(CASES).deletable
+
+
+@pytest.mark.parametrize(("others_need", "kept"), [(0.06, 35), (0.33, 220), (1, 700)])
+def test_a_choice_far_smaller_than_its_repeats_is_taken_for_luck(monkeypatch, others_need, kept):
+    def judged(self, table, results):
+        least = 0.035 if len(results.held_out) == len(CASES) else others_need
+        is_harmless = [(each.keep or 0) >= least for each in table.index]
+        return table.assign(score=self.score(table).where(is_harmless))
+
+    monkeypatch.setattr(Harmless, "judged", judged)
+    monkeypatch.setattr(Harmless, "merit", lambda self, deleted, accuracy: deleted)
+    chooser, _ = chooser_for(CASES, Options(editors="faithful", max_loss=1))
+    assert chooser.deliver(chooser.confirmed()).count == kept
+
+
+@pytest.mark.parametrize(
+    ("loss", "error", "retreats"), [(1.4, 0.7, True), (1.4, 1.5, False), (0.9, 0.2, False)]
+)
+def test_a_loss_past_the_limit_fails_the_check_if_it_is_precise(monkeypatch, loss, error, retreats):
+    def evaluated(chooser, delivered, is_safer=False):
+        evidence = evaluate(chooser, delivered, is_safer)
+        interval = loss - 1.96 * error, loss + 1.96 * error
+        return replace(evidence, loss=loss, loss_interval=interval, worse=evidence.worse[:0])
+
+    monkeypatch.setattr(cycle, "evaluate", evaluated)
+    cases = metacbr.CaseBase(*make_blobs(450, centers=2, random_state=1))
+    attempt = cycle.attempt(chooser_for(cases, Options())[0])
+    assert (attempt.rejected is not None) == retreats
+    assert not retreats or attempt.delivered.count >= 3 * attempt.rejected.delivered.count

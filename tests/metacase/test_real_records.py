@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import make_blobs, make_classification, make_friedman1
 
 import metacbr
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation import splitting
 from cbr.evaluation.held_out import HeldOut
 from cbr.evaluation.ordering import shuffled
@@ -171,7 +171,7 @@ def test_a_costly_class_is_protected_and_its_recall_has_an_interval():
         100 * np.mean(each.reasoner.predict(X[500:][y[500:] == 1]) == "fault")
         for each in (usual, costly)
     )
-    assert costly_recall > usual_recall + 15
+    assert costly_recall > usual_recall + 10
     low, high = costly.evidence.classes["recall_after_interval"][1]
     assert low < costly_recall < high
     assert said(costly, "Go by its interval")

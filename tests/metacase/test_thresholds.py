@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 
 import metacbr
-from cbr.cases.casebase import Split
+from cbr.cases.split import Split
 from cbr.evaluation.routing import BoundedThreshold
 from cbr.reasoners.plain import PlainReasoner
 from cbr.reasoners.reasoning import Answers
@@ -398,7 +398,7 @@ def store():
 def test_the_guide_takes_a_vector_store_to_the_answers_of_the_reasoner(store):
     guide = (ROOT / "docs" / "guide" / "router.md").read_text(encoding="utf-8")
     section = guide.partition("## From a vector store")[2].partition("\n## ")[0]
-    names = {"client": store(*queries(150, 50))}
+    names = {"client": store(*queries(450, 150))}
     for code in re.findall(r"^```py\n(.*?)^```", section, re.MULTILINE | re.DOTALL):
         exec(code, names)
     result, asked = names["result"], queries(100, 100, seed=1)[0]
@@ -436,7 +436,7 @@ def test_a_plan_can_be_tuned_under_a_threshold():
 def test_a_reasoner_that_answers_nothing_is_not_credited_with_lucky_folds():
     frame = table(160, n_classes=3, n_clusters_per_class=1)
     result = maintain(
-        CaseBase(frame[list("abcd")], frame["label"]), "faithful", keep="50%", max_error=25
+        CaseBase(frame[list("abcd")], frame["label"]), "faithful", keep="50%", max_error=18
     )
     assert result.reasoner.threshold == np.inf
     assert result.evidence.routing.figures["answered"][1] == result.evidence.after == 0

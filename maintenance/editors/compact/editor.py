@@ -14,7 +14,7 @@ from maintenance.editor import input_positions, parameters
 from maintenance.editors.compact.growth import Frontier
 from maintenance.editors.compact.search import Search
 from maintenance.sized import KeptSets, Optimiser
-from maintenance.sizes import Size, count_of
+from maintenance.sizes import LADDER, Size, count_of
 
 _LEAST_SEARCHED, _MOST_SEARCHED, _MOST_CELLS_SEARCHED = 20_000, 200_000, 2**25
 _CASES_FOR_EACH_KEPT = 4
@@ -74,7 +74,8 @@ class _Searches:
 
     def __init__(self, cases: CaseBase, context: Context, seed: int, fair: bool) -> None:
         self._cases, self._context, self._seed, self._fair = cases, context, seed, fair
-        self._frontiers: dict[int, Frontier] = {}
+        self._frontier: Frontier | None = None
+        self._searched = 0  # How many cases it has.
 
     def __call__(self, size: int | None, thoroughly: bool = False) -> Mask:
         searched, start = _to_search(self._cases, self._context, size), self._context.start
@@ -83,18 +84,20 @@ class _Searches:
             kept = frontier.warm_start(start[searched], size)
         elif size is None:
             kept = frontier.best()
-        elif self._context.many_sizes:
-            kept = frontier.next_of_size(size)
         else:
             kept = frontier.best_of_size(size) if thoroughly else frontier.of_size(size)
         return mask_of(searched[kept.members], len(self._cases))
 
     def frontier(self, searched: Ints) -> Frontier:
         """Return the search among some of the cases, which goes on where it last stopped."""
-        if len(searched) not in self._frontiers:
-            search = _search_among(self._cases, self._context, searched, self._fair)
-            self._frontiers = {len(searched): Frontier(search, self._seed, len(self._cases))}
-        return self._frontiers[len(searched)]
+        if self._frontier is None or self._searched != len(searched):
+            cases, context = self._cases, self._context
+            search = _search_among(cases, context, searched, self._fair)
+            shares = LADDER if context.many_sizes else ()
+            wanted = [round(share * len(cases)) for share in shares]
+            self._frontier = Frontier(search, self._seed, len(cases), wanted)
+            self._searched = len(searched)
+        return self._frontier
 
 
 def idle_at_floor(cases: CaseBase, context: Context, kept: Mask) -> Mask:

@@ -1,6 +1,6 @@
 """Kept sets of every size, each grown from a smaller one: the frontier of ``compact``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
@@ -20,8 +20,8 @@ _HEADROOM, _HEADROOM_WHEN_LARGE = 6, 0.5
 _LEAST_SHARE_WHEN_LARGE = 1 / 200
 # With so many cases, a fall in merit is seldom chance, and climbing on would take most of the time.
 _LEAST_FOR_A_SHORT_CLIMB = 20_000
-_LEAST_FOR_A_CHAIN, _LONGEST_LINK = 5000, 2.1
-_CORRECTIONS = 4
+_REACH = 1.25  # A step may be so much longer than usual, to land on a size that is wanted.
+_CORRECTIONS, _DAMPING = 4, 0.6  # Each is so much of the one before, or they would overshoot.
 _SHORTFALL = 5  # The points by which a small set may well stay below all the cases.
 _DESCENTS, _MEMBERS_IN_DESCENTS = 4, 200  # A large set gets fewer.
 _RANDOM_SHARE = 0.6  # Of the empty places in a larger set, the share that chance fills.
@@ -31,18 +31,21 @@ _SAMPLE = 2500  # So many cases show how accurate the whole case base is.
 
 
 class Frontier:
-    """Sets are computed when first needed. Only ``next_of_size`` depends on what came before."""
+    """Sets are computed when first needed, and none depends on what was asked for before."""
 
-    def __init__(self, search: Search, seed: int, population: int) -> None:
-        """``population`` counts the cases that those searched are, or are a sample of."""
+    def __init__(self, search: Search, seed: int, population: int, wanted: Sequence[int]) -> None:
+        """``population`` counts the cases that those searched are, or are a sample of.
+
+        If many sizes will be ``wanted``, the set grows through those.
+        """
         self._search, self._seed, self._population = search, seed, population
+        self._wanted = wanted
         self._cases = cases = search.cases
         self._guards, self._k = search.guards, search.reasoner.k
         required = np.flatnonzero(self._guards.restore(cases, np.zeros(len(cases), dtype=bool)))
         self._seeds = np.append(required, _first_members(cases, self._k, required))
         self._least = len(required)
         self._grown_sets: list[KeptSet] = []
-        self._last_asked: KeptSet | None = None
 
     def sizes(self) -> Iterator[int]:
         """Yield the sizes through which the set grows, up to all the cases."""
@@ -50,7 +53,8 @@ class Frontier:
         growth = _GROWTH if self._search.is_small else _GROWTH_WHEN_LARGE
         while size < total:
             yield size
-            size = max(size + 1, int(size * growth))
+            within_reach = [each for each in self._wanted if size < each <= _REACH * growth * size]
+            size = min(within_reach, default=max(size + 1, int(size * growth)))
         yield total
 
     def of_size(self, size: int) -> KeptSet:
@@ -59,16 +63,6 @@ class Frontier:
         steps = [at for at, each in enumerate(self.sizes()) if each <= size]
         start = self._after(steps[-1]) if steps else None
         return start if start is not None and len(start) == size else self._grown(start, size)
-
-    def next_of_size(self, size: int) -> KeptSet:
-        """As ``of_size``, for rising sizes. In a large case base each grows from the one before."""
-        last = self._last_asked
-        is_large = len(self._cases) >= _LEAST_FOR_A_CHAIN
-        if is_large and last is not None and len(last) < size <= _LONGEST_LINK * len(last):
-            self._last_asked = self._grown(last, size)
-        else:
-            self._last_asked = self.of_size(size)
-        return self._last_asked
 
     def best_of_size(self, size: int) -> KeptSet:
         """As ``of_size``, with the effort of ``best``."""
@@ -104,11 +98,12 @@ class Frontier:
         return self._balanced(kept, random)
 
     def _balanced(self, kept: KeptSet, random: np.random.Generator) -> KeptSet:
-        """Correct the classes' shares. One step can swing them, and no trial sees the last step."""
+        """Correct the classes' shares of the answers, which one step can swing far."""
         search = self._search
         tried = [(search.imbalance(kept), kept)]
         while tried[-1][0] > 0 and len(tried) <= _CORRECTIONS:
-            kept = search.improved(search.reweighed(kept), len(kept), random)
+            damped = search.reweighed(kept, _DAMPING ** len(tried))
+            kept = search.improved(damped, len(kept), random)
             tried.append((search.imbalance(kept), kept))
         return min(tried, key=lambda each: each[0])[1]
 
@@ -188,7 +183,9 @@ class Frontier:
         start = search.reweighed(start)
         if is_settled and (search.is_small or start.accuracy < self._in_reach):
             start = self._reseeded(start, size, random)
-        return search.improved(start, size, random)
+        kept = search.improved(start, size, random)
+        is_only_a_step = bool(self._wanted) and size not in self._wanted
+        return kept if is_only_a_step else self._balanced(kept, random)
 
     def _reseeded(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
         """Drop idle members, and draw most new ones at random among the cases still wrong.

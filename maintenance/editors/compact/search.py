@@ -12,7 +12,7 @@ from cbr.evaluation import scoring
 from cbr.reasoners.reasoning import vote_weights
 from cbr.runtime.threads import in_threads, stop_if_abandoned
 from maintenance.context import Context
-from maintenance.editors.shares import ClassShares
+from maintenance.editors.shares import ClassShares, holds_shares
 from maintenance.search.distances import Distances
 from maintenance.search.margins import (
     ENEMIES,
@@ -84,6 +84,11 @@ class KeptSet:
         """For each of ``distances``: each case's voters, and some that are next in line."""
         return list(map(self._lists_by, self.distances))
 
+    @property
+    def voters(self) -> Ints:
+        """Each case's voters, by the first way of measuring."""
+        return self.lists[0].indices[:, : self._search.reasoner.k]
+
     @cached_property
     def losses(self) -> Floats:
         """Each case's loss."""
@@ -130,9 +135,8 @@ class Search:
         self._numeric = cases.solutions.is_averaged
         self._labels: Singles = cases.solutions.standardised().astype(np.float32)
         self._everyone = np.arange(len(cases))
-        # Costs that the user gave say how often each class should be the answer.
-        holds_shares = fair and cases.solutions.has_classes and context.importance is None
-        self._shares = ClassShares(cases, self.reasoner.k) if holds_shares else None
+        is_fair = fair and holds_shares(cases, context)
+        self._shares = ClassShares(cases, self._voters_among_all) if is_fair else None
 
     def distances_for(self, members: Ints) -> list[Distances]:
         """Return each way in which the reasoner may measure, when it has these members."""
@@ -145,19 +149,17 @@ class Search:
             return KeptSet(self, members, np.ones(len(self.cases.classes)))
         return KeptSet(self, members, self._shares.first_weights())
 
-    def reweighed(self, kept: KeptSet) -> KeptSet:
+    def reweighed(self, kept: KeptSet, step: float = 1) -> KeptSet:
         """Return the same set with weights that bring each class's share of the answers nearer."""
         if self._shares is None:
             return kept
-        voters = kept.lists[0].indices[self._shares.asked, : self.reasoner.k]
-        return kept.with_class_weights(self._shares.adjusted(kept.class_weights, voters))
+        voters = kept.voters[self._shares.asked]
+        return kept.with_class_weights(self._shares.adjusted(kept.class_weights, voters, step))
 
     def imbalance(self, kept: KeptSet) -> float:
         """As ``ClassShares.imbalance``, or 0 if the search holds no shares."""
-        if self._shares is None:
-            return 0.0
-        voters, _ = kept.distances[0].nearest(self._shares.asked, kept.members, self.reasoner.k)
-        return self._shares.imbalance(voters)
+        shares = self._shares
+        return 0.0 if shares is None else shares.imbalance(kept.voters[shares.asked])
 
     def improved(self, kept: KeptSet, size: int, random: np.random.Generator) -> KeptSet:
         """Add the best cases up to ``size``, then offer each member's place to others."""
@@ -174,6 +176,9 @@ class Search:
         members, new = kept.members, size - len(kept)
         movable, spare = ~self.guards.pinned[members], self.guards.spare(self.cases, members)
         return kept.with_members(_optimised(problem, members, new, movable, spare, _PASSES, random))
+
+    def _voters_among_all(self, queries: Ints) -> Ints:
+        return self.whole.exactly_nearest(queries, self._everyone, self.reasoner.k)[0]
 
     @cached_property
     def _whole_problem(self) -> Subproblem:

@@ -1,7 +1,5 @@
 """Backward deletion that keeps the votes as they are."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -10,14 +8,16 @@ from cbr.cases.casebase import CaseBase
 from cbr.reasoners.reasoning import vote_weights
 from cbr.runtime.threads import stop_if_abandoned
 from cbr.similarity.fitted import FittedMetric
+from cbr.similarity.scaling import spread
 from maintenance.context import Context
 from maintenance.editor import parameters
 from maintenance.editors.faithful.costs import Votes, delete_cheap, place_all_stakes
-from maintenance.editors.faithful.queries import Queries
-from maintenance.editors.shares import ClassShares
+from maintenance.editors.shares import ClassShares, holds_shares
+from maintenance.search.queries import Queries
 from maintenance.sized import KeptSets, Optimiser
 
 # These were set on half of the families of the classification sets.
+_COPIES = 3  # Made-up queries for each case.
 _LEFT_BY_A_STAGE = 0.7
 _NEXT_IN_LINE = 8
 _OFFERED_AT_ONCE = 0.02  # Of the kept cases.
@@ -51,12 +51,13 @@ class _Deletions:
     def __init__(self, cases: CaseBase, context: Context, seed: int) -> None:
         self._cases, self._context, self._k = cases, context, context.reasoner.k
         random = np.random.default_rng(seed)
-        self._queries = Queries(cases, random)
+        self._queries = Queries(cases, _COPIES, random)
         self._turns = random.permutation(len(cases))  # Equal worth must not favour early rows.
         self._order = np.zeros(0, dtype=np.int64)
-        holds_shares = cases.solutions.has_classes and context.importance is None
-        self._shares = ClassShares(cases, self._k) if holds_shares else None
-        self._class_weights = self._first_weights()
+        self._shares: ClassShares | None = None
+        self._class_weights = np.ones(len(cases.classes))
+        if (importance := context.importance) is not None:
+            self._class_weights[cases.codes] = importance / importance.mean()
 
     def kept(self, size: int | None) -> Mask:
         """Return the cases that are left at some size, or as near it as the guards allow."""
@@ -75,10 +76,11 @@ class _Deletions:
         size = max(int(_LEFT_BY_A_STAGE * len(members)), 1)
         spare = guards.spare(cases, members)
         free = members[~guards.pinned[members] & (spare[cases.codes[members]] > 0)]
-        if len(inner := free[~np.isin(free, self._extremes(members, size))]):
+        metrics = self._context.reasoner.own_metrics(cases, members)
+        if len(inner := free[~np.isin(free, self._extremes(members, size, metrics))]):
             free = inner
 
-        votes = self._votes(members)
+        votes = self._votes(members, metrics)
         place_all_stakes(votes)
         starts, askers = askers_of(votes.indices, len(cases))
         deleted, left = [members[:0]], len(members)
@@ -91,17 +93,14 @@ class _Deletions:
             left -= len(deleted[-1])
         return np.concatenate(deleted)
 
-    def _votes(self, members: Ints) -> Votes:
+    def _votes(self, members: Ints, metrics: list[FittedMetric]) -> Votes:
         """List each query's neighbours, once for each way in which the reasoner may measure."""
         cases, queries, reasoner = self._cases, self._queries, self._context.reasoner
-        metrics: Sequence[FittedMetric | None] = reasoner.own_metrics(cases, members)
-        found = [
-            queries.nearest(members, self._k + _NEXT_IN_LINE, each) for each in metrics or [None]
-        ]
+        ways = list(map(queries.under, metrics)) or [queries.distances]
+        everyone = np.arange(len(queries))
+        found = [each.nearest(everyone, members, self._k + _NEXT_IN_LINE) for each in ways]
         indices, distances = (np.vstack(parts) for parts in zip(*found, strict=True))
-        if self._shares is not None and len(self._order):
-            voters = indices[self._shares.asked, : self._k]
-            self._class_weights = self._shares.adjusted(self._class_weights, voters)
+        self._reweigh(indices[:, : self._k])
         weights = self._class_weights
         for_scores = weights * np.maximum(cases.class_sizes, 1) ** -_RARITY_POWER
         listed = np.column_stack([cases.targets[indices], np.full(len(indices), self._no_answer())])
@@ -160,25 +159,25 @@ class _Deletions:
             merits += (share / importance)[:, None] * solutions.similarity(listed, truth[:, None])
         return merits, importance
 
-    def _first_weights(self) -> Floats:
+    def _reweigh(self, voters: Ints) -> None:
+        """Hold the classes' shares of the answers. The first voters are among all the cases."""
         if self._shares is not None:
-            return self._shares.first_weights()
-        cases, importance = self._cases, self._context.importance
-        weights = np.ones(len(cases.classes))
-        if importance is not None:
-            weights[cases.codes] = importance / importance.mean()
-        return weights
+            asked = voters[self._shares.asked]
+            self._class_weights = self._shares.adjusted(self._class_weights, asked)
+        elif holds_shares(self._cases, self._context):
+            self._shares = ClassShares(self._cases, voters.__getitem__)
+            self._class_weights = self._shares.first_weights()
 
-    def _extremes(self, members: Ints, size: int) -> Ints:
+    def _extremes(self, members: Ints, size: int, metrics: list[FittedMetric]) -> Ints:
         """Return the members that hold up the attributes' ranges, if the reasoner scales by those.
 
         In wide, sparse data that is most of them. Then only those stay that hold up the most.
         """
         cases = self._cases
-        if not self._context.reasoner.own_metrics(cases, members) or len(members) < 2:
+        if not metrics or len(members) < 2:
             return members[:0]
         values = cases.values[members][:, ~cases.table.nominal]
-        spans = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
+        spans = spread(values)
         values, spans = values[:, spans > 0], spans[spans > 0]
         held = np.zeros(len(members))
         for signed in (values, -values):
