@@ -1,1 +1,1 @@
-"""Improving a kept set by swapping its members for other cases."""
+"""What our own editors share: the queries that judge a kept set, and the swaps that improve it."""

@@ -58,15 +58,18 @@ _LANDMARKS = {
     "liable": "the share of cases that cause wrong answers",
 }
 # These bear most on how far a case base can shrink. They were picked on half of the families of the
-# classification sets.
-FOR_THE_FORECAST = (
-    "harm_of_a_tenth",
-    "harm_of_a_third",
-    "harm_of_many_neighbours",
-    "error_of_a_loss",
-    "log_cases",
-    "log_smallest_class",
-)
+# classification sets, and did not help with numbers.
+FOR_THE_FORECAST = {
+    CLASSIFICATION: (
+        "harm_of_a_tenth",
+        "harm_of_a_third",
+        "harm_of_many_neighbours",
+        "error_of_a_loss",
+        "log_cases",
+        "log_smallest_class",
+    ),
+    REGRESSION: (),
+}
 
 
 def meaning_of(feature: str, task: str) -> str:

@@ -76,15 +76,18 @@ class OutcomeSelector(Selector):
     @cached_property
     def picked(self) -> list[str]:
         """The features, among all that the meta-cases have, that best predict their outcomes."""
-        known, measures = self.meta.features, cheap_measures(self.meta.cases[0].task)
+        task = self.meta.cases[0].task
+        known, measures = self.meta.features, cheap_measures(task)
         offered = [name for name in known.columns if is_landmark(name) or name in measures]
         # Splits of one case base share its features, and their mean has less noise.
         same = [self.meta.datasets, [case.cases for case in self.meta.cases]]
         features = known[offered].groupby(same).median()
         if len(features) < 2 * NEIGHBOURS:  # Too few to pick by.
             return offered
-        given = FOR_THE_FORECAST if self._forecasts else ()
-        past = self.harmless_edits[["deletable"]] if given else self.past_scores(self.pool)
+        if self._forecasts:
+            past, given = self.harmless_edits[["deletable"]], FOR_THE_FORECAST[task]
+        else:
+            past, given = self.past_scores(self.pool), ()
         scores = past.groupby(same).mean().to_numpy()
         families = pd.Series(self.meta.families).groupby(same).first().to_numpy()
         return NeighbourMean(features, scores, families, given).features
