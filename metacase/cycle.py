@@ -29,7 +29,7 @@ def run(cases: CaseBase, options: Options) -> Result:
 
 def attempt(chooser: Chooser) -> Attempt:
     """Choose, apply and measure."""
-    choice = chooser.confirmed()
+    choice = chooser.confirmed(chooser.choose)
     delivered = chooser.deliver(choice)
     first = Attempt(choice=choice, delivered=delivered, evidence=evaluate(chooser, delivered))
     return _within_limits(chooser, first)
@@ -42,7 +42,7 @@ def choose_and_edit(cases: CaseBase, options: Options) -> tuple[Choice, Candidat
         checked = attempt(chooser)
         choice, delivered = checked.choice, checked.delivered
     else:
-        choice = chooser.confirmed()
+        choice = chooser.confirmed(chooser.choose)
         delivered = chooser.deliver(choice)
     return choice, delivered.candidate, delivered.edit.unshuffled(order)
 
@@ -64,7 +64,7 @@ def _within_limits(chooser: Chooser, first: Attempt) -> Attempt:
     evidence, limit = first.evidence, chooser.objective.max_loss
     if not (evidence.is_clearly_worse or evidence.is_precisely_worse(limit)):
         return first
-    safer = chooser.safer(chooser.scheme.splitter.for_choice())
+    safer = chooser.confirmed(chooser.safer)
     for choice in (safer, replace(safer, preferences=[chooser.options.baseline])):
         delivered = chooser.deliver(choice)
         evidence = evaluate(chooser, delivered, is_safer=True)

@@ -1,5 +1,6 @@
 """Choosing a candidate: retrieve a shortlist, try it, and put it in order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -51,6 +52,7 @@ class Chooser:
         self.trials = Trials(cases, self.selector.pool, self.scheme.splitter, options)
         self._advice: dict[bytes, Advice] = {}
         self._choices: dict[bytes, Choice] = {}
+        self._safer: dict[bytes, Choice] = {}
 
     def choose(self, training: CaseBase) -> Choice:
         """Return the choice for these cases. It is given no others, so it cannot leak."""
@@ -85,19 +87,19 @@ class Chooser:
         """Apply a choice to all the cases."""
         return self.trials.first_that_works(choice.preferences, self.scheme.cases)
 
-    def confirmed(self) -> Choice:
+    def confirmed(self, choose: Callable[[CaseBase], Choice]) -> Choice:
         """Return the real choice, unless most repeats of it on fewer cases keep far more.
 
         It was then likely to be lucky, and the evidence would be about larger sets than it keeps.
         """
         splitter = self.scheme.splitter
-        first, splits = self.choose(splitter.for_choice()), splitter.for_evidence()
+        first, splits = choose(splitter.for_choice()), splitter.for_evidence()
         if not self.objective.keeps_limits or len(splits) < 2 or _share_kept(first) == 1:
             return first
         if first.preferences[0].recent is not None:  # Larger sets would bring back the old cases.
             return first
         bases, work = [each.base for each in splits], self.trials.work_on(splits)
-        repeats = progress(in_threads(self.choose, bases, work), "repeating", len(bases))
+        repeats = progress(in_threads(choose, bases, work), "repeating", len(bases))
         least = median(map(_share_kept, repeats)) / _ABOUT_AS_LARGE
         if _share_kept(first) >= least:
             return first
@@ -105,8 +107,10 @@ class Chooser:
 
     def safer(self, training: CaseBase) -> Choice:
         """Choose again within the limits, among sizes well above that of the first choice."""
-        kept = _share_kept(self.choose(training))
-        return self._no_smaller_than(min(_SAFER * kept, (1 + kept) / 2), training)
+        key, kept = training.rows.tobytes(), _share_kept(self.choose(training))
+        if key not in self._safer:
+            self._safer[key] = self._no_smaller_than(min(_SAFER * kept, (1 + kept) / 2), training)
+        return self._safer[key]
 
     def afresh(self, training: CaseBase, delivered: Maintained, is_safer: bool) -> Maintained:
         """Return what stands for the delivered result, when only these cases are known.

@@ -216,7 +216,7 @@ def test_a_choice_far_smaller_than_its_repeats_is_taken_for_luck(monkeypatch, ot
     monkeypatch.setattr(Harmless, "judged", judged)
     monkeypatch.setattr(Harmless, "merit", lambda self, deleted, accuracy: deleted)
     chooser, _ = chooser_for(CASES, Options(editors="faithful", max_loss=1))
-    assert chooser.deliver(chooser.confirmed()).count == kept
+    assert chooser.deliver(chooser.confirmed(chooser.choose)).count == kept
 
 
 @pytest.mark.parametrize(
