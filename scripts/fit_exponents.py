@@ -12,7 +12,7 @@ from metacase.candidates import catalogue
 # Smaller case bases are searched in other ways, which would bend the fit.
 _ROWS = [3000, 6000, 12_000]
 _FEW_ROWS = [1200, 2400, 4800]  # Some of the slow editors take no more.
-_MANY_ROWS = [4000, 8000, 16_000]  # With fewer, faithful makes up queries.
+_MANY_ROWS = [7000, 14_000, 28_000]  # With fewer, faithful searches in other ways.
 
 
 def main() -> None:
