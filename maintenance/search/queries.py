@@ -89,8 +89,9 @@ def _taught(cases: CaseBase, distances: Distances, count: int) -> Floats:
     decay = np.float32(-1 / (kernel.mean() or 1))
     np.exp(decay * kernel, out=kernel)
     np.fill_diagonal(kernel, 1 + _RIDGE)
-    mean = cases.solutions.as_vectors().mean(axis=0)
-    centred = cases.solutions.as_vectors() - mean
+    solutions = cases.solutions.as_vectors()
+    mean = solutions.mean(axis=0)
+    centred = solutions - mean
     unit = 2.0 ** np.frexp(np.abs(centred).max())[1]  # Any target must fit in single precision.
     with serial_blas:  # So that rounding does not depend on the threads.
         weights = lu_solve(lu_factor(kernel), (centred / unit).astype(np.float32))

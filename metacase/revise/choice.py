@@ -93,8 +93,10 @@ class Chooser:
         It was then likely to be lucky, and the evidence would be about larger sets than it keeps.
         """
         splitter = self.scheme.splitter
-        first, splits = choose(splitter.for_choice()), splitter.for_evidence()
-        if not self.objective.keeps_limits or len(splits) < 2 or _share_kept(first) == 1:
+        first = choose(splitter.for_choice())
+        if not self.objective.keeps_limits or _share_kept(first) == 1:
+            return first
+        if len(splits := splitter.for_evidence()) < 2:
             return first
         if first.preferences[0].recent is not None:  # Larger sets would bring back the old cases.
             return first
